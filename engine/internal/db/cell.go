@@ -1,0 +1,69 @@
+package db
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+)
+
+// Querier is the part of a Conn that reads.
+type Querier interface {
+	Query(ctx context.Context, query Statement, each func(cells []any) error) error
+}
+
+// Row is a row of cells, read by position.
+type Row []any
+
+// All collects a small result.
+func All(ctx context.Context, q Querier, query Statement) ([]Row, error) {
+	var rows []Row
+	err := q.Query(ctx, query, func(cells []any) error {
+		rows = append(rows, slices.Clone(cells))
+		return nil
+	})
+	return rows, err
+}
+
+// Text is the exact text of a cell; NULL is empty.
+func (r Row) Text(i int) string { return Text(r[i]) }
+
+// Int is a cell as a whole number; NULL is zero.
+func (r Row) Int(i int) int64 {
+	if n, ok := r[i].(int64); ok {
+		return n
+	}
+	return int64(r.Float(i))
+}
+
+// Float is a cell as a number; NULL is zero.
+func (r Row) Float(i int) float64 {
+	f, _ := strconv.ParseFloat(r.Text(i), 64)
+	return f
+}
+
+// Bool reports whether a cell is true, or a number other than zero.
+func (r Row) Bool(i int) bool { return r[i] == true || r.Float(i) != 0 }
+
+// Text is the exact text of a cell; NULL is empty, and bytes are in hexadecimal after 0x.
+func Text(cell any) string {
+	switch value := cell.(type) {
+	case nil:
+		return ""
+	case string:
+		return value
+	case int64:
+		return strconv.FormatInt(value, 10)
+	case float64:
+		if size := math.Abs(value); size == 0 || size >= 1e-6 && size < 1e21 {
+			return strconv.FormatFloat(value, 'f', -1, 64)
+		}
+		return strconv.FormatFloat(value, 'g', -1, 64)
+	case []byte:
+		return "0x" + hex.EncodeToString(value)
+	default:
+		return fmt.Sprint(value)
+	}
+}

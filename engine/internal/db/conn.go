@@ -1,0 +1,146 @@
+// Package db is the seam between the engine and the database drivers.
+//
+// A cell is nil, bool, int64, float64, []byte or string. Decimals, UUIDs (in lower case) and
+// temporal values are strings, the last in the layouts of this package, so nothing is rounded.
+package db
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"tidemark/engine/internal/schema"
+)
+
+// The layouts of temporal cells.
+const (
+	DateLayout        = "2006-01-02"
+	TimeLayout        = "15:04:05.999999999"
+	TimestampLayout   = DateLayout + " " + TimeLayout
+	TimestampTZLayout = TimestampLayout + "-07:00"
+)
+
+// Application is the name under which servers list Tidemark's connections.
+const Application = "tidemark"
+
+// Config says how to connect. Its first fields are those of engine.Connection.
+type Config struct {
+	Driver                 string
+	Path, URL              string
+	Host                   string
+	Port                   int
+	Instance, Database     string
+	User, Password         string
+	Auth, Encrypt          string
+	TrustServerCertificate bool
+	Certificate            string
+
+	// ReadOnly asks the server to refuse writes, where it can.
+	ReadOnly bool
+	// LockTimeout bounds each wait for a lock on the connection.
+	LockTimeout time.Duration
+	// Prompt shows a sign-in instruction to the user.
+	Prompt func(message string)
+}
+
+// Connector opens connections to one database. Making one does no I/O.
+type Connector interface {
+	Connect(ctx context.Context) (Conn, error)
+	// Location says where connections lead, without secrets.
+	Location() string
+	// Secrets lists the strings that must never be shown.
+	Secrets() []string
+}
+
+// Statement is SQL with placeholders in the driver's own style.
+type Statement struct {
+	SQL  string
+	Args []Arg
+}
+
+// Arg is the value of a placeholder: nil, int64, string or []byte. Args are in the order of their
+// placeholders, so a name that is used twice is listed twice.
+type Arg struct {
+	Name  string
+	Value any
+}
+
+// Conn is one server session, used by one goroutine at a time. Its errors are of type *Error,
+// except those that a callback or a RowSource returned, which pass through.
+type Conn interface {
+	Catalog
+	Server() Server
+	// Exec sends statements in one trip, stops at the first that fails, and returns the number of
+	// rows that they changed.
+	Exec(ctx context.Context, statements ...Statement) (int64, error)
+	// Query streams a result. The slice is reused for the next row; the cells in it are not.
+	Query(ctx context.Context, query Statement, each func(cells []any) error) error
+	// Copy writes rows through the bulk protocol, inside the open transaction if there is one.
+	Copy(ctx context.Context, into Destination, rows RowSource) (int64, error)
+	// Raw is nil unless rows can pass to another database of the same family undecoded.
+	Raw() RawCopier
+	// Reusable reports whether the connection is worth keeping for later work.
+	Reusable() bool
+	Close() error
+}
+
+// Catalog asks a database about itself. It writes nothing.
+type Catalog interface {
+	// Tables describes each name, in order, matching names by the rules of schema.Find.
+	Tables(ctx context.Context, names ...schema.Name) ([]schema.Table, error)
+	// Relations lists the users' tables and views.
+	Relations(ctx context.Context) ([]schema.Name, error)
+	// ResultTypes gives the types of a query's columns.
+	ResultTypes(ctx context.Context, query string) ([]schema.Type, error)
+	// Clock is the server's time, in a location that has the server's offset and zone name.
+	Clock(ctx context.Context) (time.Time, error)
+	// OpenTransactions lists the transactions that could yet commit rows to a database (empty:
+	// the current one), except Tidemark's own. The error is of class Hidden if they are not shown.
+	OpenTransactions(ctx context.Context, database string) ([]Transaction, error)
+	// Locked reports whether another session holds the lock that the dialect takes by this name.
+	// The error is of class Hidden on a platform without such locks.
+	Locked(ctx context.Context, name string) (bool, error)
+	// Denied lists those of the privileges (SELECT, INSERT, UPDATE, DELETE) that the login lacks
+	// on a table. For a table that does not exist, it lists CREATE if the login cannot create it.
+	Denied(ctx context.Context, table schema.Table, privileges ...string) ([]string, error)
+	// Explain gives the server's plan for a query that has no placeholders.
+	Explain(ctx context.Context, query string) (string, error)
+}
+
+// Server is what answered.
+type Server struct {
+	// Platform is one of the drivers' names. It is detected, and may differ from the configured one.
+	Platform string
+	Version  string
+	Warnings []string
+}
+
+// Transaction is an open transaction of another session.
+type Transaction struct {
+	// ID stays the same until the transaction ends. It holds no space or comma.
+	ID string
+	// Description lets a DBA find it: session, login, application, age.
+	Description string
+	// Anonymous transactions may have been listed under another ID before.
+	Anonymous bool
+}
+
+// Destination is the table that a bulk copy fills.
+type Destination struct {
+	// Table is quoted for SQL.
+	Table   string
+	Columns []schema.Column
+}
+
+// RowSource yields rows, and then io.EOF. Temporal cells are time.Time here, unless their column's
+// type is Spelled; a time of day is on 0001-01-01. Every cell fits the kind of its column.
+type RowSource interface {
+	Next() ([]any, error)
+}
+
+// RawCopier moves rows in the database's own binary format.
+type RawCopier interface {
+	// Export writes a query's rows to w, and reports the running count now and then.
+	Export(ctx context.Context, query Statement, w io.Writer, progress func(rows int64)) error
+	Import(ctx context.Context, into Destination, r io.Reader) (int64, error)
+}

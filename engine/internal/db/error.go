@@ -1,0 +1,60 @@
+package db
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Class says what a caller can do about an error.
+type Class int
+
+const (
+	// Failure is any error that the other classes do not cover.
+	Failure Class = iota
+	// Misconfigured connection settings were refused before anything was sent.
+	Misconfigured
+	// Unreachable servers did not answer. That is worth retrying only if they answered before.
+	Unreachable
+	// Transient errors pass by themselves: a deadlock, a failover, a dropped connection.
+	Transient
+	// LockTimeout ends a wait for a lock.
+	LockTimeout
+	// Duplicate is a violated unique key.
+	Duplicate
+	// Forbidden is a missing permission, or a write to a read-only database.
+	Forbidden
+	// Invalid SQL names something that does not exist, or cannot be parsed.
+	Invalid
+	// Hidden is information that the server does not show to this login.
+	Hidden
+)
+
+// Error is a database's error, classified.
+type Error struct {
+	Class   Class
+	Message string
+	// Hint says what to do, where the driver knows.
+	Hint string
+	// RetryAfter is the least wait that the server asks for.
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf makes an Error.
+func Errorf(class Class, format string, args ...any) *Error {
+	return &Error{Class: class, Message: fmt.Sprintf(format, args...)}
+}
+
+// WithHint sets the Hint and returns e.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// Is reports whether err is an Error of this class.
+func Is(err error, class Class) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Class == class
+}
