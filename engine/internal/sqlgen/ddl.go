@@ -1,0 +1,40 @@
+package sqlgen
+
+import (
+	"strings"
+
+	"tidemark/engine/internal/schema"
+)
+
+// Collated adds a COLLATE clause, unless the collation is empty.
+func Collated(sql, collation string) string { return sql + only(collation != "", " COLLATE "+collation) }
+
+// ColumnDefinition spells a column of a CREATE TABLE or an ALTER TABLE.
+func ColumnDefinition(d Syntax, c schema.Column) string {
+	declared := Collated(strings.TrimSpace(d.Quote(c.Name)+" "+c.Type.Native), c.Type.Collation)
+	if c.Nullable {
+		return declared + " NULL"
+	}
+	return declared + " NOT NULL"
+}
+
+// TableBody spells the parenthesised part of a CREATE TABLE, with a primary key if one is given.
+func TableBody(d Syntax, columns []schema.Column, key []string) string {
+	lines := Each(columns, func(c schema.Column) string { return ColumnDefinition(d, c) })
+	if len(key) > 0 {
+		lines = append(lines, "PRIMARY KEY ("+strings.Join(Each(key, d.Quote), ", ")+")")
+	}
+	return Nest(strings.Join(lines, ",\n"))
+}
+
+// ColumnNames quotes the names of columns.
+func ColumnNames(d Syntax, columns []schema.Column) []string {
+	return Each(columns, func(c schema.Column) string { return d.Quote(c.Name) })
+}
+
+// CreateIndex is the statement that doctor suggests for a missing index.
+func CreateIndex(d Syntax, table schema.Name, unique bool, columns ...string) string {
+	name := d.Quote("ix_" + table.Table + "_" + strings.Join(columns, "_"))
+	return "CREATE " + only(unique, "UNIQUE ") + "INDEX " + name + " ON " + table.Quoted(d.Quote) +
+		" (" + strings.Join(Each(columns, d.Quote), ", ") + ");"
+}

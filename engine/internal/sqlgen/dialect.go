@@ -1,0 +1,110 @@
+// Package sqlgen writes the SQL of an incremental load. It holds the one algorithm (window,
+// de-duplication, comparison, bookkeeping) and leaves spelling to a Dialect. It does no I/O.
+package sqlgen
+
+import (
+	"time"
+
+	"tidemark/engine/internal/schema"
+)
+
+// Dialect spells SQL for one database. Statements come without a closing semicolon.
+type Dialect interface {
+	Syntax
+	Types
+	Definitions
+	Control
+	// Apply writes the statements that carry out a Merge.
+	Apply(m Merge) []string
+	// Append inserts the rows of a query, keeping the values that it gives to identity columns.
+	Append(table string, columns []schema.Column, query string) []string
+	Traits() Traits
+}
+
+// Traits are the facts about a platform that shape a plan.
+type Traits struct {
+	// Warehouse platforms have no row indexes, enforced keys or OFFSET, and favour large batches.
+	Warehouse bool
+	// SingleWriter platforms cannot run the loads of two tables at once.
+	SingleWriter bool
+	// BulkIntoTarget means that the bulk protocol treats a table as INSERT would.
+	BulkIntoTarget bool
+	// ScriptHeader makes the database's own client stop at the first error.
+	ScriptHeader string
+}
+
+// Syntax spells names and small expressions.
+type Syntax interface {
+	Quote(identifier string) string
+	// Temp names a table that is private to the connection.
+	Temp(name string) string
+	Literal(text string) string
+	// Placeholder stands for a bound value; ordinal counts the placeholders of a statement from 1.
+	Placeholder(name string, ordinal int) string
+	Bool(value bool) string
+	Concat(texts ...string) string
+	// Count is the aggregate that counts rows without overflowing.
+	Count(expr string) string
+	// Page cuts a query that begins with SELECT. An offset needs an ORDER BY.
+	Page(query string, offset, limit int) string
+	// Lookup is a left join to a table named t. With seek, few rows are wanted from a large table.
+	Lookup(table, on string, seek bool) string
+	// Now is the server's clock in UTC.
+	Now() string
+	MillisSince(timestamp string) string
+}
+
+// Types maps, converts and compares values.
+type Types interface {
+	// Map gives the type that holds t's values in this database, if there is one.
+	Map(t schema.Type) (schema.Type, bool)
+	// KeyType adapts a mapped type for one of the n columns of a new table's primary key. A key
+	// that tells spellings apart in its source, as strict says, must do so here too.
+	KeyType(t schema.Type, n int, strict bool) schema.Type
+	// Landing adapts a mapped type for a column that the bulk protocol fills.
+	Landing(t schema.Type) schema.Type
+	// Portable converts an expression to a type that can leave this database, where it can.
+	Portable(expr string, t schema.Type) (string, schema.Type)
+	// Bound reads a placeholder, which holds text, as a value of type t.
+	Bound(placeholder string, t schema.Type) string
+	// Convert makes expr what a column of type to would hold, under that column's collation.
+	Convert(expr string, from, to schema.Type) string
+	// Misfit is a condition that holds where Convert loses something; empty if it never does.
+	Misfit(expr string, from, to schema.Type) string
+	// Differs holds where two values of type t are not identical, whatever the collation.
+	Differs(a, b string, t schema.Type) string
+	// Exact is a form of expr that can be sorted and grouped, byte by byte if it is text.
+	Exact(expr string, t schema.Type) string
+	AsText(expr string, t schema.Type) string
+	// Scale gives the order of a watermark column's values.
+	Scale(t schema.Type) Scale
+}
+
+// Definitions create and drop things.
+type Definitions interface {
+	// CreateTable makes a table unless it exists, and its schema first where that is missing.
+	CreateTable(t schema.Table, key []string) []string
+	CreateTemp(name string, columns []schema.Column) string
+	DropTemp(name string) string
+	// Prepare readies a filled temporary table for queries, with an index if a column is given.
+	Prepare(temp, indexColumn string) []string
+	AddColumn(table string, column schema.Column) string
+	Truncate(table string) string
+}
+
+// Control steers the session.
+type Control interface {
+	// Lock takes a lock that ends with the connection. It waits a moment at most, and then fails
+	// with a lock time-out or the guard Busy. It leaves later waits bounded by timeout.
+	Lock(name string, timeout time.Duration) []string
+	Unlock(name string) []string
+	// Serially wraps statements so that no two sessions run them at once.
+	Serially(statements []string) []string
+	// Begin opens a transaction.
+	Begin() string
+	Commit() string
+	Rollback() string
+	// Guard fails if the query returns a row, with that row's one column, named fault, in the
+	// error's text. The name is unique among the guards of a plan.
+	Guard(name, query string) string
+}

@@ -1,0 +1,208 @@
+package sqlgen
+
+import (
+	"slices"
+
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/schema"
+)
+
+// The temporary tables of a run.
+const (
+	LandingTemp = "tidemark_landing"
+	deltaTemp   = "tidemark_delta"
+	extraTemp   = "tidemark_extra"
+)
+
+// Load is a load, a backfill or a repair, with the choices that shape its steps.
+type Load struct {
+	Frame
+	*Job
+	Extract
+	// MovesWatermark is set for a load proper.
+	MovesWatermark bool
+	// Append copies rows straight into a target that is empty. It needs Job.Plain.
+	Append bool
+	// SplitDelta stages the whole window once and merges it range by range. The other way to
+	// commit in ranges is Extract.Ranged, which reads the source range by range.
+	SplitDelta bool
+	// AddColumns are added to the target first.
+	AddColumns []schema.Column
+	// Staging is a permanent table that receives the staged rows, or nil.
+	Staging *schema.Table
+	// DeleteExtra makes a repair remove, or mark, the keys that the source lacks.
+	DeleteExtra     bool
+	AllowMassDelete bool
+	UpdateInsert    bool
+	Seek            bool
+}
+
+// Program writes the steps.
+func (l Load) Program() Program {
+	l.Marked = l.SplitDelta
+	if l.Append {
+		return l.appendProgram()
+	}
+	temps := []string{deltaTemp}
+	create := []string{l.Target.CreateTemp(deltaTemp, StagedColumns(l.comparison().deltaFields()))}
+	if l.Remote {
+		temps, create = append(temps, LandingTemp), append(create, l.CreateLanding(l.Extract))
+	}
+	if l.DeleteExtra {
+		temps, create = append(temps, extraTemp), append(create, l.Target.CreateTemp(extraTemp, l.extraColumns()))
+	}
+	setup := []Step{l.addColumns(), step("Create the staging", create...)}
+	apply := l.transaction(step("Merge into the target", l.merge()...), l.removeExtra(), l.record(l.counts()))
+	if l.Ranged {
+		reuse := step("Empty the staging", Each(temps, func(t string) string { return l.Target.Truncate(l.Target.Temp(t)) })...)
+		return l.program("", append(setup, l.createTarget()), slices.Concat([]Step{reuse}, l.stage(), apply), temps...)
+	}
+	return l.program("", slices.Concat(setup, l.stage(), l.keepStaged(), []Step{l.createTarget()}), apply, temps...)
+}
+
+func (l Load) comparison() Comparison {
+	feed := Nest(l.Query(l.Extract))
+	if l.Remote {
+		feed = l.Target.Temp(LandingTemp)
+	}
+	// A ranged load creates its target first; any other does so once the keys have passed.
+	return Comparison{Job: l.Job, Extract: l.Extract, Feed: feed, Seek: l.Seek, Absent: !l.TargetTable.Exists && !l.Ranged}
+}
+
+func (l Load) delta() string { return l.Target.Temp(deltaTemp) }
+
+// CreateLanding creates the temporary table that takes a remote extract.
+func (j *Job) CreateLanding(x Extract) string {
+	return j.Target.CreateTemp(LandingTemp, StagedColumns(j.Noted(x)))
+}
+
+// Landing transfers a remote extract into the table of CreateLanding.
+func (j *Job) Landing(x Extract) *Transfer {
+	fields := j.Noted(x)
+	into := db.Destination{Table: j.Target.Temp(LandingTemp), Columns: StagedColumns(fields)}
+	return &Transfer{Query: j.Query(x), Fields: fields, Into: into}
+}
+
+func (l Load) land() Step {
+	if !l.Remote {
+		return Step{}
+	}
+	return Step{Title: "Copy rows from the source", Transfer: l.Landing(l.Extract)}
+}
+
+func (l Load) stage() []Step {
+	c := l.comparison()
+	query := c.delta()
+	if l.Everything {
+		query = selectOne("*", Nest(query)+" AS s", c.passes(RowFilter{Behind: true}))
+	}
+	var statements []string
+	if l.Remote {
+		statements = l.Target.Prepare(LandingTemp, "")
+	}
+	statements = append(statements, InsertInto(l.delta(), Each(c.deltaFields(), l.quoted), "", query))
+	if l.DeleteExtra {
+		keys := Select([]string{"s.*", "'delete'"}, Nest(c.extraKeys())+" AS s")
+		statements = append(statements, InsertInto(l.Target.Temp(extraTemp), ColumnNames(l.Target, l.extraColumns()), "", keys))
+	}
+	statements = append(statements, l.Target.Prepare(deltaTemp, only(l.SplitDelta, markColumn))...)
+
+	checks := c.checks(l.delta())
+	if _, marks := l.flagField(); !marks && !l.AllowMassDelete && !c.Absent && (l.RemoveWhen != "" || l.DeleteExtra) {
+		removals := inline(selectOne(l.Target.Count("*"), l.delta()+" AS s", ActionIs(Delete))) + only(l.DeleteExtra, " + "+l.countExtra())
+		checks = append(checks, l.massDeleteGuard(removals))
+	}
+	return []Step{l.land(), step("Stage the delta", statements...), step("Check keys and values", checks...)}
+}
+
+// keepStaged fills the permanent staging table. The merge does not read it, so its types and
+// constraints cannot change what reaches the target.
+func (l Load) keepStaged() []Step {
+	if l.Staging == nil {
+		return nil
+	}
+	staging := *l.Staging
+	var create Step
+	if !staging.Exists {
+		staging.Columns = StagedColumns(l.Fields)
+		create = step("Create "+staging.Name.String(), l.Target.CreateTable(staging, nil)...).as(Defines)
+	}
+	var columns []schema.Column
+	var values []string
+	for _, f := range l.Fields {
+		if column, ok := staging.Column(f.Name); ok && !column.Generated {
+			columns, values = append(columns, column), append(values, l.Target.Convert(l.staged(f), f.Type, column.Type))
+		}
+	}
+	name := staging.Name.Quoted(l.Target.Quote)
+	fill := append([]string{l.Target.Truncate(name)}, l.Target.Append(name, columns, Select(values, l.delta()+" AS s"))...)
+	return []Step{create, step("Fill "+staging.Name.String(), fill...)}
+}
+
+func (l Load) createTarget() Step {
+	if l.TargetTable.Exists {
+		return Step{}
+	}
+	return step("Create the target", l.Target.CreateTable(l.TargetTable, l.KeyNames())...).as(Defines)
+}
+
+func (l Load) addColumns() Step {
+	add := func(c schema.Column) string { return l.Target.AddColumn(l.TargetName(), c) }
+	return step("Add columns to the target", Each(l.AddColumns, add)...).as(Defines)
+}
+
+func (l Load) rangeOfDelta() string {
+	if !l.SplitDelta {
+		return ""
+	}
+	mark := "s." + markColumn
+	return inRange(mark, l.Target.Bound(RangeFrom.SQL(), l.Mark.Type), l.Target.Bound(RangeTo.SQL(), l.Mark.Type), mark+" IS NULL")
+}
+
+func (l Load) merge() []string {
+	return l.Target.Apply(Merge{
+		Target: l.TargetTable, Table: l.TargetName(), Rows: l.delta(), Filter: l.rangeOfDelta(),
+		Keys: l.assign(l.Keys()), Insert: l.assign(l.Fields), Update: l.assign(l.fields(Field.updatable)),
+		Removes: l.RemoveWhen != "", Split: l.UpdateInsert, Seek: l.Seek,
+	})
+}
+
+func (l Load) counts() string {
+	count := func(action string) string { return countIf(l.Target, ActionIs(action)) }
+	extra := only(l.DeleteExtra, " + "+l.countExtra())
+	exprs := [5]string{sum("s."+versionsColumn) + extra, count(Insert), count(Update), count(Delete) + extra, count(Unchanged)}
+	return countsOf(l.delta()+" AS s", exprs, l.rangeOfDelta())
+}
+
+func (l Load) record(counts string) Step {
+	state := []setting{{"target_had_rows", flag(exists(l.TargetName()))}}
+	if !l.MovesWatermark {
+		return step("Record the counts", l.Ledger.record(false, state, counts)...)
+	}
+	return step("Advance the watermark", l.Ledger.record(true, append(state, bind("definition", Definition)), counts)...)
+}
+
+// appendProgram needs no staging, sort or comparison: every row is new and has a key of its own.
+func (l Load) appendProgram() Program {
+	setup := []Step{l.addColumns(), l.createTarget()}
+	var temps []string
+	var before []Step
+	fill := Step{Title: "Copy rows into the empty target", Role: Appends}
+	converts := slices.ContainsFunc(l.Fields, func(f Field) bool { return l.converted(f) != l.staged(f) || f.Type.Base != f.Target.Type.Base })
+	if l.Remote && l.Target.Traits().BulkIntoTarget && !converts {
+		fill.Transfer = l.Landing(l.Extract)
+		fill.Transfer.Into = db.Destination{Table: l.TargetName(), Columns: l.TargetColumns()}
+	} else {
+		if l.Remote {
+			temps = []string{LandingTemp}
+			setup = append(setup, step("Create the staging", l.CreateLanding(l.Extract)))
+			before = []Step{step("Empty the staging", l.Target.Truncate(l.Target.Temp(LandingTemp))), l.land()}
+		}
+		fill.Statements = l.Target.Append(l.TargetName(), l.TargetColumns(), Select(Each(l.Fields, l.converted), l.comparison().Feed+" AS s"))
+	}
+	copied := Cast(Copied.SQL(), "bigint")
+	work := l.transaction(fill, l.record(countsOf("", [5]string{copied, copied, "0", "0", "0"})))
+	program := l.program(only(l.TargetTable.Exists, l.TargetName()), setup, append(before, work...), temps...)
+	program.Defaults[Copied] = Value{script: inline(l.CountTarget())}
+	return program
+}

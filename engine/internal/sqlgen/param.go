@@ -1,0 +1,166 @@
+package sqlgen
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"tidemark/engine/internal/db"
+)
+
+// Param names a value that is bound when SQL is sent.
+type Param string
+
+// The bounds of what is read.
+const (
+	Lower      Param = "lower_bound"
+	Upper      Param = "upper_bound"
+	RangeFrom  Param = "range_from"
+	RangeTo    Param = "range_to"
+	FirstRange Param = "first_range"
+	// Present is the source's clock, and Future the point past which a date cannot be a skewed clock.
+	Present Param = "present"
+	Future  Param = "future"
+	// Probe is the operand of a single query: a pattern, or a value to start from.
+	Probe Param = "probe"
+)
+
+// The state as a plan saw it.
+const (
+	TableName       Param = "table_name"
+	TargetName      Param = "target_table"
+	Revision        Param = "revision"
+	LastRunID       Param = "last_run_id"
+	StoredWatermark Param = "stored_watermark"
+	ControlSeen     Param = "control_seen"
+	ControlMoved    Param = "control_moved"
+)
+
+// What a run records.
+const (
+	RunID           Param = "run_id"
+	Token           Param = "token"
+	Kind            Param = "kind"
+	Status          Param = "status"
+	Actor           Param = "actor"
+	Reason          Param = "reason"
+	Warnings        Param = "warnings"
+	Timings         Param = "timings"
+	Failure         Param = "failure"
+	Copied          Param = "copied"
+	WindowFrom      Param = "window_from"
+	WindowTo        Param = "window_to"
+	WatermarkBefore Param = "watermark_before"
+	WatermarkAfter  Param = "watermark_after"
+	WatermarkColumn Param = "watermark_column"
+	ResumeFrom      Param = "resume_from"
+	HeldWatermark   Param = "held_watermark"
+	HeldBy          Param = "held_by"
+	Definition      Param = "definition"
+	ControlNext     Param = "control_next"
+)
+
+// CellParam names the n-th of a list of values.
+func CellParam(n int) Param { return Param(fmt.Sprint("v", n)) }
+
+// paramMark encloses a Param in generated SQL. No database takes it in a statement, so it cannot
+// be confused with anything in a user's SQL.
+const paramMark = "\x00"
+
+// SQL is the parameter's place in a statement.
+func (p Param) SQL() string { return paramMark + string(p) + paramMark }
+
+// Value is what a Param is bound to. The zero Value is NULL.
+type Value struct {
+	cell any
+	// script is SQL that stands in for a value that only a run can know.
+	script string
+}
+
+// Text is a text value.
+func Text(text string) Value { return Value{cell: text} }
+
+// Optional is a text value, or NULL for empty text.
+func Optional(text string) Value {
+	if text == "" {
+		return Value{}
+	}
+	return Text(text)
+}
+
+// Number is a whole number.
+func Number(n int64) Value { return Value{cell: n} }
+
+// Switch is 1 or 0.
+func Switch(on bool) Value {
+	if on {
+		return Number(1)
+	}
+	return Number(0)
+}
+
+// Cell is a cell that was read from a database.
+func Cell(cell any) Value {
+	switch cell.(type) {
+	case nil, int64, string, []byte:
+		return Value{cell: cell}
+	case bool:
+		return Switch(cell == true)
+	default:
+		return Text(db.Text(cell))
+	}
+}
+
+// Bindings give parameters their values. One that is left out is NULL.
+type Bindings map[Param]Value
+
+// With returns a copy of b with more values.
+func (b Bindings) With(more Bindings) Bindings {
+	all := make(Bindings, len(b)+len(more))
+	maps.Copy(all, b)
+	maps.Copy(all, more)
+	return all
+}
+
+// Bind renders SQL as it is sent.
+func (b Bindings) Bind(d Syntax, sql string) db.Statement {
+	var args []db.Arg
+	text := render(sql, func(p Param) string {
+		args = append(args, db.Arg{Name: string(p), Value: b[p].cell})
+		return d.Placeholder(string(p), len(args))
+	})
+	return db.Statement{SQL: text, Args: args}
+}
+
+// Inline renders SQL as it is shown, with the values written in.
+func (b Bindings) Inline(d Syntax, sql string) string {
+	return render(sql, func(p Param) string { return b[p].Literal(d) })
+}
+
+// Literal spells the value in SQL.
+func (v Value) Literal(d Syntax) string {
+	if v.script != "" {
+		return v.script
+	}
+	switch cell := v.cell.(type) {
+	case nil:
+		return "NULL"
+	case int64:
+		return strconv.FormatInt(cell, 10)
+	default:
+		return d.Literal(db.Text(cell))
+	}
+}
+
+func render(sql string, spell func(Param) string) string {
+	var out strings.Builder
+	for i, part := range strings.Split(sql, paramMark) {
+		if i%2 == 1 {
+			out.WriteString(spell(Param(part)))
+		} else {
+			out.WriteString(strings.ReplaceAll(part, userNewline, "\n"))
+		}
+	}
+	return out.String()
+}

@@ -1,0 +1,137 @@
+package sqlgen
+
+import (
+	"fmt"
+	"strings"
+
+	"tidemark/engine/internal/schema"
+)
+
+// This file holds the questions that are put to the source, or to the target, alone.
+
+// Survey reads the window once, for one row: the count of its rows, of the undated ones and of
+// those dated after Future; its greatest stored value; and the greatest that is settled.
+func (j *Job) Survey(w Window) string {
+	future := "0"
+	if j.Mark.Origin.Kind.Dated() {
+		future = countIf(j.Source, j.markIs(">", Future))
+	}
+	return j.ask([]string{j.Source.Count("*"), countIf(j.Source, j.undated()), future, "MAX(" + j.storedMark() + ")", j.newest()}, j.within(w))
+}
+
+// Newest finds the value to which a load may move the watermark.
+func (j *Job) Newest(w Window) string { return j.ask([]string{j.newest()}, j.bounded(w)) }
+
+func (j *Job) newest() string {
+	settled := j.scale().Settled(j.Mark.Expr)
+	if j.Mark.Origin.Kind.Dated() {
+		settled = j.markIs("<=", Present)
+	}
+	if settled == "" {
+		return "MAX(" + j.storedMark() + ")"
+	}
+	return "MAX(CASE WHEN " + settled + " THEN " + j.storedMark() + " END)"
+}
+
+// storedMark is the watermark column in the order of its index.
+func (j *Job) storedMark() string {
+	if j.Mark.Origin.Kind == schema.RowVersion {
+		return j.scale().Sortable(j.Mark.Expr)
+	}
+	return j.Mark.Expr
+}
+
+// NewestSpelled finds the latest instant, not in the future, among the rows at or after Probe.
+// With spelled dates that need not be the greatest text.
+func (j *Job) NewestSpelled() string {
+	return j.ask([]string{"MAX(" + j.scale().Sortable(j.Mark.Expr) + ")"}, j.markIs(">=", Probe), j.markIs("<=", Present))
+}
+
+// SpelledOtherwise finds a dated row of the window that does not match the LIKE pattern in Probe.
+func (j *Job) SpelledOtherwise(w Window) string {
+	return j.first(j.Mark.Expr, j.bounded(w), j.Mark.Expr+" NOT LIKE "+Probe.SQL())
+}
+
+// Unreadable finds a spelled watermark that is no date.
+func (j *Job) Unreadable() string {
+	return j.first(j.Mark.Expr, j.Mark.Expr+" IS NOT NULL",
+		Or(j.undated(), j.scale().Sortable(j.Mark.Expr)+" IS NULL"))
+}
+
+func (j *Job) first(column string, conditions ...string) string {
+	return j.Source.Page(j.ask([]string{column}, conditions...), 0, 1)
+}
+
+// CountUpTo counts the window's rows, but stops at limit.
+func (j *Job) CountUpTo(w Window, limit int) string {
+	return selectOne("COUNT(*)", Nest(j.Source.Page(j.ask([]string{"1 AS n"}, j.within(w)), 0, limit))+" AS a")
+}
+
+// CountBetween counts the dated rows of a window.
+func (j *Job) CountBetween(lowerOperator string, w Window) string {
+	return j.ask([]string{j.Source.Count("*")},
+		only(w.Lower, j.markIs(lowerOperator, Lower)), j.bounded(Window{Upper: w.Upper}), "NOT ("+j.undated()+")")
+}
+
+// NextCut walks the index to the end of the range that starts at RangeFrom.
+func (j *Job) NextCut(w Window, rows int) string {
+	w.Undated = false
+	return j.Source.Page(j.ask([]string{j.storedMark()}, j.rangeOfSource(w))+"\nORDER BY "+j.Mark.Expr, rows-1, 1)
+}
+
+// Cuts lists every rows-th watermark of the window, in one pass.
+func (j *Job) Cuts(w Window, rows int) string {
+	mark := j.scale().Sortable(j.Mark.Expr)
+	numbered := j.ask([]string{mark + " AS mark", "ROW_NUMBER() OVER (ORDER BY " + mark + ") AS n"}, j.bounded(w), mark+" IS NOT NULL")
+	return selectOne("mark", Nest(numbered)+" AS a", fmt.Sprintf("n %% %d = 0", rows)) + "\nORDER BY n"
+}
+
+// CountNullKeys counts the source's rows that have NULL in a key column.
+func (j *Job) CountNullKeys() string {
+	return j.ask([]string{j.Source.Count("*")}, Or(Each(j.Keys(), func(f Field) string { return f.Expr + " IS NULL" })...))
+}
+
+// CountRepeatedKeys counts the keys that the source has more than once.
+func (j *Job) CountRepeatedKeys() string {
+	keys := Each(j.Keys(), func(f Field) string { return j.Source.Quote(f.Name) })
+	return countRepeated(j.Source, keys, Nest(j.read(j.Keys()))+" AS a")
+}
+
+// CountRepeatedTargetKeys counts the keys that the target has more than once.
+func (j *Job) CountRepeatedTargetKeys() string {
+	return countRepeated(j.Target, Each(j.Keys(), j.quoted), j.TargetName())
+}
+
+func countRepeated(d Syntax, keys []string, from string) string {
+	groups := selectOne("1 AS n", from) + "\nGROUP BY " + strings.Join(keys, ", ") + " HAVING COUNT(*) > 1"
+	return selectOne(d.Count("*"), Nest(groups)+" AS g")
+}
+
+// LargestTie finds the watermark that most rows share, and their count.
+func (j *Job) LargestTie() string {
+	marks := Nest(j.ask([]string{j.storedMark() + " AS mark"}, j.Mark.Expr+" IS NOT NULL")) + " AS a"
+	return j.Source.Page(Select([]string{"mark", j.Source.Count("*") + " AS n"}, marks)+"\nGROUP BY mark\nORDER BY n DESC", 0, 1)
+}
+
+// FilteredRow reads the newest row with the given key, whether or not it passes the filter.
+func (j *Job) FilteredRow() string {
+	columns := Each(j.KeysFirst(), func(f Field) string { return f.Expr })
+	key := keyEquals(j.Source, j.Keys(), func(f Field) (string, schema.Type) { return f.Expr, f.Origin })
+	order := "\nORDER BY " + flag(j.undated()) + ", " + j.scale().Sortable(j.Mark.Expr) + " DESC"
+	return j.Source.Page(Select(columns, j.SourceName(), key)+order, 0, 1)
+}
+
+// TargetRow reads the target's row with the given key, and then whether it is not marked as deleted.
+func (j *Job) TargetRow() string {
+	key := keyEquals(j.Target, j.Keys(), func(f Field) (string, schema.Type) { return j.stored(f), f.Target.Type })
+	columns := append(Each(j.KeysFirst(), j.stored), flag(And("1 = 1", j.liveTarget())))
+	return j.Target.Page(Select(columns, j.TargetName()+" AS t", key), 0, 1)
+}
+
+// CountTarget counts the target's rows.
+func (j *Job) CountTarget() string { return selectOne(j.Target.Count("*"), j.TargetName()) }
+
+// CountLiveTarget counts the target's rows that are not marked as deleted.
+func (j *Job) CountLiveTarget() string {
+	return selectOne(j.Target.Count("*"), j.TargetName()+" AS t", j.liveTarget())
+}

@@ -1,0 +1,43 @@
+package sqlgen
+
+// Scale compares the values of a watermark column.
+type Scale interface {
+	// Compare tests a column against a bound with <, <=, > or >=, in a way that an index can serve.
+	Compare(column, operator, bound string) string
+	// Sortable is a form of expr that sorts from the oldest to the newest.
+	Sortable(expr string) string
+	// Undated holds for rows that have no watermark.
+	Undated(column string) string
+	// Settled holds for values below which no open transaction can commit, if the type can tell.
+	Settled(column string) string
+	// Number places expr on a linear axis, for a histogram.
+	Number(expr string) string
+	// Extremes are the texts of the lowest and the highest value.
+	Extremes() (lowest, highest string)
+}
+
+// NativeScale is the Scale of a type that the database orders correctly by itself.
+type NativeScale struct {
+	Lowest, Highest string
+	AsNumber        func(expr string) string
+}
+
+// Compare implements Scale.
+func (NativeScale) Compare(column, operator, bound string) string {
+	return column + " " + operator + " " + bound
+}
+
+// Sortable implements Scale.
+func (NativeScale) Sortable(expr string) string { return expr }
+
+// Undated implements Scale.
+func (NativeScale) Undated(column string) string { return column + " IS NULL" }
+
+// Settled implements Scale.
+func (NativeScale) Settled(string) string { return "" }
+
+// Number implements Scale.
+func (s NativeScale) Number(expr string) string { return s.AsNumber(expr) }
+
+// Extremes implements Scale.
+func (s NativeScale) Extremes() (lowest, highest string) { return s.Lowest, s.Highest }

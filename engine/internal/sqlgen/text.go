@@ -1,0 +1,118 @@
+package sqlgen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// userNewline stands for a line break in a user's SQL until it is rendered, so that indenting
+// cannot change a string literal.
+const userNewline = "\x01"
+
+// User parenthesises a user's own SQL.
+func User(sql string) string {
+	sql = strings.TrimSpace(sql)
+	if strings.Contains(sql, "--") {
+		sql += "\n"
+	}
+	return "(" + strings.ReplaceAll(sql, "\n", userNewline) + ")"
+}
+
+// Indent shifts every line to the right.
+func Indent(sql string) string { return "  " + strings.ReplaceAll(sql, "\n", "\n  ") }
+
+// Nest parenthesises a query on lines of its own.
+func Nest(query string) string { return "(\n" + Indent(query) + "\n)" }
+
+// List joins items with commas, on one line if that is short.
+func List(items []string) string {
+	if line := strings.Join(items, ", "); len(line) <= 90 && !strings.Contains(line, "\n") {
+		return line
+	}
+	return strings.ReplaceAll(strings.Join(items, ",\n"), "\n", "\n  ")
+}
+
+// Each maps a slice to SQL fragments.
+func Each[T any](items []T, spell func(T) string) []string {
+	fragments := make([]string, len(items))
+	for i, item := range items {
+		fragments[i] = spell(item)
+	}
+	return fragments
+}
+
+// QuoteWith doubles the closing delimiter inside text and puts text between the delimiters.
+func QuoteWith(opening, text, closing string) string {
+	return opening + strings.ReplaceAll(text, closing, closing+closing) + closing
+}
+
+// Cast spells a CAST.
+func Cast(expr, nativeType string) string { return "CAST(" + expr + " AS " + nativeType + ")" }
+
+// And joins the conditions that are not empty.
+func And(conditions ...string) string { return strings.Join(present(conditions), " AND ") }
+
+// Or joins the conditions that are not empty, in parentheses if there are several.
+func Or(conditions ...string) string {
+	conditions = present(conditions)
+	if len(conditions) < 2 {
+		return strings.Join(conditions, "")
+	}
+	return "(" + strings.Join(conditions, " OR ") + ")"
+}
+
+func present(fragments []string) []string {
+	return slices.DeleteFunc(slices.Clone(fragments), func(f string) bool { return f == "" })
+}
+
+// only returns the fragment if it is wanted, and otherwise nothing.
+func only(wanted bool, fragment string) string {
+	if wanted {
+		return fragment
+	}
+	return ""
+}
+
+// Select spells a query; empty columns and conditions are left out.
+func Select(columns []string, from string, conditions ...string) string {
+	return "SELECT " + List(present(columns)) + only(from != "", "\nFROM "+from) + where(conditions...)
+}
+
+func selectOne(column, from string, conditions ...string) string {
+	return Select([]string{column}, from, conditions...)
+}
+
+func where(conditions ...string) string {
+	conditions = present(conditions)
+	return only(len(conditions) > 0, "\nWHERE "+strings.Join(conditions, "\n  AND "))
+}
+
+// inline parenthesises a short query on one line.
+func inline(query string) string {
+	return "(" + strings.NewReplacer("\n  ", " ", "\n", " ").Replace(query) + ")"
+}
+
+func exists(from string, conditions ...string) string {
+	return "EXISTS " + inline(selectOne("1", from, conditions...))
+}
+
+// flag turns a condition into 1 or 0.
+func flag(condition string) string { return fmt.Sprintf("CASE WHEN %s THEN 1 ELSE 0 END", condition) }
+
+// sum adds up without overflowing, and gives zero for no rows.
+func sum(expr string) string { return "COALESCE(SUM(" + Cast(expr, "bigint") + "), 0)" }
+
+func countIf(d Syntax, condition string) string {
+	return d.Count("CASE WHEN " + condition + " THEN 1 END")
+}
+
+// InsertInto spells an INSERT of a query's rows; clause goes between the columns and the query.
+func InsertInto(table string, columns []string, clause, query string) string {
+	return fmt.Sprintf("INSERT INTO %s (%s)%s\n%s", table, List(columns), clause, query)
+}
+
+// Limit spells Syntax.Page with LIMIT and OFFSET.
+func Limit(query string, offset, limit int) string {
+	return fmt.Sprintf("%s\nLIMIT %d", query, limit) + only(offset > 0, fmt.Sprintf(" OFFSET %d", offset))
+}

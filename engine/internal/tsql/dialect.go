@@ -1,0 +1,114 @@
+// Package tsql spells SQL for SQL Server 2016 and later, Azure SQL, Synapse dedicated pools and
+// Fabric Warehouse. The last two are traits of the one dialect.
+package tsql
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"tidemark/engine/internal/sqlgen"
+)
+
+// Platform is a server that speaks T-SQL.
+type Platform string
+
+// The platforms, by the names of their drivers.
+const (
+	SQLServer Platform = "sqlserver"
+	Synapse   Platform = "synapse"
+	Fabric    Platform = "fabric"
+)
+
+type dialect struct{ platform Platform }
+
+// Dialect returns the dialect of a platform.
+func Dialect(platform Platform) sqlgen.Dialect { return dialect{platform} }
+
+func (d dialect) warehouse() bool { return d.platform != SQLServer }
+
+// Traits makes Fabric a single writer: it detects conflicts by table, and all loads share the ledger.
+func (d dialect) Traits() sqlgen.Traits {
+	return sqlgen.Traits{Warehouse: d.warehouse(), SingleWriter: d.platform == Fabric}
+}
+
+func (dialect) Quote(identifier string) string { return sqlgen.QuoteWith("[", identifier, "]") }
+
+func (dialect) Temp(name string) string { return "#" + name }
+
+func (dialect) Literal(text string) string { return sqlgen.QuoteWith("N'", text, "'") }
+
+func (dialect) Placeholder(name string, _ int) string { return "@" + name }
+
+func (dialect) Bool(value bool) string {
+	if value {
+		return "CAST(1 AS bit)"
+	}
+	return "CAST(0 AS bit)"
+}
+
+func (dialect) Concat(texts ...string) string { return strings.Join(texts, " + ") }
+
+func (dialect) Count(expr string) string { return "COUNT_BIG(" + expr + ")" }
+
+func (dialect) Page(query string, offset, limit int) string {
+	if offset > 0 {
+		return fmt.Sprintf("%s\nOFFSET %d ROWS FETCH NEXT %d ROWS ONLY", query, offset, limit)
+	}
+	return fmt.Sprintf("SELECT TOP (%d)%s", limit, strings.TrimPrefix(query, "SELECT"))
+}
+
+func (dialect) Lookup(table, on string, _ bool) string { return "LEFT JOIN " + table + " AS t ON " + on }
+
+func (dialect) Now() string { return "SYSUTCDATETIME()" }
+
+func (d dialect) MillisSince(timestamp string) string {
+	return "DATEDIFF_BIG(millisecond, " + sqlgen.Cast(timestamp, "datetime2(3)") + ", " + d.Now() + ")"
+}
+
+// Lock takes no lock on a warehouse, which has none to take; the ledger's guards decide there.
+func (d dialect) Lock(name string, timeout time.Duration) []string {
+	switch d.platform {
+	case Fabric:
+		return nil
+	case Synapse:
+		return []string{"SET XACT_ABORT ON"}
+	default:
+		return []string{
+			"SET XACT_ABORT ON",
+			fmt.Sprint("SET LOCK_TIMEOUT ", timeout.Milliseconds()),
+			"DECLARE @granted int",
+			"EXEC @granted = sp_getapplock @Resource = " + d.Literal(name) + ", @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 1000",
+			"IF @granted < 0 THROW 50000, " + sqlgen.FaultText(d, sqlgen.Busy, "another run holds this table") + ", 1",
+		}
+	}
+}
+
+func (d dialect) Unlock(name string) []string {
+	if d.warehouse() {
+		return nil
+	}
+	return []string{"EXEC sp_releaseapplock @Resource = " + d.Literal(name) + ", @LockOwner = 'Session'"}
+}
+
+// Serially does nothing on a warehouse: Synapse takes no DDL in a transaction.
+func (d dialect) Serially(statements []string) []string {
+	if d.warehouse() {
+		return statements
+	}
+	opening := []string{d.Begin(), "EXEC sp_getapplock @Resource = N'tidemark', @LockMode = 'Exclusive'"}
+	return append(append(opening, statements...), d.Commit())
+}
+
+func (dialect) Begin() string { return "BEGIN TRANSACTION" }
+
+func (dialect) Commit() string { return "COMMIT TRANSACTION" }
+
+func (dialect) Rollback() string { return "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION" }
+
+// Guard sets its variable apart from declaring it, since Synapse takes no subquery in a DECLARE.
+// THROW reads a percent sign as a format.
+func (d dialect) Guard(name, query string) string {
+	first := sqlgen.Nest("SELECT TOP (1) REPLACE(fault, '%', '%%') FROM " + sqlgen.Nest(query) + " AS g")
+	return fmt.Sprintf("DECLARE @%[1]s nvarchar(2048);\nSET @%[1]s = %[2]s;\nIF @%[1]s IS NOT NULL THROW 50000, @%[1]s, 1", name, first)
+}

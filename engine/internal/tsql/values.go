@@ -1,0 +1,192 @@
+package tsql
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+)
+
+const binaryCollation = "Latin1_General_100_BIN2"
+
+// Bound implements sqlgen.Types. A value of a type that outranks the column's would convert the
+// column instead, which loses its index and, for datetime, its equality.
+func (dialect) Bound(placeholder string, t schema.Type) string {
+	switch {
+	case t.Kind == schema.Int:
+		return sqlgen.Cast(placeholder, "bigint")
+	case t.Kind == schema.RowVersion:
+		return sqlgen.Cast(sqlgen.Cast(placeholder, "bigint"), "binary(8)")
+	case t.Kind == schema.Text:
+		return placeholder
+	case t.Kind == schema.Binary:
+		return "CONVERT(varbinary(max), " + placeholder + ", 1)"
+	case oneOf(t, "datetime smalldatetime"):
+		return sqlgen.Cast("CONVERT(datetime2(7), "+placeholder+", 121)", t.Native)
+	case t.Kind.Dated():
+		return "CONVERT(" + t.Native + ", " + placeholder + ", 121)"
+	default:
+		return sqlgen.Cast(placeholder, t.Native)
+	}
+}
+
+func collation(t schema.Type) string { return cmp.Or(t.Collation, "DATABASE_DEFAULT") }
+
+// Convert implements sqlgen.Types. It never fails, so that Misfit can name the row.
+func (d dialect) Convert(expr string, from, to schema.Type) string {
+	switch {
+	case to.Loose:
+		if !from.Loose || oneOf(from, "text ntext") {
+			expr = d.AsText(expr, from)
+		} else if from.Native == to.Native && from.Collation == to.Collation {
+			return expr
+		}
+		// The code page of a cast is that of its operand, so the collation comes first.
+		if from.Collation != to.Collation && inCodePage(from) {
+			expr = sqlgen.Cast(expr, "nvarchar(max)")
+		}
+		return sqlgen.Cast(sqlgen.Collated(expr, collation(to)), to.Native)
+	case from.Native == to.Native, from.Kind.Exact() && to.Kind.Exact():
+		return expr
+	case d.narrows(from, to) && to.Kind != schema.Other:
+		return "TRY_CAST(" + expr + " AS " + to.Native + ")"
+	default:
+		return sqlgen.Cast(expr, to.Native)
+	}
+}
+
+func (d dialect) narrows(from, to schema.Type) bool {
+	switch {
+	case from.Native == to.Native && from.Collation == to.Collation, oneOf(to, clrTypes):
+		return false
+	case from.Kind == schema.Text && d.platform != Fabric && inCodePage(to) && (!inCodePage(from) || from.Collation != to.Collation):
+		return true
+	case oneOf(to, "datetime smalldatetime") && from.Native != to.Native, oneOf(to, "money smallmoney") && from.Native != to.Native:
+		return true
+	default:
+		return schema.Narrows(from, to)
+	}
+}
+
+// Misfit implements sqlgen.Types.
+func (d dialect) Misfit(expr string, from, to schema.Type) string {
+	if !d.narrows(from, to) {
+		return ""
+	}
+	if to.Kind == schema.Text {
+		original, converted := d.AsText(expr, from), d.Convert(expr, from, to)
+		if oneOf(to, "char nchar") {
+			return d.Exact(original, to) + " <> " + d.Exact(converted, to)
+		}
+		return d.Differs(original, converted, to)
+	}
+	converted := "TRY_CAST(" + expr + " AS " + to.Native + ")"
+	var changed string
+	switch {
+	case from.Kind == schema.Text && to.Kind.Numeric():
+		changed = "TRY_CAST(" + expr + " AS float) <> " + sqlgen.Cast(converted, "float")
+	case from.Kind == schema.Text && to.Kind.Dated():
+		changed = "TRY_CAST(" + expr + " AS datetimeoffset(7)) <> " + sqlgen.Cast(sqlgen.Cast(converted, "datetime2(7)"), "datetimeoffset(7)")
+		if to.Kind == schema.TimestampTZ {
+			changed = "TRY_CAST(" + expr + " AS datetimeoffset(7)) <> " + converted
+		} else if oneOf(to, "datetime") {
+			changed = "TRY_CAST(" + expr + " AS datetime2(7)) <> " + sqlgen.Cast(converted, "datetime2(3)")
+		}
+	case from.Kind == schema.Text:
+	case oneOf(to, "datetime"):
+		// A datetime widens to thirds of a millisecond, but stands for the millisecond that it prints.
+		changed = expr + " <> " + sqlgen.Cast(converted, "datetime2(3)")
+	default:
+		changed = d.Differs(expr, "TRY_CAST("+converted+" AS "+from.Native+")", from)
+	}
+	return "(" + sqlgen.And(expr+" IS NOT NULL", sqlgen.Or(converted+" IS NULL", changed)) + ")"
+}
+
+// Differs implements sqlgen.Types without IS DISTINCT FROM, which came in 2022. Equality ignores
+// trailing blanks, trailing zero bytes and offsets, so those are compared apart.
+func (d dialect) Differs(a, b string, t schema.Type) string {
+	x, y := d.Exact(a, t), d.Exact(b, t)
+	var hidden string
+	switch {
+	case t.Kind == schema.Text || t.Kind == schema.Binary || t.Kind == schema.Other:
+		hidden = fmt.Sprintf("DATALENGTH(%s) <> DATALENGTH(%s)", x, y)
+	case t.Kind == schema.TimestampTZ:
+		hidden = fmt.Sprintf("DATEPART(tzoffset, %s) <> DATEPART(tzoffset, %s)", a, b)
+	}
+	return sqlgen.Or(x+" <> "+y, hidden, a+" IS NULL AND "+b+" IS NOT NULL", a+" IS NOT NULL AND "+b+" IS NULL")
+}
+
+// Exact implements sqlgen.Types.
+func (d dialect) Exact(expr string, t schema.Type) string {
+	switch {
+	case t.Kind == schema.Text && d.platform == Fabric:
+		return sqlgen.Collated(d.AsText(expr, t), binaryCollation+"_UTF8")
+	case t.Kind == schema.Text:
+		return sqlgen.Collated(d.AsText(expr, t), binaryCollation)
+	case oneOf(t, "image "+clrTypes):
+		return sqlgen.Cast(expr, "varbinary(max)")
+	default:
+		return expr
+	}
+}
+
+// AsText implements sqlgen.Types.
+func (d dialect) AsText(expr string, t schema.Type) string {
+	text := d.text(schema.Type{}).Base
+	switch {
+	case t.Kind == schema.Text && t.Base == text:
+		return expr
+	case t.Kind.Temporal():
+		return "CONVERT(" + text + "(40), " + expr + ", 121)"
+	case t.Kind == schema.Binary:
+		return "CONVERT(" + text + "(max), " + expr + ", 1)"
+	case t.Kind == schema.Float:
+		return "CONVERT(" + text + "(40), " + expr + ", 3)"
+	default:
+		return sqlgen.Cast(expr, text+"(max)")
+	}
+}
+
+// Scale implements sqlgen.Types.
+func (dialect) Scale(t schema.Type) sqlgen.Scale {
+	scale := sqlgen.NativeScale{
+		Lowest: "-9223372036854775808", Highest: "9223372036854775807",
+		AsNumber: func(expr string) string { return sqlgen.Cast(expr, "float") },
+	}
+	switch {
+	case t.Kind == schema.RowVersion:
+		scale.Lowest = "0"
+		return rowVersions{scale}
+	case t.Kind == schema.Decimal:
+		scale.Highest = strings.Repeat("9", t.Precision)
+		scale.Lowest = "-" + scale.Highest
+	case t.Kind.Dated():
+		scale.Lowest, scale.Highest = calendarExtremes(t)
+		scale.AsNumber = func(expr string) string {
+			return sqlgen.Cast("DATEDIFF_BIG(millisecond, '1970-01-01', "+sqlgen.Cast(expr, "datetime2(3)")+")", "float")
+		}
+	}
+	return scale
+}
+
+func calendarExtremes(t schema.Type) (lowest, highest string) {
+	switch t.Base {
+	case "date":
+		return "0001-01-01", "9999-12-31"
+	case "smalldatetime":
+		return "1900-01-01 00:00:00", "2079-06-06 23:59:00"
+	case "datetime":
+		return "1753-01-01 00:00:00", "9999-12-31 23:59:59.997"
+	default:
+		return "0001-01-01 00:00:00", strings.TrimSuffix("9999-12-31 23:59:59."+strings.Repeat("9", t.Scale), ".")
+	}
+}
+
+// rowVersions are handled as the numbers that they are.
+type rowVersions struct{ sqlgen.NativeScale }
+
+func (rowVersions) Sortable(expr string) string { return sqlgen.Cast(expr, "bigint") }
+
+func (rowVersions) Settled(column string) string { return column + " < MIN_ACTIVE_ROWVERSION()" }
