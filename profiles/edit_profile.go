@@ -1,0 +1,169 @@
+package profiles
+
+import (
+	"slices"
+	"strings"
+
+	"tidemark/engine"
+	"tidemark/profiles/internal/yamlfile"
+)
+
+// AddProfile saves a new profile. The notes are for the user: they say where a password went.
+// An error's Field names the key at fault, where there is one.
+func (c *Config) AddProfile(p Profile) (notes []string, err error) {
+	err = c.edit(func(s *files) error {
+		if problem := checkName(p.Name); problem != nil {
+			return configError("", problem)
+		}
+		notes, err = c.saveProfile(s, p, located{file: s.project})
+		return err
+	})
+	return notes, err
+}
+
+// EditProfile changes the profile named p.Name: get it from Profile, change it, and pass it back.
+func (c *Config) EditProfile(p Profile) (notes []string, err error) {
+	err = c.edit(func(s *files) error {
+		saved, err := s.profile(p.Name)
+		if err != nil {
+			return err
+		}
+		p.Name = saved.Name
+		notes, err = c.saveProfile(s, p, saved)
+		return err
+	})
+	return notes, err
+}
+
+// saveProfile adds p if saved has no name.
+func (c *Config) saveProfile(s *files, p Profile, saved located) (notes []string, err error) {
+	isNew := saved.Name == ""
+	// The keyring is touched only for settings that will be accepted.
+	draft := p.separateTyped(saved.Profile, func(typedPassword) string { return "${PASSWORD}" })
+	if err := c.checkProfile(s, located{draft, saved.file}, isNew); err != nil {
+		return nil, configError("", err)
+	}
+	p = p.separateTyped(saved.Profile, func(typed typedPassword) string {
+		reference, note := c.keep(typed, saved.file)
+		notes = append(notes, note)
+		return reference
+	})
+	err = c.update(saved.file.path, func(f *file, d *yamlfile.Document) error {
+		if !isNew {
+			return d.Patch([]string{"profiles", p.Name}, saved.section().write(), p.section().write())
+		}
+		if err := refuseTakenProfile(f, p.Name); err != nil {
+			return err
+		}
+		// A second profile must not change what a command without --profile works on.
+		if only, err := (&files{f, s.user}).profile(""); err == nil && f.defaultProfile == "" && !p.Default && only.Name != p.Name {
+			if err := d.Patch([]string{"default_profile"}, nil, yamlfile.Scalar(only.Name)); err != nil {
+				return err
+			}
+		}
+		return d.Patch([]string{"profiles", p.Name}, nil, p.section().write())
+	})
+	if err != nil {
+		c.forget(p)
+		return nil, err
+	}
+	c.forget(saved.Profile)
+	return notes, c.setDefault(p.Name, p.Default)
+}
+
+func (c *Config) checkProfile(s *files, p located, isNew bool) error {
+	if isNew {
+		if err := refuseTakenProfile(s.project, p.Name); err != nil {
+			return err
+		}
+	}
+	reread := Profile{Name: p.Name}
+	if err := reread.section().read(written(p.section())); err != nil {
+		return err
+	}
+	if resolved, ok := c.resolveWithoutSecrets(s, p); ok {
+		return opens(resolved)
+	}
+	return nil
+}
+
+// resolveWithoutSecrets is for checks. It fails for a profile whose variables are set only where it runs.
+func (c *Config) resolveWithoutSecrets(s *files, p located) (engine.Profile, bool) {
+	p.Profile = p.clone()
+	for _, connection := range p.connections() {
+		if *connection = connection.withPasswordApart(); connection.Password != "" {
+			connection.Password = Hidden
+		}
+	}
+	resolved, err := p.resolve(c.lookup(s, p.file))
+	return resolved, err == nil
+}
+
+// opens runs the engine's own checks, which need no connection.
+func opens(p engine.Profile) error {
+	e, err := engine.Open(p, engine.Options{})
+	if err != nil {
+		return err
+	}
+	return e.Close()
+}
+
+func refuseTakenProfile(f *file, name string) error {
+	if slices.ContainsFunc(f.profiles, func(p Profile) bool { return strings.EqualFold(p.Name, name) }) {
+		return problemf(0, "profile %q exists already", name).Advise("Choose another name, or change it with `tidemark profile edit`.").In("name")
+	}
+	return nil
+}
+
+func (c *Config) setDefault(name string, isDefault bool) error {
+	if strings.EqualFold(c.current.Load().project.defaultProfile, name) == isDefault {
+		return nil
+	}
+	return c.update(c.path, func(_ *file, d *yamlfile.Document) error {
+		if !isDefault {
+			return d.Remove("default_profile")
+		}
+		return d.Patch([]string{"default_profile"}, nil, yamlfile.Scalar(name))
+	})
+}
+
+// RemoveProfile removes a profile, and its password from the keyring. It refuses while a table is
+// limited to that profile alone.
+func (c *Config) RemoveProfile(name string) error {
+	return c.edit(func(s *files) error {
+		p, err := s.profile(name)
+		if err != nil {
+			return err
+		}
+		for _, t := range s.project.tables {
+			if len(t.Profiles) == 1 && t.belongsTo(p.Name) {
+				return s.project.errorAt(problemf(0, "table %q runs on profile %q alone", t.Name, p.Name).
+					Advise("Remove the table first, or change its profiles.").In("profiles"), "tables", t.Name)
+			}
+		}
+		err = c.update(p.file.path, func(f *file, d *yamlfile.Document) error { return removeProfile(f, d, p.Name) })
+		if err != nil {
+			return err
+		}
+		c.forget(p.Profile)
+		if _, err := c.current.Load().profile(p.Name); err != nil {
+			return c.setDefault(p.Name, false)
+		}
+		return nil
+	})
+}
+
+func removeProfile(f *file, d *yamlfile.Document, name string) error {
+	for _, t := range f.tables {
+		kept := slices.DeleteFunc(slices.Clone(t.Profiles), func(other string) bool { return strings.EqualFold(other, name) })
+		if err := d.Patch([]string{"tables", t.Name, "profiles"}, names("", &t.Profiles).write(), names("", &kept).write()); err != nil {
+			return err
+		}
+	}
+	if strings.EqualFold(f.defaultProfile, name) {
+		if err := d.Remove("default_profile"); err != nil {
+			return err
+		}
+	}
+	return d.Remove("profiles", name)
+}

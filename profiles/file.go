@@ -1,0 +1,142 @@
+package profiles
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"go.yaml.in/yaml/v3"
+
+	"tidemark/profiles/internal/secret"
+	"tidemark/profiles/internal/yamlfile"
+)
+
+const projectFileName = "tidemark.yaml"
+
+// file is tidemark.yaml or the user's profiles.yaml. It does not change once it is read.
+type file struct {
+	path           string
+	root           *yaml.Node
+	defaultProfile string
+	profiles       []Profile
+	tables         []Table
+	dotenv         map[string]string
+	// dotenvError matters only to a profile that lacks a variable.
+	dotenvError error
+}
+
+// findProject returns the path of the project's file, which need not exist, and why it does not.
+func findProject(path string) (string, error) {
+	if path == "" {
+		path = os.Getenv("TIDEMARK_CONFIG")
+	}
+	start, err := filepath.Abs(path)
+	if err != nil {
+		return "", configError(path, err)
+	}
+	if path == "" {
+		for dir := start; ; dir = filepath.Dir(dir) {
+			if found, ok := projectIn(dir); ok {
+				return found, nil
+			}
+			if dir == filepath.Dir(dir) {
+				return filepath.Join(start, projectFileName), noConfig("no tidemark.yaml in this folder or above it",
+					"Start one with `tidemark profile add`, name one with --config, or try `tidemark demo`.")
+			}
+		}
+	}
+	if info, err := os.Stat(start); err == nil && info.IsDir() {
+		start, _ = projectIn(start)
+	}
+	if _, err := os.Stat(start); errors.Is(err, fs.ErrNotExist) {
+		return start, noConfig(shortPath(start)+" does not exist", "Check --config and TIDEMARK_CONFIG, or start the file with `tidemark profile add`.")
+	}
+	return start, nil
+}
+
+func projectIn(dir string) (path string, exists bool) {
+	for _, name := range []string{projectFileName, "tidemark.yml"} {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return filepath.Join(dir, name), true
+		}
+	}
+	return filepath.Join(dir, projectFileName), false
+}
+
+// userFilePath is empty for an account that has no configuration folder.
+func userFilePath() string {
+	dir, err := os.UserConfigDir()
+	if err != nil {
+		return ""
+	}
+	path := filepath.Join(dir, "tidemark", "profiles.yaml")
+	if _, err := os.Stat(path); err != nil {
+		return ""
+	}
+	return path
+}
+
+// readFile takes a missing file for an empty one.
+func readFile(path string) (*file, error) {
+	data, err := yamlfile.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, configError(path, err)
+	}
+	f, err := parseFile(path, data)
+	if err != nil {
+		return nil, configError(path, err)
+	}
+	return f, nil
+}
+
+func parseFile(path string, data []byte) (*file, error) {
+	document, err := yamlfile.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	f := &file{path: path, root: document.Root()}
+	// The version comes first: a newer file's keys are not mistakes.
+	if version, ok := yamlfile.Find(f.root, "version"); ok {
+		if err := readEntry(versionField(), version); err != nil {
+			return nil, err
+		}
+	}
+	if err := section("the top level", f.fields()...).read(f.root); err != nil {
+		return nil, err
+	}
+	if path != "" {
+		f.dotenv, f.dotenvError = readDotenv(filepath.Join(filepath.Dir(path), ".env"))
+	}
+	return f, nil
+}
+
+func readDotenv(path string) (map[string]string, error) {
+	// A folder named .env is a Python environment.
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		return nil, nil
+	}
+	data, err := yamlfile.ReadFile(path)
+	if err != nil {
+		return nil, configError(path, err)
+	}
+	if len(data) > yamlfile.MaxSize {
+		return nil, configError(path, problemf(0, "the file is larger than the limit of 1 MiB"))
+	}
+	text, err := yamlfile.Text(data)
+	if err != nil {
+		return nil, configError(path, err)
+	}
+	return secret.ParseDotenv(text), nil
+}
+
+// errorAt places err at its key, inside the entry at the end of a path of keys.
+func (f *file) errorAt(err error, path ...string) error {
+	problem := asProblem(err)
+	entry, ok := yamlfile.Find(f.root, path...)
+	if !ok {
+		return configError("", problem)
+	}
+	problem.Line = lineOf(entry, problem.Key)
+	return configError(f.path, problem)
+}

@@ -1,0 +1,208 @@
+package profiles
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v3"
+
+	"tidemark/engine"
+	"tidemark/profiles/internal/yamlfile"
+)
+
+// This file lists every key of tidemark.yaml.
+
+const formatVersion = 1
+
+func (f *file) fields() []field {
+	return []field{
+		versionField(),
+		text("default_profile", &f.defaultProfile),
+		named("profiles", &f.profiles, func(p *Profile) *string { return &p.Name }, (*Profile).section),
+		named("tables", &f.tables, func(t *Table) *string { return &t.Name }, (*Table).section),
+	}
+}
+
+func versionField() field {
+	return scalar("version", checkVersion, func() string { return strconv.Itoa(formatVersion) })
+}
+
+func checkVersion(text string) *yamlfile.Problem {
+	version, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	switch {
+	case err == nil && version == formatVersion:
+		return nil
+	case err == nil && version > formatVersion:
+		return problemf(0, "the file has version %s, and this Tidemark reads version %d", text, formatVersion).Advise("Upgrade Tidemark.")
+	}
+	return problemf(0, "version cannot be %q", text).Advise("Write version: %d.", formatVersion)
+}
+
+func checkName(name string) *yamlfile.Problem {
+	if name == "" || name != strings.TrimSpace(name) || name[0] == '-' || strings.ContainsFunc(name, unicode.IsControl) {
+		return problemf(0, "%q cannot be a name", name).Advise("Use a name that starts with a letter, such as sales.").In("name")
+	}
+	return nil
+}
+
+func (c *Connection) fields() []field {
+	exactly := func(text string) *yamlfile.Problem {
+		c.Password = text
+		return nil
+	}
+	return []field{
+		text("driver", &c.Driver),
+		text("path", &c.Path),
+		text("url", &c.URL),
+		text("host", &c.Host),
+		text("port", &c.Port),
+		text("instance", &c.Instance),
+		text("database", &c.Database),
+		text("user", &c.User),
+		scalar("password", exactly, func() string { return c.Password }),
+		text("auth", &c.Auth),
+		text("encrypt", &c.Encrypt),
+		text("trust_server_certificate", &c.TrustServerCertificate),
+		text("certificate", &c.Certificate),
+	}
+}
+
+func (p *Profile) fields() []field {
+	return append(p.Connection.fields(),
+		toggle("production", &p.Production),
+		toggle("read_only", &p.ReadOnly),
+		sqlName("state_schema", &p.StateSchema),
+		checked(text("lock_timeout", &p.LockTimeout), func() *yamlfile.Problem {
+			_, problem := parseLockTimeout(p.LockTimeout)
+			return problem
+		}),
+		named("sources", &p.Sources, func(s *Source) *string { return &s.Name }, (*Source).section),
+		control(&p.Control),
+	)
+}
+
+func (p *Profile) section() field {
+	return checked(section(fmt.Sprintf("profile %q", p.Name), p.fields()...), p.normalize)
+}
+
+func (s *Source) section() field {
+	return checked(section(fmt.Sprintf("source %q", s.Name), s.fields()...), s.normalize)
+}
+
+func controlFields(c *engine.Control) []field {
+	return []field{
+		sqlName("table", &c.Table),
+		sqlName("name_column", &c.NameColumn),
+		sqlName("watermark_column", &c.WatermarkColumn),
+	}
+}
+
+func control(value **engine.Control) field {
+	read := func(n *yaml.Node) error {
+		*value = new(engine.Control)
+		fields := controlFields(*value)
+		return checked(section("control", fields...), func() *yamlfile.Problem { return require("control", fields...) }).read(n)
+	}
+	write := func() *yaml.Node {
+		if *value == nil {
+			return nil
+		}
+		return section("control", controlFields(*value)...).write()
+	}
+	return field{"control", read, write}
+}
+
+func require(where string, fields ...field) *yamlfile.Problem {
+	for _, f := range fields {
+		if f.write() == nil {
+			return problemf(0, "%s has no %s", where, f.key).Advise("Add the key %s.", f.key).In(f.key)
+		}
+	}
+	return nil
+}
+
+func (t *Table) requiredFields() []field {
+	return []field{
+		sqlName("source", &t.Source),
+		sqlName("target", &t.Target),
+		names("key", &t.Key),
+		sqlName("watermark", &t.Watermark),
+	}
+}
+
+func (t *Table) fields() []field {
+	return append(t.requiredFields(),
+		text("from", &t.From),
+		names("profiles", &t.Profiles),
+		sqlName("staging", &t.Staging),
+		columns(&t.Columns),
+		text("where", &t.Where),
+		text("lookback", &t.Lookback),
+		text("timezone", &t.Timezone),
+		section("deletes", deletesFields(&t.Deletes)...),
+		choice("on_new_column", &t.OnNewColumn, string(engine.WarnOnNewColumn), string(engine.AddNewColumn), string(engine.FailOnNewColumn)),
+		count("batch_rows", &t.BatchRows),
+		choice("strategy", &t.Strategy, string(engine.Merge), string(engine.UpdateInsert)),
+	)
+}
+
+func (t *Table) section() field {
+	where := fmt.Sprintf("table %q", t.Name)
+	return checked(section(where, t.fields()...), func() *yamlfile.Problem { return require(where, t.requiredFields()...) })
+}
+
+func deletesFields(d *engine.Deletes) []field {
+	return []field{text("when", &d.When), sqlName("target_flag", &d.TargetFlag)}
+}
+
+func columnFields(c *engine.Column) []field {
+	return []field{sqlName("name", &c.Name), sqlName("from", &c.From), text("expr", &c.Expr)}
+}
+
+func columns(list *[]engine.Column) field {
+	read := func(n *yaml.Node) error {
+		if n.Kind == yaml.SequenceNode {
+			return readColumns(n, list)
+		}
+		if n.Kind == yaml.MappingNode {
+			return problemf(n.Line, "columns needs a list").Advise("Start each column with a dash: - id, or - {name: total, from: amount}.")
+		}
+		for _, name := range splitNames(n.Value) {
+			*list = append(*list, engine.Column{Name: name})
+		}
+		return nil
+	}
+	write := func() *yaml.Node {
+		sequence := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, c := range *list {
+			item := yamlfile.Scalar(c.Name)
+			if c.From != "" || c.Expr != "" {
+				item = section("a column", columnFields(&c)...).write()
+				item.Style = yaml.FlowStyle
+			}
+			sequence.Content = append(sequence.Content, item)
+		}
+		return unlessEmpty(sequence)
+	}
+	return field{"columns", read, write}
+}
+
+func readColumns(sequence *yaml.Node, list *[]engine.Column) error {
+	*list = make([]engine.Column, len(sequence.Content))
+	for i, item := range sequence.Content {
+		c, item := &(*list)[i], yamlfile.Follow(item)
+		f := sqlName("columns", &c.Name)
+		if item.Kind == yaml.MappingNode {
+			f = section("a column", columnFields(c)...)
+		}
+		if err := f.read(item); err != nil {
+			return err
+		}
+		if c.Name == "" {
+			return problemf(item.Line, "a column has no name").Advise("Add the key name.").In("columns")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package profiles
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"tidemark/engine"
+	"tidemark/profiles/internal/secret"
+	"tidemark/profiles/internal/spelling"
+)
+
+// Resolve fills in a profile's references and paths, and adds its tables. An empty name means the
+// default profile. It may wait for the system keyring.
+func (c *Config) Resolve(name string) (engine.Profile, error) {
+	s := c.current.Load()
+	p, err := s.profile(name)
+	if err != nil {
+		return engine.Profile{}, err
+	}
+	resolved, err := p.resolve(c.lookup(s, p.file))
+	if err != nil {
+		return engine.Profile{}, err
+	}
+	if resolved.Tables, err = s.tablesOf(p.Profile); err != nil {
+		return engine.Profile{}, err
+	}
+	return resolved, nil
+}
+
+// ResolveDraft resolves settings that are not saved yet, without tables, so that they can be tested.
+func (c *Config) ResolveDraft(p Profile) (engine.Profile, error) {
+	s := c.current.Load()
+	saved := located{file: s.project}
+	if found, err := s.profile(p.Name); err == nil && p.Name != "" {
+		saved = found
+	}
+	draft := p.separateTyped(saved.Profile, func(typed typedPassword) string { return secret.Escape(typed.password) })
+	// A file without entries gives errors without a line.
+	unsaved := &file{path: saved.file.path, root: written(section(""))}
+	return located{draft, unsaved}.resolve(c.lookup(s, saved.file))
+}
+
+func (p located) resolve(find lookup) (engine.Profile, error) {
+	dir := filepath.Dir(p.file.path)
+	connection, err := p.Connection.resolve(dir, find)
+	if err != nil {
+		return engine.Profile{}, p.file.errorAt(err, "profiles", p.Name)
+	}
+	timeout, problem := parseLockTimeout(p.LockTimeout)
+	if problem != nil {
+		return engine.Profile{}, p.file.errorAt(problem, "profiles", p.Name)
+	}
+	resolved := engine.Profile{
+		Name: p.Name, Connection: connection, Production: p.Production, ReadOnly: p.ReadOnly,
+		Control: p.clone().Control, StateSchema: p.StateSchema, LockTimeout: timeout,
+	}
+	for _, source := range p.Sources {
+		connection, err := source.resolve(dir, find)
+		if err != nil {
+			return engine.Profile{}, p.file.errorAt(err, "profiles", p.Name, "sources", source.Name)
+		}
+		resolved.Sources = append(resolved.Sources, engine.Source{Name: source.Name, Connection: connection})
+	}
+	return resolved, nil
+}
+
+func (p Profile) sourceNames() []string {
+	names := make([]string, len(p.Sources))
+	for i, source := range p.Sources {
+		names[i] = source.Name
+	}
+	return names
+}
+
+func (s *files) tablesOf(p Profile) ([]engine.Table, error) {
+	var tables []engine.Table
+	for _, t := range s.project.tables {
+		err := s.checkProfilesOf(t)
+		if err == nil && t.belongsTo(p.Name) {
+			var table engine.Table
+			table, err = t.resolve(p)
+			tables = append(tables, table)
+		}
+		if err != nil {
+			return nil, s.project.errorAt(err, "tables", t.Name)
+		}
+	}
+	return tables, nil
+}
+
+// checkProfilesOf refuses a table that no profile would ever load. One known name is enough,
+// since the others may be in a colleague's own profiles.yaml.
+func (s *files) checkProfilesOf(t Table) error {
+	if len(t.Profiles) == 0 {
+		return nil
+	}
+	if _, names := s.profiles(); !slices.ContainsFunc(names, t.belongsTo) {
+		return problemf(0, "table %q names the unknown profile %q", t.Name, t.Profiles[0]).
+			Advise("%s", spelling.Hint(t.Profiles[0], names)).In("profiles")
+	}
+	return nil
+}
+
+func (t Table) resolve(p Profile) (engine.Table, error) {
+	table := t.clone().Table
+	if t.From != "" {
+		sources := p.sourceNames()
+		i := spelling.Index(sources, t.From)
+		if i < 0 {
+			hint := "Add the source to the profile, or limit the table with the key profiles."
+			if len(sources) > 0 {
+				hint = spelling.Hint(t.From, sources) + " Or limit the table with the key profiles."
+			}
+			return table, problemf(0, "table %q reads from %q, which is not a source of profile %q", t.Name, t.From, p.Name).Advise("%s", hint).In("from")
+		}
+		table.From = sources[i]
+	}
+	return table, table.Validate()
+}
+
+func (c *Config) lookup(s *files, f *file) lookup {
+	return func(r secret.Reference) (string, error) {
+		if r.Keyring {
+			return c.fromKeyring(r)
+		}
+		return c.variable(s, f, r)
+	}
+}
+
+// variable takes an empty value for a missing one, as that is what CI gives for a secret that it lacks.
+func (c *Config) variable(s *files, f *file, r secret.Reference) (string, error) {
+	if password, ok := c.held.Load(r.String()); ok {
+		return password.(string), nil
+	}
+	for _, value := range []string{os.Getenv(r.Name), s.project.dotenv[r.Name], f.dotenv[r.Name]} {
+		if value != "" {
+			return value, nil
+		}
+	}
+	for _, err := range []error{s.project.dotenvError, f.dotenvError} {
+		if err != nil {
+			return "", problemf(0, "${%s} is not set, and .env cannot be read: %v", r.Name, err).Advise("%s", asProblem(err).Hint)
+		}
+	}
+	if r.HasFallback {
+		return r.Fallback, nil
+	}
+	return "", problemf(0, "%s is not set", r).Advise("%s", whereToSet(r.Name, f))
+}
+
+func whereToSet(variable string, f *file) string {
+	return fmt.Sprintf("Set %s in the environment, or in a .env file beside %s.", variable, filepath.Base(f.path))
+}
