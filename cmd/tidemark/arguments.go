@@ -1,0 +1,159 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"tidemark/engine"
+	"tidemark/profiles"
+)
+
+const unlimited = -1
+
+// arguments checks the number of arguments, and on failure shows how the command is written.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		usage := "Usage: " + strings.TrimSuffix(cmd.UseLine(), " [flags]")
+		switch {
+		case len(args) < least:
+			return misuse("an argument is missing", usage)
+		case most != unlimited && len(args) > most:
+			return misuse("there are too many arguments", usage+". Put a value with spaces in quotes.")
+		}
+		for _, arg := range args {
+			// An unset shell variable must not select the default profile.
+			if arg == "" && cmd.Name() != "why" {
+				return misuse("an argument is empty", usage)
+			}
+		}
+		return nil
+	}
+}
+
+func noSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	cmd.SuggestionsMinimumDistance = 2
+	hint := fmt.Sprintf("See `%s --help`.", cmd.CommandPath())
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		hint = fmt.Sprintf("Did you mean `%s %s`?", cmd.CommandPath(), near[0])
+	}
+	return misuse(fmt.Sprintf("unknown command %q", args[0]), hint)
+}
+
+// group is a command that only holds others.
+func group(cmd *cobra.Command, subcommands ...*cobra.Command) *cobra.Command {
+	cmd.AddCommand(subcommands...)
+	cmd.Args = noSubcommand
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return misuse(cmd.Name()+" needs a command", "Use one of: "+strings.Join(subcommandNames(cmd), ", ")+".")
+	}
+	return cmd
+}
+
+func subcommandNames(cmd *cobra.Command) (names []string) {
+	for _, sub := range cmd.Commands() {
+		if sub.IsAvailableCommand() {
+			names = append(names, sub.Name())
+		}
+	}
+	return names
+}
+
+// refuseEmpty keeps an unset shell variable, as in --to "$DAY", from meaning that the flag was not given.
+func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		if flag := flags.Lookup(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return misuse("--"+name+" is empty", "Give it a value, or leave it out.")
+		}
+	}
+	return nil
+}
+
+// parsed is a flag with its own parser.
+type parsed[T any] struct {
+	value *T
+	parse func(string) (T, error)
+	text  string
+}
+
+func (p *parsed[T]) Set(text string) (err error) {
+	p.text = text
+	*p.value, err = p.parse(text)
+	return err
+}
+
+func (p *parsed[T]) String() string { return p.text }
+func (p *parsed[T]) Type() string   { return "value" }
+
+func durationFlag(cmd *cobra.Command, value *time.Duration, name, usage string) {
+	cmd.Flags().Var(&parsed[time.Duration]{value: value, parse: parseDuration}, name, usage)
+}
+
+// parseDuration adds days to time.ParseDuration.
+func parseDuration(text string) (time.Duration, error) {
+	var total time.Duration
+	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	if number, after, ok := strings.Cut(rest, "d"); ok {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			total, rest = time.Duration(days)*24*time.Hour, cmp.Or(after, "0s")
+		}
+	}
+	more, err := time.ParseDuration(rest)
+	if err != nil || more < 0 || total+more <= 0 {
+		return 0, errors.New("use a duration with its unit, such as 90s, 15m, 2h or 1d")
+	}
+	return total + more, nil
+}
+
+func countFlag(cmd *cobra.Command, value *int, name string, least int, usage string) {
+	flag := &parsed[int]{value: value, text: strconv.Itoa(*value), parse: func(text string) (int, error) {
+		n, err := strconv.ParseInt(text, 10, 32)
+		if err != nil || int(n) < least {
+			return 0, fmt.Errorf("use a whole number from %d up", least)
+		}
+		return int(n), nil
+	}}
+	cmd.Flags().Var(flag, name, usage)
+}
+
+func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, choices ...T) {
+	names := asStrings(choices)
+	cmd.Flags().Var(&parsed[T]{value: value, parse: func(text string) (T, error) {
+		for _, choice := range choices {
+			if strings.EqualFold(text, string(choice)) {
+				return choice, nil
+			}
+		}
+		return "", errors.New("use one of: " + strings.Join(names, ", "))
+	}}, name, usage+": "+strings.Join(names, ", "))
+	completeFlag(cmd, name, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func driverFlag(cmd *cobra.Command, value *engine.Driver, name, usage string) {
+	names := asStrings(engine.Drivers())
+	cmd.Flags().Var(&parsed[engine.Driver]{value: value, parse: func(text string) (engine.Driver, error) {
+		driver, err := profiles.ParseDriver(text)
+		if err != nil {
+			return "", errors.New("use one of: " + strings.Join(names, ", "))
+		}
+		return driver, nil
+	}}, name, usage)
+	completeFlag(cmd, name, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+}
+
+func asStrings[T ~string](values []T) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = string(value)
+	}
+	return texts
+}

@@ -1,0 +1,21 @@
+// Tidemark is a terminal workbench for incremental ELT loads. Run "tidemark help" for its commands.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	// Windows and small containers have no zone database, and a table's timezone needs one.
+	_ "time/tzdata"
+
+	"tidemark/cmd/tidemark/internal/hush"
+)
+
+func main() {
+	hush.Restore()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for a clean stop; a second one ends the process.
+	context.AfterFunc(ctx, stop)
+	os.Exit(int(newApp().execute(ctx, os.Args[1:])))
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/cmd/tidemark/internal/display"
+	"tidemark/engine"
+)
+
+type planReport struct {
+	entry
+	Kind      engine.Kind      `json:"kind"`
+	Dialect   engine.Driver    `json:"dialect"`
+	Before    engine.Watermark `json:"watermark_before"`
+	After     engine.Watermark `json:"watermark_after"`
+	From      engine.Watermark `json:"from"`
+	To        engine.Watermark `json:"to"`
+	Rows      int64            `json:"rows"`
+	Ranges    int              `json:"ranges"`
+	Hazards   []hazard         `json:"hazards"`
+	Steps     []step           `json:"steps"`
+	OnFailure []step           `json:"on_failure"`
+	Explain   string           `json:"explain,omitempty"`
+}
+
+type hazard struct {
+	Kind    engine.HazardKind `json:"kind"`
+	Message string            `json:"message"`
+}
+
+type step struct {
+	Title    string `json:"title"`
+	SQL      string `json:"sql"`
+	PerRange bool   `json:"per_range"`
+}
+
+func (a *app) planCommand() *cobra.Command {
+	var options engine.LoadOptions
+	var explain bool
+	cmd := &cobra.Command{
+		Use:   "plan TABLE",
+		Short: "Print the SQL that a run would send",
+		Long: `Print the SQL that a run would send. Nothing is written.
+Standard output holds the script alone, so it can be piped to the database's own client.`,
+		Example: `  tidemark plan vendas
+  tidemark plan vendas --dialect sqlserver
+  tidemark plan vendas --from 2026-03-01 --to 2026-03-07`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: firstOnly(a.completeTables),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			return a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) {
+				plan, err := p.PlanLoad(ctx, table, options)
+				if err != nil {
+					return nil, err
+				}
+				var queryPlan string
+				if explain {
+					if queryPlan, err = p.Explain(ctx, table); err != nil {
+						return nil, err
+					}
+				}
+				result := a.showPlan(plan)
+				if result.Explain = queryPlan; explain {
+					a.emit("\n-- The server's plan for finding the pending rows:\n" + display.Indent("-- ", queryPlan))
+				}
+				return result, nil
+			})
+		}),
+	}
+	loadFlags(cmd, &options)
+	driverFlag(cmd, &options.Dialect, "dialect", "write the SQL for another `DRIVER`, such as sqlserver")
+	cmd.Flags().BoolVar(&explain, "explain", false, "add the server's query plan for the pending rows, as comments")
+	return cmd
+}
+
+func (a *app) showPlan(plan *engine.Plan) *planReport {
+	a.emit(plan.Script())
+	newStep := func(s engine.Step) step { return step{s.Title, s.SQL, s.PerRange} }
+	return &planReport{
+		entry: newEntry(plan.Table, plan.Warnings()), Kind: plan.Kind, Dialect: plan.Dialect,
+		Before: plan.Before, After: plan.After, From: plan.From, To: plan.To, Rows: plan.Rows, Ranges: plan.Ranges,
+		Hazards: mapped(plan.Hazards, func(h engine.Hazard) hazard { return hazard{h.Kind, h.Message} }),
+		Steps:   mapped(plan.Steps, newStep), OnFailure: mapped(plan.OnFailure, newStep),
+	}
+}

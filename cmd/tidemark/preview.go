@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/cmd/tidemark/internal/display"
+	"tidemark/engine"
+)
+
+type previewReport struct {
+	entry
+	Watermark engine.Watermark `json:"watermark"`
+	Since     engine.Watermark `json:"since"`
+	Insert    int64            `json:"insert"`
+	Update    int64            `json:"update"`
+	Delete    int64            `json:"delete"`
+	Unchanged int64            `json:"unchanged"`
+	Matching  int64            `json:"matching"`
+	Columns   []column         `json:"columns"`
+	Rows      []pendingRow     `json:"rows"`
+}
+
+type pendingRow struct {
+	Change  engine.Change `json:"change"`
+	New     cells         `json:"new"`
+	Old     cells         `json:"old"`
+	Changed []string      `json:"changed"`
+}
+
+func (a *app) previewCommand() *cobra.Command {
+	page := engine.Page{Limit: 20}
+	cmd := &cobra.Command{
+		Use:   "preview TABLE",
+		Short: "Show the rows that a run would change",
+		Long: `Show the rows that a run would change: + is new, ~ is changed and - is deleted. Nothing is written.
+The counts cover every pending row, whatever the filters. Long values are cut, except under --json.`,
+		Example: `  tidemark preview vendas
+  tidemark preview vendas --change update --limit 100`,
+		Args:              arguments(1, 1),
+		ValidArgsFunction: firstOnly(a.completeTables),
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			return a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) {
+				preview, err := p.Preview(ctx, table, engine.PreviewOptions{Page: page})
+				if err != nil {
+					return nil, err
+				}
+				a.printPreview(table, preview, page)
+				return newPreviewReport(table, preview), nil
+			})
+		}),
+	}
+	countFlag(cmd, &page.Limit, "limit", 0, "show at most `N` rows; 0 shows only the counts")
+	countFlag(cmd, &page.Offset, "offset", 0, "skip the first `N` rows")
+	choiceFlag(cmd, &page.Change, "change", "show one `KIND` of change", engine.Insert, engine.Update, engine.Delete)
+	cmd.Flags().StringVar(&page.Key, "key", "", "show rows with `TEXT` in a key column")
+	return cmd
+}
+
+func newPreviewReport(table string, p engine.Preview) *previewReport {
+	return &previewReport{
+		entry: newEntry(table, p.Warnings), Watermark: p.Watermark, Since: p.Since,
+		Insert: p.Insert, Update: p.Update, Delete: p.Delete, Unchanged: p.Unchanged, Matching: p.Matching,
+		Columns: mapped(p.Headings, newColumn),
+		Rows: mapped(p.Rows, func(row engine.Row) pendingRow {
+			return pendingRow{row.Change, newCells(p.Headings, row.New), newCells(p.Headings, row.Old), changedColumns(p.Headings, row.Changed)}
+		}),
+	}
+}
+
+func (a *app) printPreview(table string, p engine.Preview, page engine.Page) {
+	window := "from the beginning"
+	if p.Since != "" {
+		window = "since " + string(p.Since)
+	}
+	a.say("%s: %s new, %s changed, %s deleted, %s unchanged %s", table,
+		display.Number(p.Insert), display.Number(p.Update), display.Number(p.Delete), display.Number(p.Unchanged), window)
+	if len(p.Rows) > 0 {
+		columns := display.Left("")
+		for _, heading := range p.Headings {
+			columns = append(columns, display.Column{Title: heading.Name, Right: heading.Numeric})
+		}
+		a.say("")
+		display.Table(a.out(), columns, mapped(p.Rows, previewRow))
+	}
+	switch shown := int64(len(p.Rows)); {
+	case page.Limit == 0 || shown == p.Pending():
+	case shown == 0:
+		a.say("No row to show: %s pass the filters.", display.Number(p.Matching))
+	default:
+		first := int64(page.Offset) + 1
+		a.say("")
+		a.say("Rows %s to %s of %s. See --limit and --offset.", display.Number(first), display.Number(first+shown-1), display.Number(p.Matching))
+	}
+}
+
+func previewRow(row engine.Row) []string {
+	const widest = 40
+	signs := map[engine.Change]string{engine.Insert: "+", engine.Update: "~", engine.Delete: "-"}
+	texts := []string{signs[row.Change]}
+	for i, cell := range row.New {
+		text := display.Shorten(cellText(cell), widest)
+		if row.Change == engine.Update && row.Changed[i] {
+			text = display.Shorten(cellText(row.Old[i]), widest) + " → " + text
+		}
+		texts = append(texts, text)
+	}
+	return texts
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"tidemark/cmd/tidemark/internal/display"
+	"tidemark/engine"
+	"tidemark/profiles"
+)
+
+// project is the selected profile, opened, with the tables that the command works on.
+type project struct {
+	*engine.Engine
+	profile engine.Profile
+	tables  []string
+}
+
+// onProject calls do with the tables named, or with all of the profile's if none is.
+func (a *app) onProject(ctx context.Context, names []string, do func(*project) error) error {
+	config, err := profiles.Load(a.configPath)
+	if err != nil {
+		return err
+	}
+	profile, err := resolve(ctx, config, a.profileName)
+	if err != nil {
+		return err
+	}
+	a.report.Profile = profile.Name
+	p := &project{profile: profile}
+	if p.tables, err = selectTables(config, profile, names); err != nil {
+		return err
+	}
+	if p.Engine, err = a.open(profile); err != nil {
+		return err
+	}
+	defer p.Close()
+	return do(p)
+}
+
+// resolve can be cancelled, since a locked keyring waits for its owner.
+func resolve(ctx context.Context, config *profiles.Config, name string) (engine.Profile, error) {
+	return unlessCancelled(ctx, func() (engine.Profile, error) { return config.Resolve(name) })
+}
+
+func selectTables(config *profiles.Config, profile engine.Profile, names []string) ([]string, error) {
+	if len(names) == 0 && len(profile.Tables) == 0 {
+		return nil, misuse(fmt.Sprintf("profile %q has no tables", profile.Name), "Register one with `tidemark table add`.")
+	}
+	if len(names) == 0 {
+		return mapped(profile.Tables, func(t engine.Table) string { return t.Name }), nil
+	}
+	var selected []string
+	for _, name := range names {
+		table, err := config.Table(profile.Name, name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(selected, table.Name) {
+			selected = append(selected, table.Name)
+		}
+	}
+	return selected, nil
+}
+
+func (a *app) open(profile engine.Profile) (*engine.Engine, error) {
+	options := engine.Options{Prompt: func(message string) { a.log.Print(a.stderr, message) }}
+	if a.trace {
+		options.Trace = func(sent engine.Sent) {
+			heading := "-- " + display.Duration(sent.Elapsed)
+			if sent.Error != "" {
+				heading += ", failed: " + display.Line(sent.Error)
+			}
+			a.log.Print(a.stderr, heading+"\n"+sent.SQL)
+		}
+	}
+	return engine.Open(profile, options)
+}
+
+// eachTable reports on the tables in turn. One table's failure does not stop the others.
+func (a *app) eachTable(ctx context.Context, names []string, do func(p *project, table string) (tableReport, error)) error {
+	return a.onProject(ctx, names, func(p *project) error {
+		for _, table := range p.tables {
+			result, err := do(p, table)
+			if err != nil {
+				result = failedEntry(table, err)
+			}
+			a.add(result)
+			if err != nil && ctx.Err() != nil {
+				result.common().outcome = exitCancelled
+				break
+			}
+		}
+		return nil
+	})
+}
+
+// unlessCancelled stops waiting for a call that takes no context.
+func unlessCancelled[T any](ctx context.Context, call func() (T, error)) (T, error) {
+	type result struct {
+		value T
+		err   error
+	}
+	done := make(chan result, 1)
+	go func() {
+		value, err := call()
+		done <- result{value, err}
+	}()
+	select {
+	case r := <-done:
+		return r.value, r.err
+	case <-ctx.Done():
+		var zero T
+		return zero, ctx.Err()
+	}
+}

@@ -1,0 +1,186 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/cmd/tidemark/internal/display"
+	"tidemark/engine"
+	"tidemark/profiles"
+)
+
+type registeredTable struct {
+	entry
+	Source          string    `json:"source"`
+	Target          string    `json:"target"`
+	Key             []string  `json:"key"`
+	WatermarkColumn string    `json:"watermark_column"`
+	From            string    `json:"from,omitempty"`
+	Profiles        []string  `json:"profiles"`
+	Findings        []finding `json:"findings,omitzero"`
+}
+
+func newRegisteredTable(t profiles.Table) *registeredTable {
+	return &registeredTable{
+		entry: newEntry(t.Name, nil), Source: t.Source, Target: t.Target, Key: t.Key,
+		WatermarkColumn: t.Watermark, From: t.From, Profiles: list(t.Profiles),
+	}
+}
+
+// available is what could be registered.
+type available struct {
+	ControlRows []controlRow `json:"control_rows"`
+	Relations   []string     `json:"relations"`
+}
+
+type controlRow struct {
+	Name      string           `json:"name"`
+	Watermark engine.Watermark `json:"watermark"`
+}
+
+func (a *app) tableCommand() *cobra.Command {
+	return group(&cobra.Command{
+		Use:     "table",
+		Short:   "Register, list and remove tables",
+		Example: "  tidemark table add vendas --source origem.vendas --target dw.vendas",
+	}, a.tableAddCommand(), a.tableListCommand(), a.tableRemoveCommand())
+}
+
+func (a *app) tableListCommand() *cobra.Command {
+	var unregistered bool
+	var from string
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the registered tables, or those that could be",
+		Example: `  tidemark table list
+  tidemark table list --available --from erp`,
+		Args:              arguments(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.onConfig(func(ctx context.Context, config *profiles.Config, _ []string) error {
+			if unregistered || from != "" {
+				return a.listAvailable(ctx, config, from)
+			}
+			return a.listTables()
+		}),
+	}
+	cmd.Flags().BoolVar(&unregistered, "available", false, "list the database's tables and views, and the control table's rows, that are not registered")
+	cmd.Flags().StringVar(&from, "from", "", "list what is available in the source with this `NAME`")
+	return cmd
+}
+
+func (a *app) listTables() error {
+	config, err := profiles.Load(a.configPath)
+	if err != nil {
+		return err
+	}
+	if a.profileName != "" {
+		profile, err := config.Profile(a.profileName)
+		if err != nil {
+			return err
+		}
+		a.report.Profile = profile.Name
+	}
+	var rows [][]string
+	for _, t := range config.Tables(a.report.Profile) {
+		a.add(newRegisteredTable(t))
+		source := t.Source
+		if t.From != "" {
+			source += " in " + t.From
+		}
+		rows = append(rows, []string{t.Name, source, t.Target, strings.Join(t.Key, ", "), t.Watermark, cmp.Or(strings.Join(t.Profiles, ", "), "all")})
+	}
+	if len(rows) == 0 {
+		a.say("No table is registered. Add one with `tidemark table add`.")
+		return nil
+	}
+	display.Table(a.out(), display.Left("TABLE", "SOURCE", "TARGET", "KEY", "WATERMARK", "PROFILES"), rows)
+	return nil
+}
+
+func (a *app) listAvailable(ctx context.Context, config *profiles.Config, from string) error {
+	profile, err := resolve(ctx, config, a.profileName)
+	if err != nil {
+		return err
+	}
+	e, err := a.open(profile)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	found, err := findAvailable(ctx, e, profile, from)
+	if err != nil {
+		return err
+	}
+	a.report.Profile, a.report.Available = profile.Name, &found
+	found.print(a.out())
+	return nil
+}
+
+func findAvailable(ctx context.Context, e *engine.Engine, profile engine.Profile, from string) (available, error) {
+	rows, err := e.ControlRows(ctx)
+	if err != nil {
+		return available{}, err
+	}
+	relations, err := e.Relations(ctx, from)
+	if err != nil {
+		return available{}, err
+	}
+	for _, t := range profile.Tables {
+		rows = slices.DeleteFunc(rows, func(row engine.ControlRow) bool { return strings.EqualFold(row.Name, t.Name) })
+		relations = slices.DeleteFunc(relations, func(name string) bool {
+			return strings.EqualFold(t.From, from) && sameRelation(name, t.Source) ||
+				from == "" && (sameRelation(name, t.Target) || sameRelation(name, t.Staging))
+		})
+	}
+	if profile.Control != nil && from == "" {
+		relations = slices.DeleteFunc(relations, func(name string) bool { return sameRelation(name, profile.Control.Table) })
+	}
+	return available{mapped(rows, func(r engine.ControlRow) controlRow { return controlRow{r.Name, r.Watermark} }), list(relations)}, nil
+}
+
+// sameRelation only shortens a list of suggestions, so it need not know the database's rules.
+func sameRelation(a, b string) bool { return strings.EqualFold(unquoted(a), unquoted(b)) }
+
+func unquoted(name string) string {
+	return strings.NewReplacer("[", "", "]", "", `"`, "").Replace(name)
+}
+
+func lastPart(name string) string { return unquoted(name[strings.LastIndex(name, ".")+1:]) }
+
+func (found available) print(to display.Stream) {
+	var rows [][]string
+	for _, row := range found.ControlRows {
+		rows = append(rows, []string{row.Name, "row of the control table, at " + mark(row.Watermark)})
+	}
+	for _, name := range found.Relations {
+		rows = append(rows, []string{name, "table or view"})
+	}
+	display.Table(to, display.Left("NOT REGISTERED", "WHAT"), rows)
+}
+
+func (a *app) tableRemoveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "remove NAME",
+		Short:             "Take a table out of the configuration",
+		Long:              "Take a table out of the configuration. Its target, watermark and history stay in the database.",
+		Example:           "  tidemark table remove vendas",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: firstOnly(a.completeTables),
+		RunE: a.onConfig(func(_ context.Context, config *profiles.Config, args []string) error {
+			t, err := config.Table("", args[0])
+			if err != nil {
+				return err
+			}
+			if err := config.RemoveTable(t.Name); err != nil {
+				return err
+			}
+			a.add(newRegisteredTable(t))
+			a.say("Removed table %s from %s. Its target and its history stay in the database.", t.Name, nearby(config.Path()))
+			return nil
+		}),
+	}
+}

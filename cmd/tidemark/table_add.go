@@ -1,0 +1,202 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tidemark/engine"
+	"tidemark/profiles"
+)
+
+func (a *app) tableAddCommand() *cobra.Command {
+	var t profiles.Table
+	var columns []string
+	var offline bool
+	cmd := &cobra.Command{
+		Use:   "add [NAME]",
+		Short: "Register a table, with its key and watermark column taken from the catalog",
+		Long: `Register a table, and show doctor's findings. Nothing is written to the database.
+
+The source, the key and the watermark column come from the catalog unless they are given. On a terminal it
+asks for what is missing, and offers the rows of an adopted control table.`,
+		Example: `  tidemark table add vendas --source origem.vendas --target dw.vendas
+  tidemark table add stock --from erp --source stock --target dw.stock --key loja,artigo --watermark alterado`,
+		Args:              arguments(0, 1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.onConfig(func(ctx context.Context, config *profiles.Config, args []string) (err error) {
+			t.Name = cmp.Or(append(args, lastPart(t.Source))...)
+			t.Key, t.Profiles = trimmed(t.Key), trimmed(t.Profiles)
+			for _, name := range trimmed(columns) {
+				t.Columns = append(t.Columns, engine.Column{Name: name})
+			}
+			var findings []engine.Finding
+			if !offline {
+				if findings, err = a.examine(ctx, config, &t); err != nil {
+					return err
+				}
+			}
+			if err := config.AddTable(t); err != nil {
+				return err
+			}
+			return a.reportAdded(config, t.Name, findings, offline)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&t.Source, "source", "", "the `TABLE` or view to read")
+	flags.StringVar(&t.Target, "target", "", "the `TABLE` to load; the first run creates it if it is missing")
+	flags.StringSliceVar(&t.Key, "key", nil, "the `COLUMNS` that identify a row")
+	flags.StringVar(&t.Watermark, "watermark", "", "the `COLUMN` that grows when a row changes")
+	flags.StringVar(&t.From, "from", "", "read from the profile's source with this `NAME`")
+	flags.StringSliceVar(&t.Profiles, "profiles", nil, "run only on the profiles with these `NAMES`")
+	flags.StringVar(&t.Staging, "staging", "", "stage rows in this permanent `TABLE`")
+	flags.StringSliceVar(&columns, "columns", nil, "load only these `COLUMNS`")
+	flags.StringVar(&t.Where, "where", "", "load only rows that meet this `SQL` condition")
+	flags.StringVar(&t.Lookback, "lookback", "", "read again this `AMOUNT` behind the watermark: a duration, or a number of IDs")
+	flags.StringVar(&t.Timezone, "timezone", "", "the `ZONE` of a watermark column that has none")
+	flags.StringVar(&t.Deletes.When, "deletes-when", "", "the `SQL` condition of the source's soft delete")
+	flags.StringVar(&t.Deletes.TargetFlag, "deletes-target-flag", "", "mark deleted rows in this `COLUMN` instead of removing them")
+	choiceFlag(cmd, &t.OnNewColumn, "on-new-column", "the `POLICY` for a new source column", engine.WarnOnNewColumn, engine.AddNewColumn, engine.FailOnNewColumn)
+	countFlag(cmd, &t.BatchRows, "batch-rows", 1, "commit a large load in ranges of `N` rows")
+	choiceFlag(cmd, &t.Strategy, "strategy", "the `STATEMENTS` that change the target", engine.Merge, engine.UpdateInsert)
+	flags.BoolVar(&offline, "offline", false, "do not connect; the source, target, key and watermark must all be given")
+	return cmd
+}
+
+func trimmed(names []string) []string {
+	return slices.DeleteFunc(mapped(names, strings.TrimSpace), func(name string) bool { return name == "" })
+}
+
+func (a *app) reportAdded(config *profiles.Config, name string, findings []engine.Finding, offline bool) error {
+	t, err := config.Table("", name)
+	if err != nil {
+		return err
+	}
+	result := newRegisteredTable(t)
+	a.say("Added table %s to %s: %s → %s, key %s, watermark %s.", t.Name, nearby(config.Path()), t.Source, t.Target, strings.Join(t.Key, ", "), t.Watermark)
+	if !offline {
+		result.Findings = mapped(findings, newFinding)
+		a.printFindings(t.Name, findings)
+	}
+	a.add(result)
+	return nil
+}
+
+// examine completes a table from the catalog, and returns what doctor would say of it.
+func (a *app) examine(ctx context.Context, config *profiles.Config, t *profiles.Table) ([]engine.Finding, error) {
+	profile, err := resolve(ctx, config, cmp.Or(append([]string{a.profileName}, t.Profiles...)...))
+	if err != nil {
+		return nil, err
+	}
+	a.report.Profile = profile.Name
+	if err := a.complete(ctx, profile, &t.Table); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(profile.Tables, func(other engine.Table) bool { return strings.EqualFold(other.Name, t.Name) }) {
+		return nil, nil // AddTable refuses it.
+	}
+	profile.Tables = append(profile.Tables, t.Table)
+	e, err := a.open(profile)
+	if err != nil {
+		return nil, err
+	}
+	defer e.Close()
+	return e.Doctor(ctx, t.Name)
+}
+
+func (a *app) complete(ctx context.Context, profile engine.Profile, t *engine.Table) error {
+	e, err := a.open(profile)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	if t.Name == "" || t.Source == "" {
+		found, err := findAvailable(ctx, e, profile, t.From)
+		if err != nil {
+			return err
+		}
+		if err := a.chooseSource(ctx, found, t); err != nil {
+			return err
+		}
+	}
+	if err := a.settle(ctx, &t.Target, "target", "", "Pass --target with the table to load; the first run creates it."); err != nil {
+		return err
+	}
+	if len(t.Key) > 0 && t.Watermark != "" {
+		return nil
+	}
+	suggestion, err := e.Suggest(ctx, t.From, t.Source)
+	if err != nil {
+		return err
+	}
+	return a.chooseColumns(ctx, suggestion, t)
+}
+
+func (a *app) chooseSource(ctx context.Context, found available, t *engine.Table) error {
+	if a.canAsk() {
+		found.print(a.stderr)
+	}
+	offered := mapped(found.ControlRows, func(row controlRow) string { return row.Name })
+	hint, first := "Name the table, or pass --source. `tidemark table list --available` shows what there is.", ""
+	if len(offered) > 0 {
+		hint = "The control table has rows that are not registered: " + strings.Join(offered, ", ") + ". Name one of them."
+		if a.canAsk() {
+			first = offered[0]
+		}
+	}
+	if err := a.settle(ctx, &t.Name, "name", first, hint); err != nil {
+		return err
+	}
+	matches := slices.DeleteFunc(found.Relations, func(name string) bool {
+		return t.From == "" && (sameRelation(name, t.Target) || sameRelation(name, t.Staging)) ||
+			!sameRelation(name, t.Name) && !sameRelation(lastPart(name), t.Name)
+	})
+	hint, only := "Pass --source. `tidemark table list --available` shows what there is.", ""
+	if len(matches) == 1 {
+		only = matches[0]
+	} else if len(matches) > 1 {
+		hint = "Pass --source with one of: " + strings.Join(matches, ", ") + "."
+	}
+	return a.settle(ctx, &t.Source, "source", only, hint)
+}
+
+func (a *app) chooseColumns(ctx context.Context, s engine.Suggestion, t *engine.Table) error {
+	columns := strings.Join(mapped(s.Columns, func(c engine.ColumnInfo) string { return c.Name }), ", ")
+	if a.canAsk() {
+		a.log.Print(a.stderr, "Columns: "+columns)
+	}
+	if len(t.Key) == 0 {
+		var key string
+		hint := fmt.Sprintf("%s has no primary key or unique index. Pass --key with some of: %s.", t.Source, columns)
+		if err := a.settle(ctx, &key, "key", strings.Join(s.Key, ", "), hint); err != nil {
+			return err
+		}
+		if t.Key = s.Key; key != strings.Join(s.Key, ", ") {
+			t.Key = trimmed(strings.Split(key, ","))
+		}
+	}
+	if t.Watermark == "" && len(s.Watermarks) > 1 {
+		a.note("Columns that could be the watermark, the likeliest first: " + strings.Join(s.Watermarks, ", ") + ".")
+	}
+	return a.settle(ctx, &t.Watermark, "watermark", cmp.Or(s.Watermarks...), "No column looks like one. Pass --watermark with one of: "+columns+".")
+}
+
+// settle fills an empty value with the user's answer or, with nobody to ask, with the suggestion.
+func (a *app) settle(ctx context.Context, value *string, what, suggestion, hint string) (err error) {
+	switch {
+	case *value != "":
+	case a.canAsk():
+		*value, err = a.ask(ctx, strings.ToUpper(what[:1])+what[1:], suggestion)
+	default:
+		*value = suggestion
+	}
+	if err == nil && *value == "" {
+		return misuse("the table needs a "+what, hint)
+	}
+	return err
+}
