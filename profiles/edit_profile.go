@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tidemark/engine"
+	"tidemark/profiles/internal/secret"
 	"tidemark/profiles/internal/yamlfile"
 )
 
@@ -81,22 +82,31 @@ func (c *Config) checkProfile(s *files, p located, isNew bool) error {
 	if err := reread.section().read(written(p.section())); err != nil {
 		return err
 	}
-	if resolved, ok := c.resolveWithoutSecrets(s, p); ok {
-		return opens(resolved)
+	resolved, complete, err := c.resolveWithoutSecrets(s, p)
+	switch {
+	case !complete:
+		return nil
+	case err != nil:
+		return err
 	}
-	return nil
+	return opens(resolved)
 }
 
-// resolveWithoutSecrets is for checks. It fails for a profile whose variables are set only where it runs.
-func (c *Config) resolveWithoutSecrets(s *files, p located) (engine.Profile, bool) {
+// resolveWithoutSecrets is for checks. It is not complete where a variable is set only where the profile runs.
+func (c *Config) resolveWithoutSecrets(s *files, p located) (_ engine.Profile, complete bool, _ error) {
 	p.Profile = p.clone()
 	for _, connection := range p.connections() {
 		if *connection = connection.withPasswordApart(); connection.Password != "" {
 			connection.Password = Hidden
 		}
 	}
-	resolved, err := p.resolve(c.lookup(s, p.file))
-	return resolved, err == nil
+	complete = true
+	resolved, err := p.unsaved().resolve(func(r secret.Reference) (string, error) {
+		value, err := c.lookup(s, p.file)(r)
+		complete = complete && err == nil
+		return value, err
+	})
+	return resolved, complete, err
 }
 
 // opens runs the engine's own checks, which need no connection.

@@ -78,8 +78,8 @@ func (c *Config) checkTableOn(s *files, p located, t Table) error {
 	if err != nil {
 		return err
 	}
-	resolved, ok := c.resolveWithoutSecrets(s, p)
-	if resolved.Tables, err = s.tablesOf(p.Profile); ok && err == nil && opens(resolved) == nil {
+	resolved, _, connectionErr := c.resolveWithoutSecrets(s, p)
+	if resolved.Tables, err = s.tablesOf(p.Profile); connectionErr == nil && err == nil && opens(resolved) == nil {
 		resolved.Tables = append(resolved.Tables, table)
 		return opens(resolved)
 	}

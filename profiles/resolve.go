@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"go.yaml.in/yaml/v3"
+
 	"tidemark/engine"
 	"tidemark/profiles/internal/secret"
 	"tidemark/profiles/internal/spelling"
@@ -37,9 +39,13 @@ func (c *Config) ResolveDraft(p Profile) (engine.Profile, error) {
 		saved = found
 	}
 	draft := p.separateTyped(saved.Profile, func(typed typedPassword) string { return secret.Escape(typed.password) })
-	// A file without entries gives errors without a line.
-	unsaved := &file{path: saved.file.path, root: written(section(""))}
-	return located{draft, unsaved}.resolve(c.lookup(s, saved.file))
+	return located{draft, saved.file}.unsaved().resolve(c.lookup(s, saved.file))
+}
+
+// unsaved makes the profile's errors point at no line.
+func (p located) unsaved() located {
+	p.file = &file{path: p.file.path, root: new(yaml.Node)}
+	return p
 }
 
 func (p located) resolve(find lookup) (engine.Profile, error) {
