@@ -80,7 +80,7 @@ func equal[T any](t *testing.T, got, want T) {
 }
 
 // refused checks that err is a configuration error with a hint, and that the two say each of wants.
-func refused(t *testing.T, err error, wants ...string) *engine.Error {
+func refused(t *testing.T, err error, wants ...string) engine.Error {
 	t.Helper()
 	e, ok := errors.AsType[*engine.Error](err)
 	if !ok || !errors.Is(err, engine.ErrConfig) || e.Hint == "" {
@@ -91,7 +91,7 @@ func refused(t *testing.T, err error, wants ...string) *engine.Error {
 			t.Errorf("%q does not say %q", said, want)
 		}
 	}
-	return e
+	return *e
 }
 
 // edited replaces pairs of text, each of which must be there.

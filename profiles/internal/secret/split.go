@@ -32,8 +32,9 @@ func Split(connection string, keywords bool) (rest, password string) {
 
 func splitOnce(connection string, keywords bool) (rest, password string) {
 	prefix := scheme().FindString(connection)
+	jdbcProperties := strings.HasPrefix(prefix, "jdbc:") && semicolons().MatchString(connection)
 	switch {
-	case prefix != "" && !(strings.HasPrefix(prefix, "jdbc:") && semicolons().MatchString(connection)):
+	case prefix != "" && !jdbcProperties:
 		if rest, password = splitURL(connection[len(prefix):]); prefix+rest != connection {
 			return prefix + rest, password
 		}

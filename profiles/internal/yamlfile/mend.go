@@ -20,10 +20,11 @@ var (
 	windowsValue = lazy(`(?i)((?:^|[\s{,])(?:path|certificate|host|user|url):\s+)"([^"]*\\[^"]*)"`)
 	meantEscape  = lazy(`\\\\|\\u[0-9a-fA-F]{4}`)
 	// A key whose value is text on one line, followed by a comment perhaps.
-	textEntry      = lazy(`(?i)^(\s*(?:- +)?(?:password|url|path|source|target|staging|table|key|watermark|name|from|expr|where|when|target_flag|name_column|watermark_column):\s+)(\S.*?)(\s+#.*|\s*)$`)
-	passwordKey    = lazy(`(?i)^\s*password:\s+`)
-	blockScalar    = lazy(`:\s+[|>][-+0-9]*\s*(#.*)?$`)
-	referenceInMap = lazy(`([{,]\s*\w+:\s+)(\$\{[^}'"]*\})(\s*[,}])`)
+	textEntry       = lazy(`(?i)^(\s*(?:- +)?(?:password|url|path|source|target|staging|table|key|watermark|name|from|expr|where|when|target_flag|name_column|watermark_column):\s+)(\S.*?)(\s+#.*|\s*)$`)
+	passwordKey     = lazy(`(?i)^\s*password:\s+`)
+	blockScalar     = lazy(`:\s+[|>][-+0-9]*\s*(#.*)?$`)
+	noBreakAfterKey = lazy(`^([\s\x{a0}-]*[\pL\d_-]+)\x{a0}*:[ \x{a0}]+`)
+	referenceInMap  = lazy(`([{,]\s*\w+:\s+)(\$\{[^}'"]*\})(\s*[,}])`)
 )
 
 // parseMended returns the text that was parsed in the end, with its tree.
@@ -33,15 +34,12 @@ func parseMended(text string) (string, *yaml.Node, error) {
 	if err == nil && !strings.Contains(text, "\u00a0") {
 		return text, document, nil
 	}
-	quoted := mendLines(text, mendQuotes)
-	if again, err := parseStrict(quoted); err == nil && oddIndent(quoted) == 0 {
-		return quoted, again, nil
+	text = mendLines(text, mendRefused)
+	if oddIndent(text) > 0 {
+		return parseReindented(text)
 	}
-	if oddIndent(quoted) == 0 {
-		_, err = parseStrict(quoted)
-		return "", nil, err
-	}
-	return parseReindented(quoted)
+	document, err = parseStrict(text)
+	return text, document, err
 }
 
 // parseReindented accepts tabs when every usual tab width that parses gives the same tree.
@@ -150,8 +148,13 @@ func passwordLooksLikeSyntax(value, text string) bool {
 	return false
 }
 
-// mendQuotes quotes values that YAML refuses, such as [dbo].[Vendas] or @secret.
-func mendQuotes(line, _ string) string {
+// mendRefused quotes values that YAML refuses, such as [dbo].[Vendas] or @secret, and clears what
+// comes along when a file is copied from a web page.
+func mendRefused(line, _ string) string {
+	if strings.HasPrefix(line, "```") {
+		return "#" + line
+	}
+	line = noBreakAfterKey().ReplaceAllString(line, "$1: ")
 	for range 2 { // Neighbouring references share a comma, so one pass finds every other one.
 		line = referenceInMap().ReplaceAllString(line, `$1'$2'$3`)
 	}

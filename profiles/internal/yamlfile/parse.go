@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
+	"sort"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -117,20 +117,25 @@ func checkAliases(n *yaml.Node, depth int, budget *int) error {
 }
 
 func syntaxProblem(text string, err error) *Problem {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	line := 1
-	if rest, ok := strings.CutPrefix(message, "line "); ok {
-		number, cause, _ := strings.Cut(rest, ": ")
-		line, _ = strconv.Atoi(number)
-		message = cause
-	}
 	const quote = "Put a value with special characters in single quotes."
-	// The parser's own message repeats the name, which may be a password that starts with a star.
-	if _, rest, ok := strings.Cut(message, "unknown anchor '"); ok {
-		name, _, _ := strings.Cut(rest, "'")
-		before, _, _ := strings.Cut(text, "*"+name)
-		return Problemf(strings.Count(before, "\n")+1, "a value starts with *, but no anchor has that name").Advise(quote)
+	line, cause := faultyLine(text, err), strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.HasPrefix(cause, "line ") {
+		_, cause, _ = strings.Cut(cause, ": ")
 	}
-	return Problemf(line, "not valid YAML: %s", message).
-		Advise("Check the indentation here and just below, and that a space follows each key's colon. " + quote)
+	// The parser's own message repeats the name, which may be a password that starts with a star.
+	if strings.HasPrefix(cause, "unknown anchor") {
+		return Problemf(line, "a value starts with *, but no anchor has that name").Advise(quote)
+	}
+	return Problemf(line, "not valid YAML: %s", cause).
+		Advise("Check the indentation here and just above, and that a space follows each key's colon. " + quote)
+}
+
+// faultyLine finds the shortest start of the text that fails in the same way. The parser's own line
+// is often where the enclosing mapping begins.
+func faultyLine(text string, err error) int {
+	lines := strings.SplitAfter(text, "\n")
+	return 1 + sort.Search(len(lines)-1, func(last int) bool {
+		again := yaml.Unmarshal([]byte(strings.Join(lines[:last+1], "")), new(yaml.Node))
+		return again != nil && again.Error() == err.Error()
+	})
 }
