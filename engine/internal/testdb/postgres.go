@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -39,9 +37,12 @@ type postgres struct {
 	port     int
 	password string
 	admin    *sql.DB
+
+	mu     sync.Mutex
+	spares []string
 }
 
-// newDB makes a whole database, since any open transaction in one holds its watermarks back.
+// newDB gives the test a whole database, since any open transaction in one holds its watermarks back.
 func (p *postgres) newDB(t testing.TB) *DB {
 	t.Helper()
 	p.once.Do(func() { p.err = p.start() })
@@ -49,13 +50,13 @@ func (p *postgres) newDB(t testing.TB) *DB {
 		t.Skip(p.err)
 	}
 	check(t, p.err)
-	name := uniqueName("test")
-	_, err := p.admin.Exec("CREATE DATABASE " + name)
-	check(t, err)
-	t.Cleanup(func() {
-		_, err := p.admin.Exec("DROP DATABASE " + name + " WITH (FORCE)")
+	name, reused := p.takeSpare()
+	if !reused {
+		name = uniqueName("test")
+		_, err := p.admin.Exec("CREATE DATABASE " + name)
 		check(t, err)
-	})
+	}
+	t.Cleanup(func() { check(t, p.recycle(name)) })
 	db := &DB{
 		Driver:     engine.Postgres,
 		Connection: engine.Connection{Driver: engine.Postgres, URL: p.url(name)},
@@ -65,6 +66,50 @@ func (p *postgres) newDB(t testing.TB) *DB {
 	}
 	db.Exec("CREATE SCHEMA " + db.Schema)
 	return db
+}
+
+func (p *postgres) takeSpare() (name string, found bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.spares) == 0 {
+		return "", false
+	}
+	name, p.spares = p.spares[0], p.spares[1:]
+	return name, true
+}
+
+// emptyDatabase ends other sessions, and then undoes whatever a test may have done to its database.
+const emptyDatabase = `DO $$ DECLARE name text; BEGIN
+	LOOP
+		PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid();
+		EXIT WHEN NOT FOUND;
+		PERFORM pg_sleep(0.001), pg_stat_clear_snapshot();
+	END LOOP;
+	FOR name IN SELECT nspname FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)' LOOP
+		EXECUTE format('DROP SCHEMA %I CASCADE', name);
+	END LOOP;
+	CREATE SCHEMA public AUTHORIZATION pg_database_owner;
+	GRANT USAGE ON SCHEMA public TO PUBLIC;
+	EXECUTE format('GRANT CONNECT, TEMPORARY ON DATABASE %I TO PUBLIC', current_database());
+END $$`
+
+// recycle keeps a database for a later test, since emptying one is far quicker than creating one.
+func (p *postgres) recycle(name string) error {
+	if _, err := p.admin.Exec("ALTER DATABASE " + name + " RESET ALL; ALTER DATABASE " + name + " ALLOW_CONNECTIONS true"); err != nil {
+		return err
+	}
+	session, err := sql.Open("pgx", p.url(name))
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	if _, err := session.Exec(emptyDatabase); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.spares = append(p.spares, name)
+	return nil
 }
 
 func (p *postgres) url(database string) string {
@@ -129,60 +174,4 @@ func (p *postgres) stop() {
 	if p.cluster != nil {
 		p.cluster.remove()
 	}
-}
-
-// postgresPrograms finds the folder that holds initdb: on PATH, or else the newest installed version.
-func postgresPrograms() (string, error) {
-	if initdb, err := exec.LookPath("initdb"); err == nil {
-		initdb, err = filepath.EvalSymlinks(initdb)
-		return filepath.Dir(initdb), err
-	}
-	for _, pattern := range []string{
-		"/usr/lib/postgresql/[1-9][0-9]/bin/initdb",
-		"/usr/pgsql-[1-9][0-9]/bin/initdb",
-		"/opt/homebrew/opt/postgresql*/bin/initdb",
-		"/usr/local/opt/postgresql*/bin/initdb",
-		"/home/linuxbrew/.linuxbrew/opt/postgresql*/bin/initdb",
-		`C:\Program Files\PostgreSQL\[1-9][0-9]\bin\initdb.exe`,
-	} {
-		if found, _ := filepath.Glob(pattern); len(found) > 0 {
-			return filepath.Dir(slices.Max(found)), nil
-		}
-	}
-	return "", errNoPostgres
-}
-
-// cluster is a server's folder, and the programs that work on it.
-type cluster struct {
-	bin, dir string
-	system
-}
-
-func (c *cluster) data() string { return filepath.Join(c.dir, "data") }
-
-func (c *cluster) log() string { return filepath.Join(c.dir, "server.log") }
-
-func (c *cluster) command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
-	cmd.Dir = c.dir
-	cmd.Env = append(cmd.Environ(), "PGDATA="+c.data(), "LC_ALL=C")
-	cmd.SysProcAttr = c.attributes
-	return cmd
-}
-
-// run collects output in a file, since a server that inherited a pipe would keep it open.
-func (c *cluster) run(program string, args ...string) error {
-	output, err := os.Create(filepath.Join(c.dir, program+".out"))
-	if err != nil {
-		return err
-	}
-	defer output.Close()
-	cmd := c.command(filepath.Join(c.bin, program), args...)
-	cmd.Stdout, cmd.Stderr = output, output
-	if err := cmd.Run(); err != nil {
-		said, _ := os.ReadFile(output.Name())
-		logged, _ := os.ReadFile(c.log())
-		return fmt.Errorf("%s: %w\n%s%s", program, err, said, logged)
-	}
-	return nil
 }

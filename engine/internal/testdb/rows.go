@@ -113,6 +113,9 @@ func (r result) text(column int, cell any, typeName string) string {
 		r.number[column] = true
 		return strconv.FormatFloat(value, 'f', -1, 64)
 	case time.Time:
+		if typeName == "TIME" {
+			return value.Format("15:04:05.999999999")
+		}
 		r.timed[column] = true
 		return value.UTC().Format(TimeLayout)
 	}

@@ -34,11 +34,11 @@ var types = map[string][3]string{
 	"uuid":        {"TEXT", "uuid", "uniqueidentifier"},
 	"date":        {"DATE", "date", "date"},
 	"timestamp":   {"TIMESTAMP", "timestamp", "datetime2(6)"},
-	"timestamptz": {"TIMESTAMP", "timestamptz", "datetimeoffset(6)"},
+	"timestamptz": {"TIMESTAMPTZ", "timestamptz", "datetimeoffset(6)"},
 }
 
-// placeholder also matches string literals, so that what they hold is left alone.
-var placeholder = regexp.MustCompile(`'[^']*'|\{:?\w+\}|\?`)
+// placeholder also matches literals and quoted names, so that what they hold is left alone.
+var placeholder = regexp.MustCompile(`'[^']*'|"[^"]*"|\{:?\w+\}|\?`)
 
 // Pick chooses the spelling for this database.
 func (db *DB) Pick(sqlite, postgres, tsql string) string {

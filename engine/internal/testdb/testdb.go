@@ -61,6 +61,15 @@ func New(t testing.TB, driver engine.Driver) *DB {
 	}
 }
 
+// NewPair makes two databases, or skips the test before it has made either.
+func NewPair(t testing.TB, from, to engine.Driver) (source, target *DB) {
+	t.Helper()
+	if to == engine.SQLServer {
+		requireTSQL(t)
+	}
+	return New(t, from), New(t, to)
+}
+
 // NewDurable is New for benchmarks: PostgreSQL keeps its default settings, fsync included.
 func NewDurable(t testing.TB, driver engine.Driver) *DB {
 	t.Helper()
@@ -86,10 +95,8 @@ func EachPair(t *testing.T, test func(t *testing.T, source, target *DB)) {
 		for _, to := range Drivers() {
 			t.Run(string(from+"_to_"+to), func(t *testing.T) {
 				t.Parallel()
-				if from == engine.SQLServer || to == engine.SQLServer {
-					requireTSQL(t)
-				}
-				test(t, New(t, from), New(t, to))
+				source, target := NewPair(t, from, to)
+				test(t, source, target)
 			})
 		}
 	}
