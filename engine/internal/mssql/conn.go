@@ -2,6 +2,7 @@ package mssql
 
 import (
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"reflect"
@@ -152,8 +153,16 @@ func bind(args []db.Arg) ([]driver.NamedValue, error) {
 		}
 		if !repeated {
 			seen[arg.Name] = arg.Value
-			values = append(values, driver.NamedValue{Name: arg.Name, Ordinal: len(values) + 1, Value: arg.Value})
+			values = append(values, driver.NamedValue{Name: arg.Name, Ordinal: len(values) + 1, Value: typed(arg.Value)})
 		}
 	}
 	return values, nil
+}
+
+// typed makes NULL an nvarchar. The driver would send it with no type, which servers may refuse.
+func typed(value any) any {
+	if value == nil {
+		return sql.NullString{}
+	}
+	return value
 }

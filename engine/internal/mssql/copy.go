@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	tds "github.com/microsoft/go-mssqldb"
 
@@ -32,11 +33,19 @@ func (c *conn) Copy(ctx context.Context, into db.Destination, source db.RowSourc
 		}
 	}
 	count, refused, err := c.bulk(ctx, into, rows)
-	if !refused {
+	switch {
+	case refused:
+		return c.fallBack(ctx, into, rows, inTransaction, err)
+	case c.warehouse() && c.refused(ctx, err) && strings.Contains(err.Error(), "not a supported statement type"):
+		// This refusal came after the rows, which cannot be read again from here.
+		c.connector.bulkRefused.Store(true)
+		return 0, db.Errorf(db.Transient, "the server refused bulk copy: %v", err).WithHint(nextAttempt)
+	default:
 		return count, err
 	}
-	return c.fallBack(ctx, into, rows, inTransaction, err)
 }
+
+const nextAttempt = "The next attempt uses INSERT statements."
 
 // hasLegacyType picks the types whose NULLs the driver cannot bulk copy.
 func hasLegacyType(column schema.Column) bool {
@@ -58,8 +67,7 @@ func (c *conn) fallBack(ctx context.Context, into db.Destination, rows *feed, wa
 		}
 		if !still {
 			// Going on would commit these rows without the work that came before them.
-			return 0, db.Errorf(db.Transient, "the server refused bulk copy and ended the transaction: %v", refusal).
-				WithHint("The next attempt uses INSERT statements.")
+			return 0, db.Errorf(db.Transient, "the server refused bulk copy and ended the transaction: %v", refusal).WithHint(nextAttempt)
 		}
 	}
 	count, err := c.insert(ctx, into, rows)

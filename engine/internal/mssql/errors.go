@@ -36,8 +36,7 @@ var meanings = []meaning{
 	{numbers: []int32{1205}, class: db.Transient},
 	// Write conflicts under snapshot isolation, on SQL Server and on Fabric.
 	{numbers: []int32{3960, 24556, 24706}, class: db.Transient, hint: "Another transaction wrote to the same table; run the load again."},
-	// The second number is Babelfish's.
-	{numbers: []int32{1222, 33557097}, class: db.LockTimeout, hint: "Another session holds a lock; wait for it, or raise lock_timeout."},
+	{numbers: []int32{1222}, class: db.LockTimeout, hint: "Another session holds a lock; wait for it, or raise lock_timeout."},
 	// Throttling, and a pool that is resuming.
 	{numbers: []int32{10928, 10929, 40501, 42109, 49918, 49919, 49920}, class: db.Transient, retryAfter: 10 * time.Second},
 	// Failovers and reconfigurations.
@@ -72,7 +71,26 @@ func raised(err error) []tds.Error {
 }
 
 func hasNumber(err error, numbers ...int32) bool {
-	return slices.ContainsFunc(raised(err), func(e tds.Error) bool { return slices.Contains(numbers, e.Number) })
+	return slices.ContainsFunc(raised(err), func(e tds.Error) bool { return slices.Contains(numbers, numberOf(e)) })
+}
+
+// numberOf looks behind the one number that Babelfish gives to all the errors that it does not translate.
+func numberOf(e tds.Error) int32 {
+	const untranslated = 33557097
+	switch {
+	case e.Number != untranslated:
+		return e.Number
+	case strings.Contains(e.Message, "lock timeout"):
+		return 1222
+	case strings.HasPrefix(e.Message, "permission denied"):
+		return 229
+	case strings.HasPrefix(e.Message, "syntax error"):
+		return 102
+	case strings.HasSuffix(e.Message, "does not exist"):
+		return missingObject
+	default:
+		return e.Number
+	}
 }
 
 // answered reports whether the server refused a request and kept the session.

@@ -72,6 +72,7 @@ func parameter(value any, t schema.Type) any {
 		if t.Kind == schema.Binary || t.Kind == schema.RowVersion {
 			return []byte(nil)
 		}
+		return typed(nil)
 	case []byte:
 		if t.Kind == schema.UUID {
 			return uuid.UUID(swapGUID([16]byte(v))).String()

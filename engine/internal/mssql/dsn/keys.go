@@ -71,9 +71,9 @@ var ignored = strings.Fields(`
 	responsebuffering log timezone guidconversion`)
 
 // fold drops the differences of case and spacing between spellings of one word.
-func fold(word string) string {
-	return strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(strings.TrimSpace(word)))
-}
+func fold(word string) string { return spacing.Replace(strings.ToLower(strings.TrimSpace(word))) }
+
+var spacing = strings.NewReplacer(" ", "", "_", "", "-", "")
 
 func canonical(key string) (string, bool) {
 	key = fold(key)

@@ -5,17 +5,15 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 // pair is one setting as it was written.
 type pair struct{ key, value string }
 
-var (
-	// schemed matches the start of a URL, and of one whose colon or slashes were mistyped.
-	schemed    = regexp.MustCompile(`^[A-Za-z][\w+.:-]*(:/|//)`)
-	odbcDriver = regexp.MustCompile(`(?i)(^|;)\s*driver\s*=`)
-)
+// schemed matches the start of a URL, and of one whose colon or slashes were mistyped.
+var schemed = regexp.MustCompile(`^[A-Za-z][\w+.:-]*(:/|//)`)
 
 // split takes a connection string apart. Its errors quote nothing, as any part may be a password.
 func split(text string) ([]pair, error) {
@@ -29,14 +27,15 @@ func split(text string) ([]pair, error) {
 	if rest, ok := cutPrefixFold(text, "odbc:"); ok {
 		return splitList(rest, "{")
 	}
-	switch {
-	case schemed.MatchString(text):
+	if schemed.MatchString(text) {
 		return nil, errors.New("has an unknown scheme")
-	case odbcDriver.MatchString(text):
-		return splitList(text, "{")
-	default:
-		return splitList(text, `"'`)
 	}
+	// Braces quote in ODBC, which always names its driver, and are plain characters in ADO.NET.
+	pairs, err := splitList(text, `"'{`)
+	if slices.ContainsFunc(pairs, func(p pair) bool { return fold(p.key) == "driver" }) {
+		return pairs, err
+	}
+	return splitList(text, `"'`)
 }
 
 func cutPrefixFold(text, prefix string) (string, bool) {
@@ -81,6 +80,7 @@ func splitURL(text string) ([]pair, error) {
 }
 
 // splitList reads key=value items between semicolons. A value may open with one of the quotes.
+// With an error, it returns the items before the faulty one.
 func splitList(text, quotes string) ([]pair, error) {
 	var pairs []pair
 	for {
@@ -89,11 +89,11 @@ func splitList(text, quotes string) ([]pair, error) {
 		}
 		key, rest, found := strings.Cut(text, "=")
 		if !found || strings.ContainsRune(key, ';') {
-			return nil, fmt.Errorf("has no = in its setting number %d; quote a value that holds a semicolon", len(pairs)+1)
+			return pairs, fmt.Errorf("has no = in its setting number %d; quote a value that holds a semicolon", len(pairs)+1)
 		}
 		value, rest, err := cutValue(strings.TrimSpace(rest), quotes)
 		if err != nil {
-			return nil, fmt.Errorf("%w in its setting number %d", err, len(pairs)+1)
+			return pairs, fmt.Errorf("%w in its setting number %d", err, len(pairs)+1)
 		}
 		pairs, text = append(pairs, pair{key, value}), rest
 	}
