@@ -37,7 +37,6 @@ func newCredential(login dsn.Login, serverTenant string, prompt func(string)) (a
 		}
 		return azidentity.NewDeviceCodeCredential(deviceCodeOptions(login, serverTenant, prompt))
 	case dsn.EntraPassword:
-		//nolint:staticcheck // Deprecated, yet the Azure portal still hands out such strings.
 		return azidentity.NewUsernamePasswordCredential(serverTenant, login.Application, login.User, login.Password, nil)
 	case dsn.EntraAccessToken:
 		return givenToken(login.Password), nil
