@@ -2,7 +2,6 @@ package mssql
 
 import (
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -144,7 +143,7 @@ func newFeed(source db.RowSource, columns []schema.Column, utf8Database bool) (*
 
 func (f *feed) advance() error {
 	cells, err := f.source.Next()
-	if errors.Is(err, io.EOF) {
+	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a broken source, not the end.
 		f.done = true
 		return nil
 	}

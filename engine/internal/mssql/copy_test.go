@@ -3,7 +3,6 @@ package mssql
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -161,7 +160,7 @@ func TestARefusedBulkCopyLosesAndDoublesNothing(t *testing.T) {
 
 func TestAnInterruptedCopyKeepsTheSession(t *testing.T) {
 	byEachRoute(t, func(t *testing.T, c *conn) {
-		into, broken := landing(t, c, plain("tinyint")), errors.New("the source broke")
+		into, broken := landing(t, c, plain("tinyint")), fmt.Errorf("the source broke: %w", io.EOF)
 		run(t, c, "BEGIN TRANSACTION")
 		_, err := c.Copy(t.Context(), into, counting(5, broken))
 		equal(t, err, broken)
