@@ -20,6 +20,20 @@ const (
 	TimestampTZLayout = TimestampLayout + "-07:00"
 )
 
+// Layout is that of a temporal kind's cells.
+func Layout(kind schema.Kind) string {
+	switch kind {
+	case schema.Date:
+		return DateLayout
+	case schema.Time:
+		return TimeLayout
+	case schema.TimestampTZ:
+		return TimestampTZLayout
+	default:
+		return TimestampLayout
+	}
+}
+
 // Application is the name under which servers list Tidemark's connections.
 const Application = "tidemark"
 
@@ -50,6 +64,12 @@ type Connector interface {
 	Location() string
 	// Secrets lists the strings that must never be shown.
 	Secrets() []string
+}
+
+// Creator is a Connector whose database is a file. Until Create makes that file, connections see
+// an empty database, so that looking writes nothing.
+type Creator interface {
+	Create() error
 }
 
 // Statement is SQL with placeholders in the driver's own style.

@@ -62,7 +62,7 @@ type Type struct {
 	Collation string
 	// Loose text compares equal to other spellings: in another case, or with trailing blanks.
 	Loose bool
-	// Spelled dates and times are stored as text, in whatever spelling the writer chose.
+	// Spelled types keep dates and times as text, in whatever spelling the writer chose.
 	Spelled bool
 	// Local types were defined in one database, and another cannot be expected to have them.
 	Local bool

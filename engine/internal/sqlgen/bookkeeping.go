@@ -55,7 +55,9 @@ func (l Ledger) start(mustBeEmpty string) []string {
 	return append(statements, insert(runs, run), l.Dialect.Commit())
 }
 
-func owner() []setting { return []setting{bind("table_name", TableName), bind("target_table", TargetName)} }
+func owner() []setting {
+	return []setting{bind("table_name", TableName), bind("target_table", TargetName)}
+}
 
 func (l Ledger) newRun(settings ...setting) []setting {
 	settings = append(append(owner(), settings...), setting{"started_at", l.Dialect.Now()}, bind("watermark_column", WatermarkColumn))
@@ -102,7 +104,9 @@ func (l Ledger) record(movesWatermark bool, state []setting, counts string) []st
 	return append(statements, update(l.name(l.State), state, "", ownRows), update(l.name(l.Runs), run, counts, thisRun))
 }
 
-func (l Ledger) duration() setting { return setting{"duration_ms", l.Dialect.MillisSince("started_at")} }
+func (l Ledger) duration() setting {
+	return setting{"duration_ms", l.Dialect.MillisSince("started_at")}
+}
 
 // countsOf names five expressions, in the order of the counters, for record.
 func countsOf(from string, exprs [5]string, conditions ...string) string {
@@ -128,4 +132,9 @@ func (l Ledger) advanceControl() []string {
 func (l Ledger) fail() string {
 	settings := []setting{bind("status", Status), bind("error_message", Failure), bind("timings", Timings), l.duration()}
 	return update(l.name(l.Runs), settings, "", thisRun, "status = 'running'")
+}
+
+// ReadOnlyScript is a guard that always fails, for a script that must not be run.
+func (l Ledger) ReadOnlyScript() string {
+	return l.guard("script", Stale, "this script is for reading only; run the load with tidemark", "1 = 1")
 }

@@ -163,7 +163,7 @@ func (c Comparison) action() string {
 }
 
 func (c Comparison) differs(f Field) string {
-	if f.Flag {
+	if f.Flag != "" {
 		return c.storedFlag(f) + " <> " + c.converted(f)
 	}
 	return c.Target.Differs(c.stored(f), c.converted(f), f.Target.Type)

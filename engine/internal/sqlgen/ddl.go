@@ -7,7 +7,9 @@ import (
 )
 
 // Collated adds a COLLATE clause, unless the collation is empty.
-func Collated(sql, collation string) string { return sql + only(collation != "", " COLLATE "+collation) }
+func Collated(sql, collation string) string {
+	return sql + only(collation != "", " COLLATE "+collation)
+}
 
 // ColumnDefinition spells a column of a CREATE TABLE or an ALTER TABLE.
 func ColumnDefinition(d Syntax, c schema.Column) string {

@@ -47,6 +47,8 @@ type Syntax interface {
 	Count(expr string) string
 	// Page cuts a query that begins with SELECT. An offset needs an ORDER BY.
 	Page(query string, offset, limit int) string
+	// Fresh asks the server to plan a whole statement for the values that it is given now.
+	Fresh(statement string) string
 	// Lookup is a left join to a table named t. With seek, few rows are wanted from a large table.
 	Lookup(table, on string, seek bool) string
 	// Now is the server's clock in UTC.

@@ -25,7 +25,7 @@ type Extract struct {
 	Ranged bool
 	// Everything reads all rows, and notes of each whether it is in the window.
 	Everything bool
-	// OneKey reads the rows whose key is given by CellParam 0, 1 and so on.
+	// OneKey reads the rows whose key is given by KeyParam 0, 1 and so on.
 	OneKey bool
 	// Marked notes each row's watermark, even where it is not needed to find the newest.
 	Marked bool
@@ -72,7 +72,7 @@ func (j *Job) rangeOfSource(w Window) string {
 func (j *Job) Noted(x Extract) []Field {
 	fields := slices.Clone(j.Fields)
 	note := func(name, condition string) {
-		fields = append(fields, Field{Name: name, Expr: flag(condition), Origin: integer(j.Source), Type: integer(j.Target)})
+		fields = append(fields, Field{Name: name, Expr: Cast(flag(condition), "bigint"), Origin: integer(j.Source), Type: integer(j.Target)})
 	}
 	if j.marks(x) {
 		fields = append(fields, j.sortableMark())
@@ -151,12 +151,12 @@ func (j *Job) pairedKeys() string {
 	})...)
 }
 
-// keyEquals compares the key's columns with CellParam 0, 1 and so on.
+// keyEquals compares the key's columns with KeyParam 0, 1 and so on.
 func keyEquals(d Dialect, keys []Field, column func(Field) (string, schema.Type)) string {
 	conditions := make([]string, len(keys))
 	for i, f := range keys {
 		expr, t := column(f)
-		value := CellParam(i).SQL()
+		value := KeyParam(f.KeyPosition).SQL()
 		conditions[i] = Or(expr+" = "+d.Bound(value, t), only(t.Kind == schema.Any, expr+" = "+value))
 	}
 	return And(conditions...)

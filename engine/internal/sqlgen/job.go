@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"cmp"
 	"slices"
 
 	"tidemark/engine/internal/schema"
@@ -44,6 +45,8 @@ type Job struct {
 // Field is a column on its way from the source to the target.
 type Field struct {
 	Name string
+	// Column is the source column that it comes from, or empty for an expression.
+	Column string
 	// Expr reads it from the source, where it has the type Origin.
 	Expr   string
 	Origin schema.Type
@@ -52,21 +55,32 @@ type Field struct {
 	Target   schema.Column
 	Nullable bool
 	Key      bool
-	// Flag marks the field that says whether the row is deleted.
-	Flag bool
+	// KeyPosition is a key field's place in the key.
+	KeyPosition int
+	// Flag is set, to a condition on the source, for the field that says whether the row is deleted.
+	Flag string
+	// Added means that the target has no such column until the load adds it.
+	Added bool
 	// Lossy means that the target column cannot hold every value.
 	Lossy bool
 	// Approximate fields only order rows, so a transfer may round them.
 	Approximate bool
 }
 
-// Keys lists the fields of the key.
-func (j *Job) Keys() []Field { return j.fields(func(f Field) bool { return f.Key }) }
+// Keys lists the fields of the key, in its order.
+func (j *Job) Keys() []Field {
+	keys := j.fields(func(f Field) bool { return f.Key })
+	slices.SortFunc(keys, func(a, b Field) int { return a.KeyPosition - b.KeyPosition })
+	return keys
+}
 
 // KeysFirst lists the fields in the order in which people read them.
 func (j *Job) KeysFirst() []Field {
 	return append(j.Keys(), j.fields(func(f Field) bool { return !f.Key })...)
 }
+
+// Added lists the fields whose columns a load adds to the target.
+func (j *Job) Added() []Field { return j.fields(func(f Field) bool { return f.Added }) }
 
 // KeyNames lists the key's columns in the target.
 func (j *Job) KeyNames() []string { return Each(j.Keys(), func(f Field) string { return f.Name }) }
@@ -76,7 +90,7 @@ func (j *Job) fields(keep func(Field) bool) []Field {
 }
 
 func (j *Job) flagField() (Field, bool) {
-	if i := slices.IndexFunc(j.Fields, func(f Field) bool { return f.Flag }); i >= 0 {
+	if i := slices.IndexFunc(j.Fields, func(f Field) bool { return f.Flag != "" }); i >= 0 {
 		return j.Fields[i], true
 	}
 	return Field{}, false
@@ -110,9 +124,16 @@ func (j *Job) SourceName() string { return j.SourceTable.Name.Quoted(j.Source.Qu
 // TargetName is the target table, quoted.
 func (j *Job) TargetName() string { return j.TargetTable.Name.Quoted(j.Target.Quote) }
 
-// staged is a field in the staged rows, which are named s; stored is the same in the target, t.
+// staged is a field in the staged rows, which are named s.
 func (j *Job) staged(f Field) string { return "s." + j.Target.Quote(f.Name) }
-func (j *Job) stored(f Field) string { return "t." + j.Target.Quote(f.Name) }
+
+// stored is a field in the target, which is named t. A column that is yet to be added holds NULL.
+func (j *Job) stored(f Field) string {
+	if f.Added {
+		return Cast("NULL", cmp.Or(f.Target.Type.Native, "BLOB"))
+	}
+	return "t." + j.Target.Quote(f.Name)
+}
 
 func (j *Job) quoted(f Field) string { return j.Target.Quote(f.Name) }
 
@@ -151,4 +172,9 @@ func (j *Job) TargetColumns() []schema.Column {
 		columns[i] = f.Target
 	}
 	return columns
+}
+
+// FlagExpr reads a condition as the source's own true or false.
+func FlagExpr(d Syntax, condition string) string {
+	return "CASE WHEN " + condition + " THEN " + d.Bool(true) + " ELSE " + d.Bool(false) + " END"
 }

@@ -46,7 +46,9 @@ func (l Ledger) Create() []string {
 	number, long := integer(d), varchar(d, 0)
 	instant := mapped(d, schema.Type{Kind: schema.TimestampTZ, Scale: 3})
 	required := func(name string, t schema.Type) schema.Column { return schema.Column{Name: name, Type: t} }
-	optional := func(name string, t schema.Type) schema.Column { return schema.Column{Name: name, Type: t, Nullable: true} }
+	optional := func(name string, t schema.Type) schema.Column {
+		return schema.Column{Name: name, Type: t, Nullable: true}
+	}
 	mark := func(name string) schema.Column { return optional(name, varchar(d, 64)) }
 	owner := []schema.Column{required("table_name", varchar(d, 128)), required("target_table", varchar(d, 300))}
 
@@ -132,7 +134,9 @@ func (l Ledger) ControlValue() string {
 	return inline(selectOne(l.Dialect.Exact(value, varchar(l.Dialect, 0)), l.name(l.Control.Table), l.controlRow()))
 }
 
-func (l Ledger) controlRow() string { return l.Dialect.Quote(l.Control.Name.Name) + " = " + TableName.SQL() }
+func (l Ledger) controlRow() string {
+	return l.Dialect.Quote(l.Control.Name.Name) + " = " + TableName.SQL()
+}
 
 // ReadControl lists the adopted control table.
 func (l Ledger) ReadControl() string {

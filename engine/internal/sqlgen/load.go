@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"slices"
+	"strings"
 
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/schema"
@@ -26,8 +27,8 @@ type Load struct {
 	// SplitDelta stages the whole window once and merges it range by range. The other way to
 	// commit in ranges is Extract.Ranged, which reads the source range by range.
 	SplitDelta bool
-	// AddColumns are added to the target first.
-	AddColumns []schema.Column
+	// Repeatable steps are run again and again, so they do not rely on the target being missing.
+	Repeatable bool
 	// Staging is a permanent table that receives the staged rows, or nil.
 	Staging *schema.Table
 	// DeleteExtra makes a repair remove, or mark, the keys that the source lacks.
@@ -57,6 +58,9 @@ func (l Load) Program() Program {
 		reuse := step("Empty the staging", Each(temps, func(t string) string { return l.Target.Truncate(l.Target.Temp(t)) })...)
 		return l.program("", append(setup, l.createTarget()), slices.Concat([]Step{reuse}, l.stage(), apply), temps...)
 	}
+	if l.Repeatable {
+		return l.program("", slices.Concat(setup, []Step{l.createTarget()}, l.stage(), l.keepStaged()), apply, temps...)
+	}
 	return l.program("", slices.Concat(setup, l.stage(), l.keepStaged(), []Step{l.createTarget()}), apply, temps...)
 }
 
@@ -65,8 +69,9 @@ func (l Load) comparison() Comparison {
 	if l.Remote {
 		feed = l.Target.Temp(LandingTemp)
 	}
-	// A ranged load creates its target first; any other does so once the keys have passed.
-	return Comparison{Job: l.Job, Extract: l.Extract, Feed: feed, Seek: l.Seek, Absent: !l.TargetTable.Exists && !l.Ranged}
+	// Most loads create their target only once the keys have passed.
+	absent := !l.TargetTable.Exists && !l.Ranged && !l.Repeatable
+	return Comparison{Job: l.Job, Extract: l.Extract, Feed: feed, Seek: l.Seek, Absent: absent}
 }
 
 func (l Load) delta() string { return l.Target.Temp(deltaTemp) }
@@ -80,7 +85,7 @@ func (j *Job) CreateLanding(x Extract) string {
 func (j *Job) Landing(x Extract) *Transfer {
 	fields := j.Noted(x)
 	into := db.Destination{Table: j.Target.Temp(LandingTemp), Columns: StagedColumns(fields)}
-	return &Transfer{Query: j.Query(x), Fields: fields, Into: into}
+	return &Transfer{Source: j.Source, Query: j.Source.Fresh(j.Query(x)), Fields: fields, Into: into}
 }
 
 func (l Load) land() Step {
@@ -100,7 +105,7 @@ func (l Load) stage() []Step {
 	if l.Remote {
 		statements = l.Target.Prepare(LandingTemp, "")
 	}
-	statements = append(statements, InsertInto(l.delta(), Each(c.deltaFields(), l.quoted), "", query))
+	statements = append(statements, l.Target.Fresh(InsertInto(l.delta(), Each(c.deltaFields(), l.quoted), "", query)))
 	if l.DeleteExtra {
 		keys := Select([]string{"s.*", "'delete'"}, Nest(c.extraKeys())+" AS s")
 		statements = append(statements, InsertInto(l.Target.Temp(extraTemp), ColumnNames(l.Target, l.extraColumns()), "", keys))
@@ -112,7 +117,12 @@ func (l Load) stage() []Step {
 		removals := inline(selectOne(l.Target.Count("*"), l.delta()+" AS s", ActionIs(Delete))) + only(l.DeleteExtra, " + "+l.countExtra())
 		checks = append(checks, l.massDeleteGuard(removals))
 	}
-	return []Step{l.land(), step("Stage the delta", statements...), step("Check keys and values", checks...)}
+	stage, check := step("Stage the delta", statements...), step("Check keys and values", checks...)
+	stage.Converts = strings.Join(Each(l.fields(func(f Field) bool { return f.Lossy }), func(f Field) string {
+		return f.Name + " from " + f.Type.Native + " to " + f.Target.Type.Native
+	}), ", ")
+	check.Converts = stage.Converts
+	return []Step{l.land(), stage, check}
 }
 
 // keepStaged fills the permanent staging table. The merge does not read it, so its types and
@@ -147,8 +157,8 @@ func (l Load) createTarget() Step {
 }
 
 func (l Load) addColumns() Step {
-	add := func(c schema.Column) string { return l.Target.AddColumn(l.TargetName(), c) }
-	return step("Add columns to the target", Each(l.AddColumns, add)...).as(Defines)
+	add := func(f Field) string { return l.Target.AddColumn(l.TargetName(), f.Target) }
+	return step("Add columns to the target", Each(l.Added(), add)...).as(Defines)
 }
 
 func (l Load) rangeOfDelta() string {
@@ -198,7 +208,8 @@ func (l Load) appendProgram() Program {
 			setup = append(setup, step("Create the staging", l.CreateLanding(l.Extract)))
 			before = []Step{step("Empty the staging", l.Target.Truncate(l.Target.Temp(LandingTemp))), l.land()}
 		}
-		fill.Statements = l.Target.Append(l.TargetName(), l.TargetColumns(), Select(Each(l.Fields, l.converted), l.comparison().Feed+" AS s"))
+		rows := Select(Each(l.Fields, l.converted), l.comparison().Feed+" AS s")
+		fill.Statements = l.Target.Append(l.TargetName(), l.TargetColumns(), l.Target.Fresh(rows))
 	}
 	copied := Cast(Copied.SQL(), "bigint")
 	work := l.transaction(fill, l.record(countsOf("", [5]string{copied, copied, "0", "0", "0"})))

@@ -38,6 +38,7 @@ const (
 	TallyVersions
 	TallyMatching
 	TallyDeleted
+	TallyMatched
 	TallyOldest
 	TallyNewest
 	TallyOldestNumber
@@ -48,7 +49,7 @@ const (
 // Tally counts the delta, in one row for each action.
 func (c Comparison) Tally(f RowFilter) string {
 	deleted := countIf(c.Target, c.deletedAtSource())
-	columns := []string{"s." + ActionColumn, c.Target.Count("*"), sum("s." + versionsColumn), countIf(c.Target, c.passes(f)), deleted}
+	columns := []string{"s." + ActionColumn, c.Target.Count("*"), sum("s." + versionsColumn), countIf(c.Target, c.passes(f)), deleted, sum("s.tidemark_matched")}
 	if c.Marked {
 		oldest, newest := "MIN(s."+markColumn+")", "MAX(s."+markColumn+")"
 		number := c.Target.Scale(c.Mark.Type).Number
@@ -59,7 +60,11 @@ func (c Comparison) Tally(f RowFilter) string {
 	for _, fault := range c.Faults() {
 		columns = append(columns, countIf(c.Target, fault.condition))
 	}
-	return Select(columns, Nest(c.delta())+" AS s") + "\nGROUP BY s." + ActionColumn
+	matched := "0"
+	if !c.Absent {
+		matched = flag(And(c.matched(), c.liveTarget()))
+	}
+	return Select(columns, Nest(c.delta(matched+" AS tidemark_matched"))+" AS s") + "\nGROUP BY s." + ActionColumn
 }
 
 // Histogram counts the changes by bucket, where bucket 0 starts at the number origin.
@@ -119,7 +124,7 @@ func (c Comparison) Extra() string {
 	return selectOne("*", Nest(c.extraKeys())+" AS s") + "\nORDER BY " + strings.Join(Each(c.Keys(), c.staged), ", ")
 }
 
-// InlineFeed is a feed of so many rows of parameters, numbered by CellParam row after row. It
+// InlineFeed is a feed of so many rows of parameters, numbered by InlineParam row after row. It
 // serves a login that may not create even a temporary table.
 func (j *Job) InlineFeed(x Extract, rows int) string {
 	fields := j.Noted(x)
@@ -127,7 +132,7 @@ func (j *Job) InlineFeed(x Extract, rows int) string {
 	for r := range tuples {
 		values := make([]string, len(fields))
 		for i, f := range fields {
-			values[i] = j.Target.Bound(CellParam(r*len(fields)+i).SQL(), f.Type)
+			values[i] = j.Target.Bound(InlineParam(r*len(fields)+i).SQL(), f.Type)
 		}
 		tuples[r] = "(" + strings.Join(values, ", ") + ")"
 	}

@@ -61,8 +61,11 @@ const (
 	ControlNext     Param = "control_next"
 )
 
-// CellParam names the n-th of a list of values.
-func CellParam(n int) Param { return Param(fmt.Sprint("v", n)) }
+// KeyParam is the value of the key's n-th column.
+func KeyParam(n int) Param { return Param(fmt.Sprint("key_", n)) }
+
+// InlineParam is the n-th cell of an inline feed.
+func InlineParam(n int) Param { return Param(fmt.Sprint("cell_", n)) }
 
 // paramMark encloses a Param in generated SQL. No database takes it in a statement, so it cannot
 // be confused with anything in a user's SQL.

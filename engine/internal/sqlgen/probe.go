@@ -35,10 +35,10 @@ func (j *Job) newest() string {
 
 // storedMark is the watermark column in the order of its index.
 func (j *Job) storedMark() string {
-	if j.Mark.Origin.Kind == schema.RowVersion {
-		return j.scale().Sortable(j.Mark.Expr)
+	if j.Mark.Origin.Spelled {
+		return j.Mark.Expr
 	}
-	return j.Mark.Expr
+	return j.scale().Sortable(j.Mark.Expr)
 }
 
 // NewestSpelled finds the latest instant, not in the future, among the rows at or after Probe.
@@ -60,6 +60,11 @@ func (j *Job) Unreadable() string {
 
 func (j *Job) first(column string, conditions ...string) string {
 	return j.Source.Page(j.ask([]string{column}, conditions...), 0, 1)
+}
+
+// Sample reads one value of an expression that is not NULL, to learn its type from.
+func Sample(d Syntax, table schema.Name, expr string) string {
+	return d.Page(selectOne(expr, table.Quoted(d.Quote), expr+" IS NOT NULL"), 0, 1)
 }
 
 // CountUpTo counts the window's rows, but stops at limit.

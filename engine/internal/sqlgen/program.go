@@ -11,8 +11,9 @@ import (
 type Program struct {
 	Setup []Step
 	// Range repeats for each range, and ends with a commit.
-	Range     []Step
-	Cleanup   []Step
+	Range   []Step
+	Cleanup []Step
+	// OnFailure is two steps: one rolls back, and one logs the failure.
 	OnFailure []Step
 	// Defaults stand in, in a script, for the values that only a run can know.
 	Defaults Bindings
@@ -23,6 +24,8 @@ type Step struct {
 	Title      string
 	Role       Role
 	Statements []string
+	// Converts names the conversions that the server itself may refuse, without naming the column.
+	Converts string
 	// Transfer is set for a step that brings rows from a remote source; it has no Statements.
 	Transfer *Transfer
 }
@@ -33,8 +36,6 @@ type Role int
 // Ordinary steps need nothing but sending.
 const (
 	Ordinary Role = iota
-	// Connects makes the source readable on the target's connection.
-	Connects
 	// Locks fails when another run holds the table.
 	Locks
 	// Defines changes the definition of a user's table.
@@ -43,12 +44,12 @@ const (
 	Starts
 	// Appends fills an empty target; the number of rows becomes Copied.
 	Appends
-	// LogsFailure records why the run ended.
-	LogsFailure
 )
 
 // Transfer streams a query's rows from the source into a table of the target's database.
 type Transfer struct {
+	// Query is in the Source dialect.
+	Source Syntax
 	Query  string
 	Fields []Field
 	Into   db.Destination
@@ -80,7 +81,7 @@ func (f Frame) program(mustBeEmpty string, setup, perRange []Step, temps ...stri
 		Setup:     needed(append(opening, setup...)),
 		Range:     needed(perRange),
 		Cleanup:   needed([]Step{step("Release the lock", append(Each(temps, d.DropTemp), d.Unlock(f.LockName)...)...)}),
-		OnFailure: []Step{step("Roll back", d.Rollback()), step("Log the failure", f.Ledger.fail()).as(LogsFailure)},
+		OnFailure: []Step{step("Roll back", d.Rollback()), step("Log the failure", f.Ledger.fail())},
 		Defaults:  Bindings{Token: Text("script")},
 	}
 }
@@ -106,4 +107,3 @@ func (f Frame) Reset() Program {
 func (f Frame) Refusal() Program {
 	return f.program("", nil, []Step{step("Log the failure", f.Ledger.fail())})
 }
-

@@ -22,6 +22,20 @@ type NativeScale struct {
 	AsNumber        func(expr string) string
 }
 
+// WideIDs is the Scale of IDs in another type than an integer's, which it sorts as bigint.
+type WideIDs struct{ NativeScale }
+
+// Sortable implements Scale.
+func (WideIDs) Sortable(expr string) string { return Cast(expr, "bigint") }
+
+// IDScale is the Scale of integers; double is the dialect's name for a 64-bit float.
+func IDScale(double string) NativeScale {
+	return NativeScale{
+		Lowest: "-9223372036854775808", Highest: "9223372036854775807",
+		AsNumber: func(expr string) string { return Cast(expr, double) },
+	}
+}
+
 // Compare implements Scale.
 func (NativeScale) Compare(column, operator, bound string) string {
 	return column + " " + operator + " " + bound

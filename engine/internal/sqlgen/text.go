@@ -116,3 +116,6 @@ func InsertInto(table string, columns []string, clause, query string) string {
 func Limit(query string, offset, limit int) string {
 	return fmt.Sprintf("%s\nLIMIT %d", query, limit) + only(offset > 0, fmt.Sprintf(" OFFSET %d", offset))
 }
+
+// Terminated joins statements into a script.
+func Terminated(statements []string) string { return strings.Join(statements, ";\n") + ";" }

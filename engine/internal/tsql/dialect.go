@@ -58,7 +58,17 @@ func (dialect) Page(query string, offset, limit int) string {
 	return fmt.Sprintf("SELECT TOP (%d)%s", limit, strings.TrimPrefix(query, "SELECT"))
 }
 
-func (dialect) Lookup(table, on string, _ bool) string { return "LEFT JOIN " + table + " AS t ON " + on }
+func (dialect) Lookup(table, on string, _ bool) string {
+	return "LEFT JOIN " + table + " AS t ON " + on
+}
+
+// Fresh keeps the plan of a wide window, a scan, from being reused for a narrow one.
+func (d dialect) Fresh(statement string) string {
+	if d.warehouse() {
+		return statement
+	}
+	return statement + "\nOPTION (RECOMPILE)"
+}
 
 func (dialect) Now() string { return "SYSUTCDATETIME()" }
 

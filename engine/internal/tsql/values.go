@@ -17,6 +17,8 @@ func (dialect) Bound(placeholder string, t schema.Type) string {
 	switch {
 	case t.Kind == schema.Int:
 		return sqlgen.Cast(placeholder, "bigint")
+	case t.Kind == schema.Decimal && t.Scale == 0:
+		return sqlgen.Cast(placeholder, "decimal(38,0)")
 	case t.Kind == schema.RowVersion:
 		return sqlgen.Cast(sqlgen.Cast(placeholder, "bigint"), "binary(8)")
 	case t.Kind == schema.Text:
@@ -151,17 +153,13 @@ func (d dialect) AsText(expr string, t schema.Type) string {
 
 // Scale implements sqlgen.Types.
 func (dialect) Scale(t schema.Type) sqlgen.Scale {
-	scale := sqlgen.NativeScale{
-		Lowest: "-9223372036854775808", Highest: "9223372036854775807",
-		AsNumber: func(expr string) string { return sqlgen.Cast(expr, "float") },
-	}
+	scale := sqlgen.IDScale("float")
 	switch {
 	case t.Kind == schema.RowVersion:
 		scale.Lowest = "0"
-		return rowVersions{scale}
+		return rowVersions{sqlgen.WideIDs{NativeScale: scale}}
 	case t.Kind == schema.Decimal:
-		scale.Highest = strings.Repeat("9", t.Precision)
-		scale.Lowest = "-" + scale.Highest
+		return sqlgen.WideIDs{NativeScale: scale}
 	case t.Kind.Dated():
 		scale.Lowest, scale.Highest = calendarExtremes(t)
 		scale.AsNumber = func(expr string) string {
@@ -185,8 +183,6 @@ func calendarExtremes(t schema.Type) (lowest, highest string) {
 }
 
 // rowVersions are handled as the numbers that they are.
-type rowVersions struct{ sqlgen.NativeScale }
-
-func (rowVersions) Sortable(expr string) string { return sqlgen.Cast(expr, "bigint") }
+type rowVersions struct{ sqlgen.WideIDs }
 
 func (rowVersions) Settled(column string) string { return column + " < MIN_ACTIVE_ROWVERSION()" }

@@ -1,0 +1,11 @@
+// Package engine runs incremental loads: it reads a table's watermark, stages the rows that changed
+// since, merges them into the target and advances the watermark, committing data and watermark
+// together. The workbench and the command line are both thin layers over it.
+//
+// [Open] takes a [Profile]. Status, Preview, Verify, Doctor, Why and History only look. Anything
+// that writes is first a [Plan], made by PlanLoad, PlanReset or PlanRepair, whose steps are all
+// the SQL that [Engine.Run] will send. [Engine.Load] plans and runs in one call.
+//
+// State and the log of runs live in the target's database, in the tables tidemark_state,
+// tidemark_runs and tidemark_version.
+package engine

@@ -1,0 +1,58 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"tidemark/engine/internal/db"
+)
+
+func (c *conn) Clock(ctx context.Context) (time.Time, error) {
+	rows, err := c.ask(ctx, "SELECT clock_timestamp(), EXTRACT(TIMEZONE FROM now()), current_setting('TimeZone')")
+	if err != nil {
+		return time.Time{}, err
+	}
+	now, err := time.Parse(db.TimestampTZLayout, rows[0].Text(0))
+	return now.In(time.FixedZone(rows[0].Text(2), int(rows[0].Int(1)))), err
+}
+
+// transactionsQuery reads pg_locks, which every role may, and which lists a transaction from its
+// start: now() is fixed from then on, before anything is written. Background workers have no role.
+// A prepared transaction has left its session, and with it the name under which it was seen.
+const transactionsQuery = `SELECT l.pid || '@' || l.virtualxid,
+  concat_ws(', ', 'pid ' || l.pid, 'user ' || pg_get_userbyid(a.usesysid), 'application ' || NULLIF(a.application_name, ''),
+    'open for ' || date_trunc('second', clock_timestamp() - a.xact_start)), false
+FROM pg_lock_status() l JOIN pg_stat_get_activity(NULL) a ON a.pid = l.pid
+WHERE l.locktype = 'virtualxid' AND l.granted AND l.virtualxid = l.virtualtransaction AND l.pid <> pg_backend_pid()
+  AND a.datid = (SELECT oid FROM pg_database WHERE datname = current_database())
+  AND a.usesysid IS NOT NULL AND a.application_name <> '` + db.Application + `'
+UNION ALL
+SELECT 'prepared@' || transaction, 'prepared transaction ' || quote_literal(gid), true
+FROM pg_prepared_xact() WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
+UNION ALL
+SELECT NULL, NULL, NULL WHERE pg_is_in_recovery()`
+
+func (c *conn) OpenTransactions(ctx context.Context, _ string) ([]db.Transaction, error) {
+	rows, err := c.ask(ctx, transactionsQuery)
+	if db.Is(err, db.Forbidden) {
+		return nil, db.Errorf(db.Hidden, "this login may not read pg_locks and pg_stat_activity").
+			WithHint("Grant it EXECUTE on pg_lock_status() and pg_stat_get_activity(integer).")
+	}
+	var open []db.Transaction
+	for _, row := range rows {
+		if row[0] == nil {
+			return nil, db.Errorf(db.Hidden, "a standby does not show the primary's open transactions").
+				WithHint("Read from the primary, or keep `lookback` longer than its longest transaction.")
+		}
+		open = append(open, db.Transaction{ID: row.Text(0), Description: row.Text(1), Anonymous: row.Bool(2)})
+	}
+	return open, err
+}
+
+func (c *conn) Locked(ctx context.Context, name string) (bool, error) {
+	rows, err := c.ask(ctx, `SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
+  AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND classid::bigint << 32 | objid::bigint = $1`,
+		fmt.Sprint(lockKey(name)))
+	return len(rows) > 0, err
+}

@@ -1,0 +1,161 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+
+	"tidemark/engine/internal/db"
+)
+
+const (
+	connectTimeout = 15 * time.Second
+	// cancelGrace is how long the server has to act on a cancel request before the socket is cut.
+	cancelGrace = 2 * time.Second
+	// firstWithMerge is the oldest server that can be a target.
+	firstWithMerge = 15
+)
+
+type connector struct {
+	config   *pgx.ConnConfig
+	settings db.Config
+}
+
+// NewConnector checks the settings and connects to nothing yet.
+func NewConnector(settings db.Config) (db.Connector, error) {
+	dsn, err := connectionString(settings)
+	if err != nil {
+		return nil, err
+	}
+	config, err := pgx.ParseConfig(dsn)
+	if err != nil {
+		// The driver's message quotes the string, and cannot always find the password in it.
+		_, cause, _ := strings.Cut(err.Error(), "`: ")
+		cause, _, _ = strings.Cut(cause, " (")
+		return nil, unreadable(cause)
+	}
+	if settings.Password != "" {
+		config.Password = settings.Password
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = connectTimeout
+	}
+	// PGTZ would let the client's zone decide what the server's clock shows.
+	if !strings.Contains(strings.ToLower(dsn), "timezone") {
+		delete(config.RuntimeParams, "timezone")
+	}
+	config.RuntimeParams["application_name"] = db.Application
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
+	config.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
+		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: cancelGrace}
+	}
+	return connector{config: config, settings: settings}, nil
+}
+
+func unreadable(cause string) error {
+	return db.Errorf(db.Misconfigured, "the PostgreSQL connection settings cannot be read: %s", cause).
+		WithHint("Write postgres://user@host:5432/database, and give the password in `password`, where it needs no escaping.")
+}
+
+// connectionString lays the profile's fields over its URL, in whichever of the two forms that is.
+func connectionString(s db.Config) (string, error) {
+	port := ""
+	if s.Port != 0 {
+		port = strconv.Itoa(s.Port)
+	}
+	fields := [][2]string{{"host", s.Host}, {"port", port}, {"dbname", s.Database}, {"user", s.User}, {"sslmode", sslMode(s.Encrypt)}, {"sslrootcert", s.Certificate}}
+	dsn := strings.TrimSpace(s.URL)
+	scheme, _, isURL := strings.Cut(dsn, "://")
+	switch {
+	case dsn == "" && s.Host == "":
+		return "", db.Errorf(db.Misconfigured, "the PostgreSQL connection has no host").WithHint("Give `host`, or a `url`.")
+	case isURL && !strings.Contains(scheme, "=") && scheme != "postgres" && scheme != "postgresql":
+		return "", unreadable("the URL does not begin with postgres://")
+	case isURL && !strings.Contains(scheme, "="):
+		return withQuery(dsn, fields)
+	}
+	for _, field := range fields {
+		if field[1] != "" {
+			dsn += fmt.Sprintf(" %s='%s'", field[0], strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(field[1]))
+		}
+	}
+	return dsn, nil
+}
+
+func withQuery(dsn string, fields [][2]string) (string, error) {
+	parsed, err := url.Parse(dsn)
+	// An @ after the host means that a slash or a hash in the password cut the URL short.
+	if err != nil || strings.Contains(parsed.Path+parsed.Fragment, "@") {
+		return "", unreadable("the URL is malformed, perhaps by a character in the password")
+	}
+	for _, field := range fields {
+		if field[1] == "" {
+			continue
+		}
+		if parsed.RawQuery != "" {
+			parsed.RawQuery += "&"
+		}
+		parsed.RawQuery += field[0] + "=" + strings.ReplaceAll(url.QueryEscape(field[1]), "+", "%20")
+	}
+	return parsed.String(), nil
+}
+
+func sslMode(encrypt string) string {
+	switch mode := strings.ToLower(encrypt); mode {
+	case "true", "strict":
+		return "verify-full"
+	case "false":
+		return "disable"
+	default:
+		return mode
+	}
+}
+
+func (c connector) Location() string {
+	return net.JoinHostPort(c.config.Host, strconv.Itoa(int(c.config.Port))) + "/" + c.config.Database
+}
+
+func (c connector) Secrets() []string { return []string{c.config.Password} }
+
+func (c connector) Connect(ctx context.Context) (db.Conn, error) {
+	session, err := pgx.ConnectConfig(ctx, c.config)
+	if err != nil {
+		return nil, connectError(ctx, c.Location(), err)
+	}
+	conn := &conn{session: session, pg: session.PgConn(), database: c.config.Database}
+	major, _ := strconv.Atoi(strings.FieldsFunc(conn.Server().Version+".0", func(r rune) bool { return r < '0' || r > '9' })[0])
+	if major < firstWithMerge && !c.settings.ReadOnly {
+		conn.Close()
+		return nil, db.Errorf(db.Misconfigured, "%s runs PostgreSQL %d, which has no MERGE", c.Location(), major).
+			WithHint("A target needs PostgreSQL %d or later.", firstWithMerge)
+	}
+	if _, err := conn.Exec(ctx, db.Statement{SQL: c.sessionSettings()}); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+// sessionSettings fixes how values print, and makes the server notice soon that a killed client
+// is gone, which frees its lock. Servers on Windows refuse that last setting.
+func (c connector) sessionSettings() string {
+	readOnly := ""
+	if c.settings.ReadOnly {
+		readOnly = ", ('default_transaction_read_only', 'on')"
+	}
+	return fmt.Sprintf(`SELECT set_config(name, value, false)
+FROM (VALUES ('datestyle', 'ISO'), ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('jit', 'off'),
+  ('lock_timeout', '%d'), ('client_connection_check_interval', '200')%s) AS wanted (name, value)
+WHERE current_setting(name, true) IS NOT NULL
+  AND (name <> 'client_connection_check_interval' OR version() !~* 'visual c|msvc|mingw|windows')`,
+		c.settings.LockTimeout.Milliseconds(), readOnly)
+}

@@ -1,0 +1,150 @@
+// Package postgres is PostgreSQL 15 and later, through pgx.
+package postgres
+
+import (
+	"fmt"
+	"hash/fnv"
+	"strings"
+	"time"
+
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+)
+
+type dialect struct{}
+
+// Dialect returns PostgreSQL's dialect.
+func Dialect() sqlgen.Dialect { return dialect{} }
+
+func (dialect) Traits() sqlgen.Traits {
+	return sqlgen.Traits{BulkIntoTarget: true, ScriptHeader: `\set ON_ERROR_STOP on`}
+}
+
+func (dialect) Quote(identifier string) string { return sqlgen.QuoteWith(`"`, identifier, `"`) }
+
+func (dialect) Temp(name string) string { return "pg_temp." + name }
+
+// Literal means the same whatever standard_conforming_strings says.
+func (dialect) Literal(text string) string {
+	if strings.Contains(text, `\`) {
+		return sqlgen.QuoteWith("E'", strings.ReplaceAll(text, `\`, `\\`), "'")
+	}
+	return sqlgen.QuoteWith("'", text, "'")
+}
+
+func (dialect) Placeholder(_ string, ordinal int) string { return fmt.Sprint("$", ordinal) }
+
+func (dialect) Bool(value bool) string { return strings.ToUpper(fmt.Sprint(value)) }
+
+func (dialect) Concat(texts ...string) string { return strings.Join(texts, " || ") }
+
+func (dialect) Count(expr string) string { return "COUNT(" + expr + ")" }
+
+func (dialect) Page(query string, offset, limit int) string {
+	return sqlgen.Limit(query, offset, limit)
+}
+
+// Lookup forces one index probe per row, with OFFSET 0 as the fence. Left alone, the planner
+// hashes the whole target for a delta of a few percent, which is several times slower.
+func (dialect) Lookup(table, on string, seek bool) string {
+	if seek {
+		return "LEFT JOIN LATERAL (SELECT * FROM " + table + " AS t WHERE " + on + " OFFSET 0) AS t ON TRUE"
+	}
+	return "LEFT JOIN " + table + " AS t ON " + on
+}
+
+func (dialect) Fresh(statement string) string { return statement }
+
+func (dialect) Now() string { return "clock_timestamp()" }
+
+func (d dialect) MillisSince(timestamp string) string {
+	return "GREATEST(0, 1000 * EXTRACT(EPOCH FROM " + d.Now() + " - " + timestamp + "))"
+}
+
+// lockKey is never negative, which keeps it easy to find in pg_locks.
+func lockKey(name string) int64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(name))
+	return int64(hash.Sum64() >> 1)
+}
+
+func (dialect) Lock(name string, timeout time.Duration) []string {
+	return []string{
+		"SET lock_timeout = 1000",
+		fmt.Sprintf("SELECT pg_advisory_lock(%d)", lockKey(name)),
+		fmt.Sprint("SET lock_timeout = ", timeout.Milliseconds()),
+	}
+}
+
+func (dialect) Unlock(name string) []string {
+	return []string{fmt.Sprintf("SELECT pg_advisory_unlock(%d)", lockKey(name))}
+}
+
+func (d dialect) Serially(statements []string) []string {
+	opening := []string{d.Begin(), fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", lockKey("tidemark"))}
+	return append(append(opening, statements...), d.Commit())
+}
+
+func (dialect) Begin() string { return "BEGIN" }
+
+func (dialect) Commit() string { return "COMMIT" }
+
+func (dialect) Rollback() string { return "ROLLBACK" }
+
+// Guard raises its error with a cast that cannot succeed, since a DO block takes no parameters.
+func (d dialect) Guard(_, query string) string {
+	return "SELECT CAST(fault AS integer) AS stop FROM " + sqlgen.Nest(d.Page(query, 0, 1)) + " AS g"
+}
+
+func (d dialect) CreateTable(t schema.Table, key []string) []string {
+	create := "CREATE TABLE IF NOT EXISTS " + t.Name.Quoted(d.Quote) + " " + sqlgen.TableBody(d, t.Columns, key)
+	if t.SchemaMissing {
+		return []string{"CREATE SCHEMA IF NOT EXISTS " + d.Quote(t.Name.Schema), create}
+	}
+	return []string{create}
+}
+
+func (d dialect) CreateTemp(name string, columns []schema.Column) string {
+	return "CREATE TEMP TABLE " + name + " " + sqlgen.TableBody(d, columns, nil)
+}
+
+func (d dialect) DropTemp(name string) string { return "DROP TABLE " + d.Temp(name) }
+
+// Prepare gathers statistics only for an index: for a whole table its size tells the planner enough.
+func (d dialect) Prepare(temp, indexColumn string) []string {
+	if indexColumn == "" {
+		return nil
+	}
+	column := d.Temp(temp) + " (" + indexColumn + ")"
+	return []string{"CREATE INDEX ON " + column, "ANALYZE " + column}
+}
+
+func (d dialect) AddColumn(table string, column schema.Column) string {
+	return "ALTER TABLE " + table + " ADD COLUMN " + sqlgen.ColumnDefinition(d, column)
+}
+
+func (dialect) Truncate(table string) string { return "TRUNCATE TABLE " + table }
+
+func overriding(columns []schema.Column) string {
+	if sqlgen.HasIdentity(columns) {
+		return " OVERRIDING SYSTEM VALUE"
+	}
+	return ""
+}
+
+func (d dialect) Append(table string, columns []schema.Column, query string) []string {
+	return []string{sqlgen.InsertInto(table, sqlgen.ColumnNames(d, columns), overriding(columns), query)}
+}
+
+// Apply writes separate statements for a view, which MERGE refuses before version 17.
+func (d dialect) Apply(m sqlgen.Merge) []string {
+	var statements []string
+	if m.Seek {
+		statements = []string{"SET LOCAL enable_hashjoin = off", "SET LOCAL enable_mergejoin = off"}
+	}
+	if m.Split || m.Target.View {
+		remove := "DELETE FROM " + m.Table + " AS t\nUSING " + m.Rows + " AS s\nWHERE " + sqlgen.And(m.On(), m.Deleted())
+		return append(statements, m.Separately(d, remove, m.UpdateFrom("UPDATE"))...)
+	}
+	return append(statements, m.Statement("", "NOT MATCHED", overriding(m.Inserted())))
+}

@@ -1,0 +1,80 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"tidemark/engine/internal/db"
+)
+
+func (c *conn) classify(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return serverError(server)
+	}
+	if c.pg.IsClosed() {
+		return db.Errorf(db.Transient, "the connection to PostgreSQL was lost: %v", err)
+	}
+	return db.Errorf(db.Failure, "%v", err)
+}
+
+func serverError(e *pgconn.PgError) *db.Error {
+	message := e.Message
+	if e.Detail != "" {
+		message += ": " + strings.TrimSuffix(e.Detail, ".")
+	}
+	if strings.HasPrefix(e.Where, "COPY ") {
+		message += " (" + e.Where + ")"
+	}
+	return &db.Error{Class: classOf(e.Code), Message: message + " (SQLSTATE " + e.Code + ")", Hint: e.Hint}
+}
+
+func classOf(sqlState string) db.Class {
+	switch sqlState {
+	case "40001", "40P01", "53300", "57P01", "57P02", "57P03":
+		return db.Transient
+	case "55P03":
+		return db.LockTimeout
+	case "23505":
+		return db.Duplicate
+	case "42501", "25006":
+		return db.Forbidden
+	case "08P01":
+		return db.Failure
+	}
+	switch sqlState[:2] {
+	case "08":
+		return db.Transient
+	case "42":
+		return db.Invalid
+	default:
+		return db.Failure
+	}
+}
+
+func connectError(ctx context.Context, location string, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
+		refusal := serverError(server)
+		refusal.Message = "PostgreSQL at " + location + " refused the connection: " + refusal.Message
+		return refusal.WithHint("Check the profile's user, password and database.")
+	}
+	// The driver lists every address and TLS mode that it tried; the last says enough.
+	lines := strings.Split(err.Error(), "\n")
+	cause := lines[len(lines)-1]
+	if _, after, ok := strings.Cut(cause, "`: "); ok {
+		cause = after
+	}
+	return db.Errorf(db.Unreachable, "cannot reach PostgreSQL at %s: %s", location, strings.TrimSpace(cause)).
+		WithHint("Check the profile's host and port, and that the server is running and lets this machine in.")
+}

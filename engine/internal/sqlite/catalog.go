@@ -1,0 +1,153 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/schema"
+)
+
+func (c *conn) ask(ctx context.Context, sql string, values ...string) ([]db.Row, error) {
+	query := db.Statement{SQL: sql}
+	for _, value := range values {
+		query.Args = append(query.Args, db.Arg{Value: value})
+	}
+	return db.All(ctx, c, query)
+}
+
+func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table, error) {
+	tables := make([]schema.Table, len(names))
+	for i, name := range names {
+		var err error
+		if tables[i], err = c.table(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return tables, nil
+}
+
+// table reads a dotted name as one name: SQLite has no schemas, and this lets a table that is
+// registered for a server run on a file too.
+func (c *conn) table(ctx context.Context, name schema.Name) (schema.Table, error) {
+	if strings.EqualFold(name.Schema, "main") {
+		name.Schema = ""
+	}
+	table := schema.Table{Name: schema.Name{Table: name.Quoted(func(part string) string { return part })}}
+	found, err := c.ask(ctx, `SELECT name, type = 'view', EXISTS (SELECT 1 FROM main.sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE)
+FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name = ?1 COLLATE NOCASE`, table.Name.Table)
+	if err != nil || len(found) == 0 {
+		return table, err
+	}
+	table.Name.Table, table.Exists, table.View, table.Triggers = found[0].Text(0), true, found[0].Bool(1), found[0].Bool(2)
+	if table.Indexes, err = c.indexes(ctx, table.Name.Table); err != nil {
+		return table, err
+	}
+	columns, err := c.ask(ctx, `SELECT name, type, "notnull", hidden, pk FROM pragma_table_xinfo(?1, 'main') WHERE hidden <> 1`, table.Name.Table)
+	// A primary key that has no index of its own is the row ID.
+	keyIsRowID := !slices.ContainsFunc(table.Indexes, func(index schema.Index) bool { return index.Primary })
+	for _, row := range columns {
+		column := schema.Column{Name: row.Text(0), Type: typeOf(row.Text(1)), Nullable: !row.Bool(2), Generated: row.Bool(3)}
+		if row.Bool(4) && keyIsRowID {
+			column.Nullable = false
+			table.Indexes = append(table.Indexes, schema.Index{Columns: []string{column.Name}, Unique: true, Primary: true})
+		}
+		// A view has no such metadata, and keeps the default.
+		_, collation, _, _, _, err := c.session.TableColumnMetadata("main", table.Name.Table, column.Name)
+		if err == nil && !strings.EqualFold(collation, "BINARY") {
+			column.Type.Collation, column.Type.Loose = strings.ToUpper(collation), true
+		}
+		table.Columns = append(table.Columns, column)
+	}
+	return table, err
+}
+
+func (c *conn) indexes(ctx context.Context, table string) ([]schema.Index, error) {
+	rows, err := c.ask(ctx, `SELECT i.seqno, i.name, l."unique", l.origin = 'pk'
+FROM pragma_index_list(?1, 'main') AS l, pragma_index_info(l.name, 'main') AS i WHERE NOT l.partial ORDER BY l.seq, i.seqno`, table)
+	var indexes []schema.Index
+	for _, row := range rows {
+		if row.Int(0) == 0 {
+			indexes = append(indexes, schema.Index{Unique: row.Bool(2), Primary: row.Bool(3)})
+		}
+		last := &indexes[len(indexes)-1]
+		last.Columns = append(last.Columns, row.Text(1))
+	}
+	return indexes, err
+}
+
+func (c *conn) Relations(ctx context.Context) ([]schema.Name, error) {
+	rows, err := c.ask(ctx, `SELECT name FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name`)
+	names := make([]schema.Name, len(rows))
+	for i, row := range rows {
+		names[i] = schema.Name{Table: row.Text(0)}
+		if owner, table, dotted := strings.Cut(row.Text(0), "."); dotted && owner != "" && table != "" && owner != "main" {
+			names[i] = schema.Name{Schema: owner, Table: table}
+		}
+	}
+	return names, err
+}
+
+func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {
+	prepared, err := c.prepare(ctx, db.Statement{SQL: query})
+	if err != nil {
+		return nil, err
+	}
+	defer prepared.Close()
+	types := make([]schema.Type, prepared.ColumnCount())
+	for i := range types {
+		types[i] = typeOf(prepared.ColumnDeclType(i))
+	}
+	return types, nil
+}
+
+// Clock is in UTC, as CURRENT_TIMESTAMP is.
+func (*conn) Clock(context.Context) (time.Time, error) { return time.Now().UTC(), nil }
+
+// OpenTransactions has none to list: with one writer at a time, no row commits behind a newer one.
+func (*conn) OpenTransactions(context.Context, string) ([]db.Transaction, error) { return nil, nil }
+
+func (c *conn) Locked(ctx context.Context, name string) (bool, error) {
+	path := lockFile(c.path, name)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	lock, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READONLY)
+	if err == nil {
+		defer lock.Close()
+		err = lock.Exec("PRAGMA user_version")
+	}
+	if errors.Is(err, sqlite3.BUSY) {
+		return true, nil
+	}
+	return false, classify(ctx, err)
+}
+
+func (c *conn) Denied(_ context.Context, table schema.Table, privileges ...string) ([]string, error) {
+	if readOnly, _ := c.session.ReadOnly("main"); !readOnly {
+		return nil, nil
+	}
+	if !table.Exists {
+		return []string{"CREATE"}, nil
+	}
+	return slices.DeleteFunc(slices.Clone(privileges), func(p string) bool { return p == "SELECT" }), nil
+}
+
+func (c *conn) Explain(ctx context.Context, query string) (string, error) {
+	rows, err := c.ask(ctx, "EXPLAIN QUERY PLAN "+query)
+	var lines []string
+	ancestors := []int64{0}
+	for _, row := range rows {
+		ancestors = ancestors[:slices.Index(ancestors, row.Int(1))+1]
+		lines = append(lines, strings.Repeat("  ", max(0, len(ancestors)-1))+row.Text(3))
+		ancestors = append(ancestors, row.Int(0))
+	}
+	return strings.Join(lines, "\n"), err
+}

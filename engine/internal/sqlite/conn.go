@@ -1,0 +1,218 @@
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"tidemark/engine/internal/db"
+)
+
+type connector struct{ db.Config }
+
+// NewConnector checks the settings and opens nothing yet.
+func NewConnector(settings db.Config) (db.Connector, error) {
+	if settings.Path = cmp.Or(settings.Path, settings.URL); settings.Path == "" {
+		return nil, db.Errorf(db.Misconfigured, "the SQLite connection has no path").WithHint("Give `path`, the database's file.")
+	}
+	return connector{settings}, nil
+}
+
+func (c connector) Location() string { return c.Path }
+
+func (connector) Secrets() []string { return nil }
+
+func (c connector) Create() error {
+	if _, err := os.Stat(c.Path); err == nil {
+		return nil
+	}
+	file, err := os.OpenFile(c.Path, os.O_CREATE|os.O_WRONLY, 0o644)
+	if err != nil {
+		return c.unreachable(err)
+	}
+	return file.Close()
+}
+
+func (c connector) unreachable(cause error) error {
+	return db.Errorf(db.Unreachable, "cannot open the SQLite database %s: %v", c.Path, cause).
+		WithHint("Check `path`. A relative one starts from the folder of the configuration file.")
+}
+
+func (c connector) Connect(ctx context.Context) (db.Conn, error) {
+	path, flags := c.Path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE
+	if c.ReadOnly {
+		flags = sqlite3.OPEN_READONLY
+	}
+	server := db.Server{Platform: "sqlite"}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(filepath.Dir(path)); err != nil || c.ReadOnly {
+			return nil, c.unreachable(fs.ErrNotExist)
+		}
+		path, server.Warnings = ":memory:", []string{c.Path + " does not exist yet"}
+	}
+	session, err := sqlite3.OpenFlags(path, flags|sqlite3.OPEN_URI)
+	if err != nil {
+		return nil, c.unreachable(err)
+	}
+	conn := &conn{session: session, path: c.Path}
+	// Setting the cache's size reads the schema, so a file that is no database fails here.
+	_, err = conn.Exec(ctx, db.Statement{SQL: fmt.Sprint("PRAGMA busy_timeout = ", c.LockTimeout.Milliseconds())},
+		db.Statement{SQL: "PRAGMA cache_size = -16000"})
+	var version []db.Row
+	if err == nil {
+		version, err = conn.ask(ctx, "SELECT sqlite_version()")
+	}
+	if err != nil {
+		conn.Close()
+		if db.Is(err, db.Failure) {
+			err = c.unreachable(err)
+		}
+		return nil, err
+	}
+	server.Version = version[0].Text(0)
+	conn.server = server
+	return conn, nil
+}
+
+type conn struct {
+	session *sqlite3.Conn
+	path    string
+	server  db.Server
+}
+
+func (c *conn) Server() db.Server { return c.server }
+
+func (*conn) Raw() db.RawCopier { return nil }
+
+// Reusable is false because opening is cheap, and closing leaves nothing attached or locked.
+func (*conn) Reusable() bool { return false }
+
+func (c *conn) Close() error { return c.session.Close() }
+
+func classify(ctx context.Context, err error) error {
+	class := db.Failure
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, sqlite3.BUSY), errors.Is(err, sqlite3.LOCKED):
+		class = db.LockTimeout
+	case errors.Is(err, sqlite3.CONSTRAINT_PRIMARYKEY), errors.Is(err, sqlite3.CONSTRAINT_UNIQUE):
+		class = db.Duplicate
+	case errors.Is(err, sqlite3.READONLY), errors.Is(err, sqlite3.PERM), errors.Is(err, sqlite3.CANTOPEN):
+		class = db.Forbidden
+	case errors.Is(err, sqlite3.ERROR):
+		class = db.Invalid
+	}
+	return db.Errorf(class, "%s", strings.TrimPrefix(strings.TrimPrefix(err.Error(), "sqlite3: "), "SQL logic error: "))
+}
+
+// prepare compiles one statement and binds its values. ctx can interrupt it until the next one.
+func (c *conn) prepare(ctx context.Context, statement db.Statement) (*sqlite3.Stmt, error) {
+	c.session.SetInterrupt(ctx)
+	prepared, tail, err := c.session.Prepare(statement.SQL)
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	if strings.TrimSpace(tail) != "" {
+		err = errors.New("a semicolon ends the statement early")
+	}
+	for i, arg := range statement.Args {
+		err = cmp.Or(err, bind(prepared, i+1, arg.Value))
+	}
+	if err != nil {
+		prepared.Close()
+		return nil, classify(ctx, err)
+	}
+	return prepared, nil
+}
+
+func bind(prepared *sqlite3.Stmt, position int, cell any) error {
+	switch value := cell.(type) {
+	case nil:
+		return prepared.BindNull(position)
+	case bool:
+		return prepared.BindBool(position, value)
+	case int64:
+		return prepared.BindInt64(position, value)
+	case float64:
+		return prepared.BindFloat(position, value)
+	case []byte:
+		if len(value) == 0 {
+			return prepared.BindZeroBlob(position, 0)
+		}
+		return prepared.BindBlob(position, value)
+	default:
+		return prepared.BindText(position, db.Text(cell))
+	}
+}
+
+func (c *conn) Exec(ctx context.Context, statements ...db.Statement) (int64, error) {
+	before := c.session.TotalChanges()
+	for _, statement := range statements {
+		if err := c.Query(ctx, statement, func([]any) error { return nil }); err != nil {
+			return 0, err
+		}
+	}
+	return c.session.TotalChanges() - before, nil
+}
+
+func (c *conn) Query(ctx context.Context, query db.Statement, each func(cells []any) error) error {
+	prepared, err := c.prepare(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer prepared.Close()
+	cells := make([]any, prepared.ColumnCount())
+	for prepared.Step() {
+		clear(cells) // Otherwise the driver writes over the last row's blobs.
+		if err := prepared.Columns(cells...); err != nil {
+			return classify(ctx, err)
+		}
+		if err := each(cells); err != nil {
+			return err
+		}
+	}
+	return classify(ctx, prepared.Err())
+}
+
+// Copy uses a savepoint, which outside a transaction is one, so that rows do not commit one by one.
+func (c *conn) Copy(ctx context.Context, into db.Destination, rows db.RowSource) (int64, error) {
+	if _, err := c.Exec(ctx, db.Statement{SQL: "SAVEPOINT copy"}); err != nil {
+		return 0, err
+	}
+	values := "VALUES (" + strings.TrimSuffix(strings.Repeat("?, ", len(into.Columns)), ", ") + ")"
+	insert, err := c.prepare(ctx, db.Statement{SQL: dialect{}.Append(into.Table, into.Columns, values)[0]})
+	if err != nil {
+		return 0, err
+	}
+	defer insert.Close()
+	for copied := int64(0); ; copied++ {
+		row, err := rows.Next()
+		if errors.Is(err, io.EOF) {
+			_, err := c.Exec(ctx, db.Statement{SQL: "RELEASE copy"})
+			return copied, err
+		}
+		if err != nil {
+			return 0, err
+		}
+		for i, cell := range row {
+			err = cmp.Or(err, bind(insert, i+1, cell))
+		}
+		if err == nil {
+			err = insert.Exec()
+		}
+		if err != nil {
+			return 0, classify(ctx, err)
+		}
+	}
+}

@@ -1,0 +1,151 @@
+// Package sqlite is SQLite, embedded without cgo.
+package sqlite
+
+import (
+	"fmt"
+	"hash/fnv"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// SourceSchema is the name under which Attach makes another file readable.
+const SourceSchema = "tidemark_source"
+
+type dialect struct{ path string }
+
+// Dialect returns the dialect for the database at path, beside which its locks are kept.
+func Dialect(path string) sqlgen.Dialect { return dialect{path} }
+
+// Attach is the statement that opens another database file for reading, as SourceSchema.
+func Attach(path string) string {
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(Resolve(path)), "/"), RawQuery: "mode=ro"}
+	return "ATTACH " + dialect{}.Literal(uri.String()) + " AS " + SourceSchema
+}
+
+// Resolve gives the one path that all the names of a file share.
+func Resolve(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+func lockFile(path, name string) string {
+	hash := fnv.New32a()
+	hash.Write([]byte(name))
+	return fmt.Sprintf("%s-%08x.lock", Resolve(path), hash.Sum32())
+}
+
+func (dialect) Traits() sqlgen.Traits {
+	return sqlgen.Traits{SingleWriter: true, BulkIntoTarget: true, ScriptHeader: ".bail on"}
+}
+
+func (dialect) Quote(identifier string) string { return sqlgen.QuoteWith(`"`, identifier, `"`) }
+
+func (dialect) Temp(name string) string { return "temp." + name }
+
+func (dialect) Literal(text string) string { return sqlgen.QuoteWith("'", text, "'") }
+
+func (dialect) Placeholder(_ string, ordinal int) string { return fmt.Sprint("?", ordinal) }
+
+func (dialect) Bool(value bool) string {
+	if value {
+		return "1"
+	}
+	return "0"
+}
+
+func (dialect) Concat(texts ...string) string { return strings.Join(texts, " || ") }
+
+func (dialect) Count(expr string) string { return "COUNT(" + expr + ")" }
+
+func (dialect) Page(query string, offset, limit int) string {
+	return sqlgen.Limit(query, offset, limit)
+}
+
+func (dialect) Lookup(table, on string, _ bool) string {
+	return "LEFT JOIN " + table + " AS t ON " + on
+}
+
+func (dialect) Fresh(statement string) string { return statement }
+
+func (dialect) Now() string { return "strftime('%Y-%m-%d %H:%M:%f', 'now')" }
+
+func (dialect) MillisSince(timestamp string) string {
+	return "CAST(round((julianday('now') - julianday(" + timestamp + ")) * 86400000) AS INTEGER)"
+}
+
+// Lock holds a small database of its own in exclusive mode, since SQLite has no named locks and a
+// lock on the real one would end with each commit. The system frees it if the process dies.
+func (d dialect) Lock(name string, timeout time.Duration) []string {
+	return []string{
+		"PRAGMA busy_timeout = 1000",
+		"ATTACH " + d.Literal(lockFile(d.path, name)) + " AS tidemark_lock",
+		"PRAGMA tidemark_lock.journal_mode = MEMORY",
+		"PRAGMA tidemark_lock.synchronous = OFF",
+		"PRAGMA tidemark_lock.locking_mode = EXCLUSIVE",
+		"PRAGMA tidemark_lock.user_version = 1",
+		fmt.Sprint("PRAGMA busy_timeout = ", timeout.Milliseconds()),
+	}
+}
+
+func (dialect) Unlock(string) []string { return []string{"DETACH tidemark_lock"} }
+
+func (d dialect) Serially(statements []string) []string {
+	return append(append([]string{d.Begin()}, statements...), d.Commit())
+}
+
+func (dialect) Begin() string { return "BEGIN IMMEDIATE" }
+
+func (dialect) Commit() string { return "COMMIT" }
+
+func (dialect) Rollback() string { return "ROLLBACK" }
+
+// Guard raises its error with a JSON path that is none, since RAISE works only in a trigger.
+func (d dialect) Guard(_, query string) string {
+	return "SELECT json_extract('{}', fault) AS stop FROM " + sqlgen.Nest(d.Page(query, 0, 1))
+}
+
+func (d dialect) CreateTable(t schema.Table, key []string) []string {
+	return []string{"CREATE TABLE IF NOT EXISTS " + t.Name.Quoted(d.Quote) + " " + sqlgen.TableBody(d, t.Columns, key)}
+}
+
+func (d dialect) CreateTemp(name string, columns []schema.Column) string {
+	return "CREATE TEMP TABLE " + name + " " + sqlgen.TableBody(d, columns, nil)
+}
+
+func (d dialect) DropTemp(name string) string { return "DROP TABLE " + d.Temp(name) }
+
+func (d dialect) Prepare(temp, indexColumn string) []string {
+	if indexColumn == "" {
+		return nil
+	}
+	return []string{"CREATE INDEX " + d.Temp(temp) + "_by_mark ON " + temp + " (" + indexColumn + ")"}
+}
+
+func (d dialect) AddColumn(table string, column schema.Column) string {
+	return "ALTER TABLE " + table + " ADD COLUMN " + sqlgen.ColumnDefinition(d, column)
+}
+
+func (dialect) Truncate(table string) string { return "DELETE FROM " + table }
+
+// Append says OR ABORT to overrule a table's ON CONFLICT clause, which would drop rows unnoticed.
+func (d dialect) Append(table string, columns []schema.Column, query string) []string {
+	insert := sqlgen.InsertInto(table, sqlgen.ColumnNames(d, columns), "", query)
+	return []string{"INSERT OR ABORT" + strings.TrimPrefix(insert, "INSERT")}
+}
+
+// Apply writes separate statements: SQLite has no MERGE, and its upsert needs a unique index.
+func (d dialect) Apply(m sqlgen.Merge) []string {
+	doomed := sqlgen.Select(sqlgen.Values(m.Keys), m.Rows+" AS s", m.Deleted())
+	remove := "DELETE FROM " + m.Table + "\nWHERE (" + strings.Join(sqlgen.Names(m.Keys), ", ") + ") IN " + sqlgen.Nest(doomed)
+	return m.Separately(d, remove, m.UpdateFrom("UPDATE OR ABORT"))
+}

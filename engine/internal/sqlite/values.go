@@ -1,0 +1,133 @@
+package sqlite
+
+import (
+	"cmp"
+	"fmt"
+
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// floatDigits is how many decimal digits always survive a float.
+const floatDigits = 15
+
+// Bound implements sqlgen.Types.
+func (dialect) Bound(placeholder string, t schema.Type) string {
+	switch t.Kind {
+	case schema.Int, schema.Any:
+		return asNumberIfOne(placeholder)
+	case schema.Binary:
+		return "unhex(substr(" + placeholder + ", 3))"
+	default:
+		return placeholder
+	}
+}
+
+// asNumberIfOne does what numeric affinity does: the comparison converts text that is a number.
+func asNumberIfOne(expr string) string {
+	return fmt.Sprintf("iif(CAST(%[1]s AS NUMERIC) = %[1]s, CAST(%[1]s AS NUMERIC), %[1]s)", expr)
+}
+
+// Convert implements sqlgen.Types by doing what the column's affinity would.
+func (dialect) Convert(expr string, from, to schema.Type) string {
+	source, target := affinityOf(from), affinityOf(to)
+	switch {
+	case source == target, source >= numericAffinity && target >= numericAffinity:
+	case target == noAffinity:
+		expr = "+" + expr
+	case target == textAffinity:
+		expr = fmt.Sprintf("iif(typeof(%[1]s) IN ('integer', 'real'), CAST(%[1]s AS TEXT), %[1]s)", expr)
+	default:
+		expr = asNumberIfOne(expr)
+	}
+	if from.Collation != to.Collation || to.Collation != "" && source != target {
+		return sqlgen.Collated(expr, cmp.Or(to.Collation, "BINARY"))
+	}
+	return expr
+}
+
+// Misfit implements sqlgen.Types. SQLite has no lengths or precisions; only affinity loses anything.
+func (dialect) Misfit(expr string, from, to schema.Type) string {
+	source, target := affinityOf(from), affinityOf(to)
+	fromText, toNumber := source == textAffinity, target >= numericAffinity
+	switch {
+	case from.Kind == schema.Decimal && fromText && toNumber && (from.Precision == 0 || from.Precision > floatDigits):
+		return fmt.Sprintf("length(trim(replace(%s, '.', ''), '-0')) > %d", expr, floatDigits)
+	case from.Kind == schema.Text && toNumber && !to.Kind.Temporal():
+		return fmt.Sprintf("CAST(%s AS TEXT) <> %s", asNumberIfOne(expr), expr)
+	case from.Kind == schema.Int && target == realAffinity:
+		return fmt.Sprintf("(typeof(%[1]s) = 'integer' AND CAST(%[1]s AS REAL) <> %[1]s)", expr)
+	case from.Kind == schema.Float && target == textAffinity:
+		return fmt.Sprintf("(typeof(%[1]s) = 'real' AND CAST(CAST(%[1]s AS TEXT) AS REAL) <> %[1]s)", expr)
+	default:
+		return ""
+	}
+}
+
+// Differs implements sqlgen.Types. Only a column without affinity can hold both 1 and 1.0.
+func (d dialect) Differs(a, b string, t schema.Type) string {
+	differs := d.Exact(a, t) + " IS NOT " + b
+	if affinityOf(t) == noAffinity {
+		return sqlgen.Or(differs, "typeof("+a+") <> typeof("+b+")")
+	}
+	return differs
+}
+
+// Exact implements sqlgen.Types.
+func (dialect) Exact(expr string, t schema.Type) string {
+	if t.Kind == schema.Text || t.Kind == schema.Any || t.Collation != "" {
+		return sqlgen.Collated(expr, "BINARY")
+	}
+	return expr
+}
+
+// AsText implements sqlgen.Types.
+func (dialect) AsText(expr string, t schema.Type) string {
+	switch t.Kind {
+	case schema.Text:
+		return expr
+	case schema.Binary:
+		return "'0x' || lower(hex(" + expr + "))"
+	default:
+		return sqlgen.Cast(expr, "TEXT")
+	}
+}
+
+// Scale implements sqlgen.Types.
+func (dialect) Scale(t schema.Type) sqlgen.Scale {
+	if t.Kind.Dated() {
+		return spelledDates{}
+	}
+	return sqlgen.IDScale("REAL")
+}
+
+// spelledDates orders ISO text by the instant that it names, whether it has a T, a Z or an offset.
+// No index can serve that, so each test is paired with a wider one on the text itself: no spelling
+// of an instant sorts more than 15 hours before it, or later than the next day.
+type spelledDates struct{}
+
+// Compare lets text that is no date pass a lower bound, so that its row is loaded rather than lost.
+func (spelledDates) Compare(column, operator, bound string) string {
+	earliest := "strftime('%Y-%m-%d %H', " + bound + ", '-15 hours')"
+	exact := "julianday(" + column + ") " + operator + " julianday(" + bound + ")"
+	if operator[0] == '>' {
+		return column + " >= ifnull(" + earliest + ", '') AND ifnull(" + exact + ", 1)"
+	}
+	return column + " < ifnull(date(" + bound + ", '+2 days'), '~') AND " + sqlgen.Or(column+" < "+earliest, exact)
+}
+
+// Sortable keeps the fraction apart, because SQLite's own functions stop at milliseconds.
+func (spelledDates) Sortable(expr string) string {
+	return fmt.Sprintf("datetime(%[1]s) || iif(substr(%[1]s, 20, 1) = '.', rtrim(substr(printf('%%.9f', substr(%[1]s, 20)), 2), '0.'), '')", expr)
+}
+
+// Undated takes in what sorts before every date: numbers, empty text and 0000-00-00.
+func (spelledDates) Undated(column string) string {
+	return sqlgen.Or(column+" IS NULL", column+" < '0001-'")
+}
+
+func (spelledDates) Settled(string) string { return "" }
+
+func (spelledDates) Number(expr string) string { return "julianday(" + expr + ")" }
+
+func (spelledDates) Extremes() (lowest, highest string) { return "", "~" }
