@@ -3,6 +3,7 @@ package sqlite
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
@@ -110,7 +111,7 @@ type spelledDates struct{}
 func (spelledDates) Compare(column, operator, bound string) string {
 	earliest := "strftime('%Y-%m-%d %H', " + bound + ", '-15 hours')"
 	exact := "julianday(" + column + ") " + operator + " julianday(" + bound + ")"
-	if operator[0] == '>' {
+	if strings.HasPrefix(operator, ">") {
 		return column + " >= ifnull(" + earliest + ", '') AND ifnull(" + exact + ", 1)"
 	}
 	return column + " < ifnull(date(" + bound + ", '+2 days'), '~') AND " + sqlgen.Or(column+" < "+earliest, exact)
