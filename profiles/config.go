@@ -13,7 +13,7 @@ import (
 )
 
 // Config is the project's tidemark.yaml together with the user's profiles.yaml. It is safe for
-// concurrent use; Path, Profiles, Profile, Tables and Table read no file and never wait for an edit.
+// concurrent use; Path, Profiles, Profile, Tables and Table never wait for an edit or a keyring.
 // An edit reads the file again, replaces it atomically and updates the Config.
 type Config struct {
 	path    string
@@ -158,13 +158,14 @@ func (c *Config) describe(s *files, p located) (driver engine.Driver, location s
 	if err != nil {
 		shown, complete = p.withPasswordApart(), false
 	}
-	shown.Password = ""
+	shown.Password, shown.Certificate = "", ""
 	if shown.Path != "" {
 		return shown.Driver, shown.Path
 	}
 	if complete && !hasReference(string(shown.Driver)+shown.URL+shown.Host+shown.Port) {
-		if resolved, err := shown.resolve("", asWritten); err == nil {
-			return shown.Driver, resolved.String()
+		resolved, _ := shown.resolve("", asWritten)
+		if location = resolved.String(); location != "" && location != resolved.Host {
+			return shown.Driver, location
 		}
 	}
 	if shown.Host == "" {

@@ -80,7 +80,7 @@ func (c *Connection) normalize() (problem *yamlfile.Problem) {
 		return problemf(0, "a SQLite database needs a path").Advise("Name its file, as in path: dev.db.").In("path")
 	case c.Driver != engine.SQLite && c.Path != "":
 		return problemf(0, "path is for SQLite alone").Advise("Use host and database, or url.").In("path")
-	case c.Driver != engine.SQLite && c.Driver != engine.Postgres && c.Host == "" && c.URL == "":
+	case c.Driver != engine.SQLite && c.Host == "" && c.URL == "":
 		return problemf(0, "the connection has no host").Advise("Add host and database, or url.").In("host")
 	case strings.Contains(c.Host, "://") || strings.Contains(c.Host, ";"):
 		return problemf(0, "host holds a whole connection string").Advise("Move it to the key url.").In("host")

@@ -109,15 +109,6 @@ func (c *Config) resolveWithoutSecrets(s *files, p located) (_ engine.Profile, c
 	return resolved, complete, err
 }
 
-// opens runs the engine's own checks, which need no connection.
-func opens(p engine.Profile) error {
-	e, err := engine.Open(p, engine.Options{})
-	if err != nil {
-		return err
-	}
-	return e.Close()
-}
-
 func refuseTakenProfile(f *file, name string) error {
 	if slices.ContainsFunc(f.profiles, func(p Profile) bool { return strings.EqualFold(p.Name, name) }) {
 		return problemf(0, "profile %q exists already", name).Advise("Choose another name, or change it with `tidemark profile edit`.").In("name")

@@ -24,6 +24,7 @@ profiles:
         Driver: MSSQL              # the old name
         host: dw.example.com       # behind the VPN
         port: "1433"
+        user: etl
         password: hand-written
 
 # Loaded nightly.
@@ -110,7 +111,7 @@ func TestEveryFormCanBeEdited(t *testing.T) {
 	isolate(t)
 	t.Setenv("ERP_URL", "postgres://erp.example.com/erp")
 	forms := untidyForms(t)
-	forms["JSON"] = "{\n  \"profiles\": {\n    \"prod\": {\"driver\": \"postgres\"}\n  }\n}"
+	forms["JSON"] = "{\n  \"profiles\": {\n    \"prod\": {\"driver\": \"postgres\", \"host\": \"dw\"}\n  }\n}"
 	for name, text := range forms {
 		t.Run(name, func(t *testing.T) {
 			c := loaded(t, text)

@@ -36,7 +36,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 		Name: "prod",
 		Connection: engine.Connection{
 			Driver: engine.SQLServer, Host: "dw.example.com", Port: 1433, Instance: "DW", Database: "dw", User: "etl", Password: "first",
-			Auth: "sql", Encrypt: "strict", TrustServerCertificate: true, Certificate: filepath.Join(dir, "ca.pem"),
+			Auth: "sql", Encrypt: "true", TrustServerCertificate: true, Certificate: filepath.Join(dir, "ca.pem"),
 		},
 		Production: true, ReadOnly: true, StateSchema: "etl", LockTimeout: 45 * time.Second,
 		Sources: []engine.Source{{Name: "erp", Connection: engine.Connection{

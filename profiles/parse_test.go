@@ -127,6 +127,7 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		{"read_only: true", "Port: 1434", 11, "port twice"},
 		{"read_only: true", "control: {table: c}", 11, "control has no name_column"},
 		{"read_only: true", "path: dw.db", 11, "for SQLite alone"},
+		{"read_only: true", "auth: entra", 3, "entra"},
 		{"    host: dw.example.com\n", "", 3, "has no host"},
 		{"dw.example.com", "dw.example.com,1500", 5, "host names port 1500"},
 		{"dw.example.com", "sqlserver://etl:hunter2@dw", 5, "whole connection string"},
@@ -219,7 +220,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		for _, p := range before.profiles {
-			_, _ = located{p, before}.resolve(asWritten)
+			_, _ = p.resolve("", asWritten)
 		}
 		added := Profile{Name: "added by the test", Connection: Connection{Driver: engine.SQLite, Path: "a.db"}}
 		d, _ := yamlfile.Parse(data)

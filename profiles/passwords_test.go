@@ -72,7 +72,7 @@ func TestWithoutAKeyringAPasswordLastsUntilExit(t *testing.T) {
 
 func TestAMissingKeyringEntryIsNamed(t *testing.T) {
 	isolate(t)
-	c := loaded(t, "profiles:\n  prod:\n    driver: postgres\n    password: ${keyring:shared}\n")
+	c := loaded(t, "profiles:\n  prod:\n    driver: postgres\n    password: ${keyring:shared}\n    host: dw\n")
 	_, err := c.Resolve("")
 	refused(t, err, "tidemark.yaml:4: ", "no entry for ${keyring:shared}", "--ask-password")
 	keyring.MockInitWithError(errors.New("no session bus"))
@@ -96,7 +96,7 @@ func TestAHiddenPasswordSurvivesAnEdit(t *testing.T) {
 func TestDraftsAndRefusedProfilesStoreNothing(t *testing.T) {
 	isolate(t)
 	c := loaded(t, "")
-	p := Profile{Name: "prod", Connection: Connection{Driver: engine.Postgres, Password: typed}}
+	p := Profile{Name: "prod", Connection: Connection{Driver: engine.Postgres, Host: "dw", Password: typed}}
 	draft, err := c.ResolveDraft(p)
 	succeed(t, err)
 	equal(t, draft.Connection.Password, typed)

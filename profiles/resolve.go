@@ -50,7 +50,7 @@ func (p located) unsaved() located {
 
 func (p located) resolve(find lookup) (engine.Profile, error) {
 	dir := filepath.Dir(p.file.path)
-	connection, err := p.Connection.resolve(dir, find)
+	connection, err := p.usable(dir, find)
 	if err != nil {
 		return engine.Profile{}, p.file.errorAt(err, "profiles", p.Name)
 	}
@@ -63,13 +63,31 @@ func (p located) resolve(find lookup) (engine.Profile, error) {
 		Control: p.clone().Control, StateSchema: p.StateSchema, LockTimeout: timeout,
 	}
 	for _, source := range p.Sources {
-		connection, err := source.resolve(dir, find)
+		connection, err := source.usable(dir, find)
 		if err != nil {
 			return engine.Profile{}, p.file.errorAt(err, "profiles", p.Name, "sources", source.Name)
 		}
 		resolved.Sources = append(resolved.Sources, engine.Source{Name: source.Name, Connection: connection})
 	}
 	return resolved, nil
+}
+
+// usable asks the engine about one connection alone, so that its objection can be given a line.
+func (c Connection) usable(dir string, find lookup) (engine.Connection, error) {
+	resolved, err := c.resolve(dir, find)
+	if err != nil {
+		return resolved, err
+	}
+	return resolved, opens(engine.Profile{Connection: resolved})
+}
+
+// opens runs the engine's own checks, which need no database.
+func opens(p engine.Profile) error {
+	e, err := engine.Open(p, engine.Options{})
+	if err != nil {
+		return err
+	}
+	return e.Close()
 }
 
 func (p Profile) sourceNames() []string {

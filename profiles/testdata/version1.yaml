@@ -14,7 +14,7 @@ profiles:
     user: etl
     password: ${DW_PASSWORD}
     auth: sql
-    encrypt: strict
+    encrypt: true
     trust_server_certificate: true
     certificate: ca.pem
     production: true
