@@ -99,25 +99,30 @@ func classHint(class db.Class) string {
 }
 
 func fromGuard(code sqlgen.FaultCode, message string) *Error {
-	described := failure("%s", message)
 	switch code {
 	case sqlgen.Busy, sqlgen.Overtaken:
 		return busy(message)
 	case sqlgen.Stale:
-		return described.because(ErrStale).hint("Make the plan again.")
-	case sqlgen.NullKey:
-		return described.hint("Give those rows a key, or leave them out with `where`. The target is unchanged.")
-	case sqlgen.TwinKeys:
-		return described.hint("Give the target's key a binary collation, or make the keys agree. " +
-			"If one key was only respelt, respell it in the target too. The target is unchanged.")
-	case sqlgen.Misfit:
-		return described.hint("Widen the target's column, correct the row, or round it on purpose with an `expr`.")
-	case sqlgen.NullValue:
-		return described.hint("Correct the row, allow NULL in the target, or fill it in with an `expr`.")
-	case sqlgen.TargetDuplicate:
-		return described.hint("Delete the copies, and add the unique index that `tidemark doctor` suggests.")
+		return failure("%s", message).because(ErrStale).hint("Make the plan again.")
 	default:
-		return described.hint("Check the source. If the rows really are gone, add --allow-mass-delete. The target is unchanged.")
+		return failure("%s", message).hint("%s", faultHint(code))
+	}
+}
+
+func faultHint(code sqlgen.FaultCode) string {
+	switch code {
+	case sqlgen.NullKey:
+		return "Give those rows a key, or leave them out with `where`."
+	case sqlgen.TwinKeys:
+		return "Give the target's key a binary collation, or make the keys agree. If one key was only respelt, respell it in the target too."
+	case sqlgen.Misfit:
+		return "Widen the target's column, correct the row, or round it on purpose with an `expr`."
+	case sqlgen.NullValue:
+		return "Correct the row, allow NULL in the target, or fill it in with an `expr`."
+	case sqlgen.TargetDuplicate:
+		return "Delete the copies, and add the unique index that `tidemark doctor` suggests."
+	default:
+		return "Check the source. If the rows really are gone, add --allow-mass-delete. The target is unchanged."
 	}
 }
 

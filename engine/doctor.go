@@ -10,6 +10,7 @@ import (
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/transfer"
 )
 
 // Severity ranks findings.
@@ -52,9 +53,11 @@ func (e *Engine) Doctor(ctx context.Context, table string) ([]Finding, error) {
 		}
 		d.configuration()
 		d.indexes()
-		for _, examine := range []func(context.Context) error{d.permissions, d.watermarks, d.ties, d.spellings, d.keys, d.lateCommits} {
-			// A missing permission is a finding already.
-			if err := examine(ctx); err != nil && !db.Is(err, db.Forbidden) {
+		for _, examine := range []func(context.Context) error{d.permissions, d.watermarks, d.ties, d.spellings, d.keys, d.values, d.lateCommits} {
+			err := examine(ctx)
+			if misfit, ok := errors.AsType[*transfer.MisfitError](err); ok {
+				d.find(string(sqlgen.Misfit), SeverityError, classified(misfit).Hint, "A run that reads it stops: %v.", misfit)
+			} else if err != nil && !db.Is(err, db.Forbidden) { // A missing permission is a finding already.
 				return nil, err
 			}
 		}
@@ -155,7 +158,7 @@ func (d *doctor) keys(ctx context.Context) error {
 		return err
 	}
 	if nulls > 0 {
-		d.find("null-key", SeverityError, "Give those rows a key, or leave them out with `where`.",
+		d.find("null-key", SeverityError, faultHint(sqlgen.NullKey),
 			"%s NULL in the key (%s). A run that reads one stops.", counted(nulls, "source row has", "source rows have"), key)
 	}
 	if !d.job.UniqueKey {
@@ -175,6 +178,26 @@ func (d *doctor) keys(ctx context.Context) error {
 	if repeated > 0 {
 		d.find("target-duplicate", SeverityError, "Delete the copies, and then add a unique index.",
 			"The key (%s) is not unique in the target: %s duplicate rows. A run that reads one stops.", key, counted(repeated, "key has", "keys have"))
+	}
+	return err
+}
+
+// values looks through the whole source for rows that the target would refuse or confuse.
+func (d *doctor) values(ctx context.Context) error {
+	reported := func(fault sqlgen.RowFault) bool { return fault.Code != sqlgen.NullKey }
+	if !slices.ContainsFunc(sqlgen.Comparison{Job: d.job}.Faults(), reported) {
+		return nil
+	}
+	f, err := d.openFeed(ctx, sqlgen.Extract{Everything: true}, nil, false)
+	if err != nil {
+		return err
+	}
+	defer f.close(ctx)
+	t, err := f.tally(ctx, sqlgen.RowFilter{})
+	for i, fault := range f.Faults() {
+		if t.faults[i] > 0 && reported(fault) {
+			d.find(string(fault.Code), SeverityError, faultHint(fault.Code), "%s. A run that reads one stops.", fault.Count(t.faults[i]))
+		}
 	}
 	return err
 }

@@ -48,8 +48,10 @@ func (s *session) openFeed(ctx context.Context, x sqlgen.Extract, values sqlgen.
 		return nil, err
 	}
 	f.Feed, f.landed, s.target.spoilt = s.job.Target.Temp(sqlgen.LandingTemp), true, true
-	_, err = copyRows(ctx, s.source, s.target, s.job.Landing(x), values, func(int64) {})
-	return f, err
+	if _, err = copyRows(ctx, s.source, s.target, s.job.Landing(x), values, func(int64) {}); err != nil {
+		return nil, err
+	}
+	return f, nil
 }
 
 func (f *feed) close(ctx context.Context) {
@@ -207,7 +209,7 @@ func (f *feed) warnings(t tally) []string {
 	var warnings []string
 	for i, fault := range f.Faults() {
 		if n := t.faults[i]; n > 0 {
-			warnings = append(warnings, "A run would stop: "+counted(n, "key has ", "keys have ")+fault.Problem+".")
+			warnings = append(warnings, "A run would stop: "+fault.Count(n)+".")
 		}
 	}
 	if older := t.versions - t.keys(); older > 0 {

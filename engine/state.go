@@ -72,7 +72,7 @@ func (s *session) readState(ctx context.Context) error {
 		version, _ = s.target.count(ctx, nil, s.ledger.ReadVersion())
 	}
 	if version > sqlgen.FormatVersion {
-		return failure("the state in this database has format %d, and this Tidemark reads up to %d", version, sqlgen.FormatVersion).
+		return failure("the state in this database was written by a newer version of Tidemark: it has format %d, and this one reads up to %d", version, sqlgen.FormatVersion).
 			hint("Upgrade Tidemark. Nothing was changed.")
 	}
 	s.state = state{

@@ -78,7 +78,7 @@ type Statement struct {
 	Args []Arg
 }
 
-// Arg is the value of a placeholder: nil, int64, string or []byte. Args are in the order of their
+// Arg is the value of a placeholder: nil, int64 or string. Args are in the order of their
 // placeholders, so a name that is used twice is listed twice.
 type Arg struct {
 	Name  string

@@ -50,7 +50,7 @@ func (s Span) Suits(a Axis) error {
 	case a.Dated() && s.IDs != 0:
 		return fmt.Errorf("%d needs a unit, such as %[1]dm or %[1]dd, because the watermark is a date or time", s.IDs)
 	case !a.Dated() && s.Duration != 0:
-		return errors.New("the watermark is an ID, so this must be a number of IDs and not a duration")
+		return fmt.Errorf("%s is a duration, but the watermark is an ID and needs a number of IDs", s.Duration)
 	default:
 		return nil
 	}

@@ -35,12 +35,8 @@ func (c *conn) Close() error {
 func parameters(statement db.Statement) [][]byte {
 	values := make([][]byte, len(statement.Args))
 	for i, arg := range statement.Args {
-		switch value := arg.Value.(type) {
-		case nil:
-		case []byte:
-			values[i] = hex.AppendEncode([]byte(`\x`), value)
-		default:
-			values[i] = append([]byte{}, db.Text(value)...)
+		if arg.Value != nil {
+			values[i] = append([]byte{}, db.Text(arg.Value)...)
 		}
 	}
 	return values

@@ -15,6 +15,8 @@ func (dialect) Bound(placeholder string, t schema.Type) string {
 	switch {
 	case t.Kind == schema.Int:
 		return sqlgen.Cast(placeholder, "bigint")
+	case t.Kind == schema.Binary:
+		return "decode(substr(" + placeholder + ", 3), 'hex')"
 	case t.Kind == schema.Decimal || t.Kind.Dated() || plainText(t) || t.Base == "bpchar":
 		return sqlgen.Cast(placeholder, t.Base)
 	default:

@@ -37,7 +37,8 @@ func ParseFault(serverMessage string) (code FaultCode, message string, ok bool) 
 	if match == nil {
 		return "", "", false
 	}
-	return FaultCode(match[1]), match[2], true
+	// SQLite quotes the text as a literal.
+	return FaultCode(match[1]), strings.ReplaceAll(match[2], "''", "'"), true
 }
 
 // FaultText is a guard's message as SQL. Each %s in format takes one of the text expressions.
@@ -55,9 +56,17 @@ func FaultText(d Syntax, code FaultCode, format string, texts ...string) string 
 // RowFault is something wrong with a staged row.
 type RowFault struct {
 	Code FaultCode
-	// Problem completes "N rows ...".
-	Problem   string
+	// problem completes "the row has ...".
+	problem   string
 	condition string
+}
+
+// Count says that n keys have the fault.
+func (f RowFault) Count(n int64) string {
+	if n == 1 {
+		return "1 key has " + f.problem
+	}
+	return fmt.Sprintf("%d keys have %s", n, f.problem)
 }
 
 // Faults lists what stops a run, misfits first: a key that was cut short looks like other faults.
@@ -78,9 +87,14 @@ func (c Comparison) Faults() []RowFault {
 		}
 	}
 	if c.hasTwins() {
-		faults = append(faults, RowFault{TwinKeys, "a key that the target cannot tell from another", "s." + twinColumn + " IS NOT NULL"})
+		problem := "another spelling that the target's collation of " + c.looseKeyNames() + " takes for the same key"
+		faults = append(faults, RowFault{TwinKeys, problem, "s." + twinColumn + " IS NOT NULL"})
 	}
 	return faults
+}
+
+func (c Comparison) looseKeyNames() string {
+	return strings.Join(Each(c.looseKeys(), func(f Field) string { return f.Name }), ", ")
 }
 
 // keyText names a staged row by its key.
@@ -108,13 +122,13 @@ func (c Comparison) checks(delta string) []string {
 		switch fault.Code {
 		case NullKey:
 			counted := inline(selectOne("SUM(s."+versionsColumn+") AS n", rows, fault.condition)) + " AS c"
-			text := FaultText(c.Target, NullKey, "%s of the rows read from the source have "+fault.Problem, c.numberText("c.n"))
+			text := FaultText(c.Target, NullKey, "%s of the rows read from the source have "+fault.problem, c.numberText("c.n"))
 			guards = append(guards, c.guard(name, text, counted, "c.n > 0"))
 		case TwinKeys:
-			text := FaultText(c.Target, TwinKeys, "the source keys %s are one key in the target", "s."+twinColumn)
+			text := FaultText(c.Target, TwinKeys, "the source keys %s are one key under the target's collation of "+c.looseKeyNames(), "s."+twinColumn)
 			guards = append(guards, c.guard(name, text, rows, fault.condition))
 		default:
-			text := FaultText(c.Target, fault.Code, "the row with %s has "+fault.Problem, c.keyText())
+			text := FaultText(c.Target, fault.Code, "the row with %s has "+fault.problem, c.keyText())
 			guards = append(guards, c.guard(name, text, rows, fault.condition))
 		}
 	}

@@ -106,7 +106,7 @@ func Switch(on bool) Value {
 // Cell is a cell that was read from a database.
 func Cell(cell any) Value {
 	switch cell.(type) {
-	case nil, int64, string, []byte:
+	case nil, int64:
 		return Value{cell: cell}
 	case bool:
 		return Switch(cell == true)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,10 +19,21 @@ import (
 
 type connector struct{ db.Config }
 
-// NewConnector checks the settings and opens nothing yet.
+// NewConnector checks the settings and opens nothing yet. Of a file: URI it takes the path and mode=ro.
 func NewConnector(settings db.Config) (db.Connector, error) {
 	if settings.Path = cmp.Or(settings.Path, settings.URL); settings.Path == "" {
 		return nil, db.Errorf(db.Misconfigured, "the SQLite connection has no path").WithHint("Give `path`, the database's file.")
+	}
+	if rest, isURI := strings.CutPrefix(settings.Path, "file:"); isURI {
+		path, options, _ := strings.Cut(rest, "?")
+		query, _ := url.ParseQuery(options)
+		if unescaped, err := url.PathUnescape(strings.TrimPrefix(path, "//")); err == nil {
+			path = unescaped
+		}
+		if drive := strings.TrimPrefix(path, "/"); filepath.VolumeName(drive) != "" {
+			path = drive
+		}
+		settings.Path, settings.ReadOnly = path, settings.ReadOnly || query.Get("mode") == "ro"
 	}
 	return connector{settings}, nil
 }

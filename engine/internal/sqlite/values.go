@@ -108,13 +108,13 @@ func (dialect) Scale(t schema.Type) sqlgen.Scale {
 type spelledDates struct{}
 
 // Compare lets text that is no date pass a lower bound, so that its row is loaded rather than lost.
-func (spelledDates) Compare(column, operator, bound string) string {
-	earliest := "strftime('%Y-%m-%d %H', " + bound + ", '-15 hours')"
-	exact := "julianday(" + column + ") " + operator + " julianday(" + bound + ")"
+func (s spelledDates) Compare(column, operator, bound string) string {
+	earliest := "ifnull(strftime('%Y-%m-%d %H', " + bound + ", '-15 hours'), '')"
+	exact := s.Sortable(column) + " " + operator + " " + bound
 	if strings.HasPrefix(operator, ">") {
-		return column + " >= ifnull(" + earliest + ", '') AND ifnull(" + exact + ", 1)"
+		return column + " >= " + earliest + "\n  AND ifnull(" + exact + ", 1)"
 	}
-	return column + " < ifnull(date(" + bound + ", '+2 days'), '~') AND " + sqlgen.Or(column+" < "+earliest, exact)
+	return column + " < ifnull(date(" + bound + ", '+2 days'), '~')\n  AND " + sqlgen.Or(column+" < "+earliest, exact)
 }
 
 // Sortable keeps the fraction apart, because SQLite's own functions stop at milliseconds.
