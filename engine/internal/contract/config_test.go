@@ -34,7 +34,7 @@ func TestAWrongConfigurationIsNamedAndWritesNothing(t *testing.T) {
 		{"watermark", "picture", func(t *engine.Table) { t.Watermark = "picture" }},
 		{"columns", "nocolumn", func(t *engine.Table) { t.Columns = []engine.Column{{Name: "id"}, {Name: "nocolumn"}} }},
 		{"lookback", "soon", func(t *engine.Table) { t.Lookback = "soon" }},
-		{"lookback", "5m", func(t *engine.Table) { t.Watermark, t.Lookback = "id", "5m" }},
+		{"lookback", "number of IDs", func(t *engine.Table) { t.Watermark, t.Lookback = "id", "5m" }},
 		{"timezone", "Mars/Olympus", func(t *engine.Table) { t.Timezone = "Mars/Olympus" }},
 		{"from", "elsewhere", func(t *engine.Table) { t.From = "elsewhere" }},
 		{"where", "nofilter", func(t *engine.Table) { t.Where = "nofilter > 0" }},

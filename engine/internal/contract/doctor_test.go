@@ -85,7 +85,7 @@ func TestDoctorFindsKeysThatCollide(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.codes()
 		f.add(row{"xyz", day(1)}, row{"XYZ", day(2)})
-		f.finds("code", "collation")
+		f.finds("key", "code")
 	})
 }
 

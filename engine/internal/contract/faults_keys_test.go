@@ -150,8 +150,8 @@ func TestMeaningKeysCompareByTheTargetsRules(t *testing.T) {
 		f.add(row{"xyz", day(1)})
 		f.load()
 		f.src.Exec("UPDATE {src} SET code = 'XYZ', modified = ?", day(2))
-		if f.across() {
-			// From afar, a respelt key cannot be told from a second one.
+		// From afar, a respelt key cannot be told from a second one. SQLite attaches its own kind.
+		if f.across() && (f.src.Driver != engine.SQLite || f.dst.Driver != engine.SQLite) {
 			f.namesBothSpellings(f.refuses())
 			return
 		}

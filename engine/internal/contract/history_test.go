@@ -71,19 +71,18 @@ func TestStatusGivesLagAndPendingRows(t *testing.T) {
 	})
 }
 
-func TestLightStatusCountsOnlyWhereAnIndexHelps(t *testing.T) {
-	everywhere(t, func(f *fixture) {
+func TestLightStatusCountsNoLargeTableWithoutAnIndex(t *testing.T) {
+	onEach(t, func(f *fixture) {
 		pending := func() *int64 {
 			status, err := f.rival().Status(f.Context(), f.table.Name, engine.StatusOptions{Light: true})
 			f.ok(err)
 			return status.Pending
 		}
-		f.indexed = false
+		f.keyed, f.indexed = false, false
 		f.source(sales)
-		f.src.Exec("INSERT INTO {src} SELECT n, 'old', 1, ? FROM "+f.src.Series(2000), day(1))
-		f.add(sale(2001, day(2)))
-		f.load()
-		f.add(sale(2002, day(3)))
+		f.src.Exec("INSERT INTO {src} SELECT n, 'old', 1, ? FROM "+f.src.Series(100_000), day(1))
+		f.add(sale(0, day(3)))
+		f.reset(engine.ResetOptions{To: typed(day(2))})
 		equal(f, "pending rows without an index", pending(), nil)
 		f.src.Exec("CREATE INDEX by_modified ON {src} (modified)")
 		equal(f, "pending rows with an index", pending(), new(int64(1)))
@@ -97,11 +96,11 @@ func TestStateFromANewerVersionIsRefusedUntouched(t *testing.T) {
 		plan := f.plan()
 		f.dst.Exec("UPDATE {tidemark_version} SET version = version + 1")
 		f.writesNothing(func() {
-			f.explains(second(f.tryLoad(engine.LoadOptions{})), "newer")
-			f.explains(second(f.tryPlanReset(engine.ResetOptions{Full: true})), "newer")
-			f.explains(second(f.tryRepair(engine.RepairOptions{})), "newer")
-			f.explains(second(f.engine().Status(f.Context(), f.table.Name, engine.StatusOptions{})), "newer")
-			f.explains(second(f.engine().History(f.Context(), f.table.Name, 0)), "newer")
+			f.explains(second(f.tryLoad(engine.LoadOptions{})), "upgrade")
+			f.explains(second(f.tryPlanReset(engine.ResetOptions{Full: true})), "upgrade")
+			f.explains(second(f.tryRepair(engine.RepairOptions{})), "upgrade")
+			f.explains(second(f.engine().Status(f.Context(), f.table.Name, engine.StatusOptions{})), "upgrade")
+			f.explains(second(f.engine().History(f.Context(), f.table.Name, 0)), "upgrade")
 			f.explains(second(f.tryRun(plan)))
 		})
 	})

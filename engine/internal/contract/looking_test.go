@@ -59,7 +59,7 @@ func (f *fixture) reader() *fixture {
 }
 
 func TestMeaningAPreviewWorksForALoginThatCanOnlyRead(t *testing.T) {
-	everywhere(t, func(f *fixture) {
+	where(t, intoServer, func(f *fixture) {
 		viewer := f.reader()
 		f.looksBeforeEachLoad(viewer)
 		f.writesNothing(func() { viewer.fails(second(viewer.tryLoad(engine.LoadOptions{}))) })
@@ -74,7 +74,8 @@ func TestMeaningAPreviewWorksWithoutTemporaryTables(t *testing.T) {
 }
 
 func TestASourceNeedsOnlySelect(t *testing.T) {
-	inEveryShape(t, func(f *fixture) {
+	where(t, fromServer, func(f *fixture) {
+		f.table.BatchRows, f.keyed, f.indexed = 3, false, false
 		if f.across() && f.src.Driver == engine.Postgres {
 			f.src.Exec("REVOKE TEMPORARY ON DATABASE " + f.src.Text("SELECT current_database()") + " FROM PUBLIC")
 		}

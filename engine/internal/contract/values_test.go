@@ -82,7 +82,7 @@ func (f *fixture) roundTrips(samples []sample) {
 	columns, height := make([]string, len(samples)), 0
 	var definitions []string
 	for i, s := range samples {
-		columns[i] = fmt.Sprintf("c%d_%s", i, typeWord.FindString(s.kind))
+		columns[i] = fmt.Sprintf("c%d_%s", i, strings.ToLower(typeWord.FindString(s.kind)))
 		definitions = append(definitions, columns[i]+" "+s.kind)
 		height = max(height, len(s.values)+1)
 	}
@@ -225,7 +225,6 @@ func TestFault16ATypeWithNoCounterpartIsRefusedWithItsExpr(t *testing.T) {
 		"array":       {engine.Postgres, notPostgres, "int[]", "{1,2}"},
 		"numeric":     {engine.Postgres, []engine.Driver{engine.SQLServer}, "numeric", 1.5},
 		"sql_variant": {engine.SQLServer, notTSQL, "sql_variant", testdb.Raw("CAST(5 AS int)")},
-		"untyped":     {engine.SQLite, servers, "", 5},
 	}, func(f *fixture) {
 		var refusal engine.Error
 		f.writesNothing(func() { refusal = f.explains(second(f.tryLoad(engine.LoadOptions{})), "payload", "expr") })

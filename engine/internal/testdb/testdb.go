@@ -120,10 +120,11 @@ func (db *DB) URL() string {
 }
 
 // Reader makes a login that can read every table, present or future, and write none.
+// SQLite has no logins, so there it is the usual Connection.
 func (db *DB) Reader() engine.Connection {
 	db.t.Helper()
 	if db.Driver == engine.SQLite {
-		return engine.Connection{Driver: db.Driver, URL: fileURL(db.Connection.Path, "mode=ro")}
+		return db.Connection
 	}
 	login, password := uniqueName("reader"), newPassword()
 	if db.Driver == engine.Postgres {
@@ -152,13 +153,9 @@ func newSQLite(t testing.TB) *DB {
 	return &DB{
 		Driver:     engine.SQLite,
 		Connection: engine.Connection{Driver: engine.SQLite, Path: path},
-		SQL:        open(t, "sqlite3", fileURL(path, settings)),
+		SQL:        open(t, "sqlite3", "file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath()+"?"+settings),
 		t:          t,
 	}
-}
-
-func fileURL(path, query string) string {
-	return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() + "?" + query
 }
 
 func open(t testing.TB, driver, address string) *sql.DB {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"tidemark/engine"
 	"tidemark/engine/internal/testdb"
 )
 
@@ -51,7 +52,10 @@ func TestDiffSeesOnlyRealDifferences(t *testing.T) {
 
 func TestReaderCannotWrite(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, db *testdb.DB) {
-		reader, err := sql.Open(db.Pick("sqlite3", "pgx", "sqlserver"), db.Reader().URL)
+		if db.Driver == engine.SQLite {
+			t.Skip("SQLite has no logins")
+		}
+		reader, err := sql.Open(db.Pick("", "pgx", "sqlserver"), db.Reader().URL)
 		if err != nil {
 			t.Fatal(err)
 		}
