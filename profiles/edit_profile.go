@@ -111,7 +111,7 @@ func (c *Config) resolveWithoutSecrets(s *files, p located) (_ engine.Profile, c
 
 func refuseTakenProfile(f *file, name string) error {
 	if slices.ContainsFunc(f.profiles, func(p Profile) bool { return strings.EqualFold(p.Name, name) }) {
-		return problemf(0, "profile %q exists already", name).Advise("Choose another name, or change it with `tidemark profile edit`.").In("name")
+		return problemf(0, "%s has a profile %q already", shortPath(f.path), name).Advise("Choose another name, or change it with `tidemark profile edit`.").In("name")
 	}
 	return nil
 }

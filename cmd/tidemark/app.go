@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"tidemark/cmd/tidemark/internal/display"
+	"tidemark/engine"
 )
 
 // app is one invocation: the global flags, the standard streams and the report being built.
@@ -70,12 +72,21 @@ func (w *checkedWriter) Write(data []byte) (int, error) {
 }
 
 func (a *app) action(do func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
+	return func(cmd *cobra.Command, args []string) (err error) {
+		defer a.survivePanic(&err)
 		a.started = true
 		if err := refuseEmpty(cmd.Flags(), "config", "profile", "from", "to"); err != nil {
 			return err
 		}
 		return do(cmd.Context(), args)
+	}
+}
+
+// survivePanic makes a crash a failure, since Go's own exit code 2 would promise that nothing was written.
+func (a *app) survivePanic(err *error) {
+	if cause := recover(); cause != nil {
+		a.log.Print(a.stderr, string(debug.Stack()))
+		*err = &engine.Error{Message: fmt.Sprint("internal error: ", cause), Hint: "This is a bug in Tidemark. Report it with the trace on standard error."}
 	}
 }
 

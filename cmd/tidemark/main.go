@@ -6,8 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
-	// Windows and small containers have no zone database, and a table's timezone needs one.
-	_ "time/tzdata"
+	_ "time/tzdata" // Windows and small containers have no zone database, and a table's timezone needs one.
 
 	"tidemark/cmd/tidemark/internal/hush"
 )

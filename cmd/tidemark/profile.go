@@ -80,6 +80,9 @@ func (a *app) profileListCommand() *cobra.Command {
 				return err
 			}
 			display.Table(a.out(), display.Left("PROFILE", "DRIVER", "LOCATION", ""), mapped(config.Profiles(), profileRow))
+			if _, err := config.Profile(""); err != nil {
+				a.note("No profile is the default: " + err.Error() + ".")
+			}
 			return nil
 		}),
 	}

@@ -75,12 +75,20 @@ func failedEntry(table string, err error) *entry {
 // messages are an entry's warnings and error, for standard error.
 func (e *entry) messages() (lines []string) {
 	for _, warning := range e.Warnings {
-		lines = append(lines, "warning: "+display.Line(e.Table+": "+warning))
+		lines = append(lines, "warning: "+display.Line(about(e.Table, warning)))
 	}
 	if e.Error != nil {
-		lines = append(lines, e.Error.text(e.Table+": "))
+		lines = append(lines, e.Error.text(e.Table))
 	}
 	return lines
+}
+
+// about makes a message start with its table's name.
+func about(table, message string) string {
+	if table == "" || strings.HasPrefix(message, table+" ") {
+		return message
+	}
+	return table + ": " + strings.TrimPrefix(message, "table "+table+": ")
 }
 
 // add puts a table in the report, and tells people of its warnings and error.
@@ -176,8 +184,8 @@ func (f *failure) exitCode() exitCode {
 	return f.code
 }
 
-func (f *failure) text(subject string) string {
-	text := "error: " + display.Line(subject+f.Message)
+func (f *failure) text(table string) string {
+	text := "error: " + display.Line(about(table, f.Message))
 	if f.SQL != "" {
 		text += "\nstep: " + display.Line(f.Step) + "\n" + display.Indent("    ", f.SQL)
 	}

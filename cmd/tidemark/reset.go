@@ -45,7 +45,7 @@ It shows the old and the new watermark, and asks first.`,
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&options.To, "to", "", "move to `VALUE`: an ISO date or time, an ID, or a relative time such as -3d")
+	cmd.Flags().StringVar(&options.To, "to", "", "move to `VALUE`: an ISO date or time, an ID, -3d from the watermark, or now-3d")
 	countFlag(cmd, &toRun, "to-run", 1, "move to where the watermark was before the run with this `ID`")
 	cmd.Flags().BoolVar(&options.Full, "full", false, "move to the beginning, so that the next run reads every row")
 	cmd.Flags().BoolVar(&options.Undo, "undo", false, "take back the latest reset, unless a load has followed it")

@@ -65,7 +65,7 @@ With --from or --to it backfills that range of one table, both ends included, an
 }
 
 func loadFlags(cmd *cobra.Command, options *engine.LoadOptions) {
-	cmd.Flags().StringVar(&options.From, "from", "", "backfill from `VALUE`: an ISO date or time, an ID, or a relative time such as -3d")
+	cmd.Flags().StringVar(&options.From, "from", "", "backfill from `VALUE`: an ISO date or time, an ID, -3d from the watermark, or now-3d")
 	cmd.Flags().StringVar(&options.To, "to", "", "backfill up to `VALUE`; a date includes its whole day")
 	massDeleteFlag(cmd, &options.AllowMassDelete)
 }
@@ -122,12 +122,7 @@ func (a *app) loadAll(ctx context.Context, p *project, options runOptions) {
 }
 
 func (a *app) load(ctx context.Context, p *project, table string, options runOptions) *runReport {
-	run, err := engine.Run{}, ctx.Err()
-	if err == nil {
-		progress, done := a.log.Track(table)
-		run, err = p.Load(ctx, table, options.LoadOptions, progress)
-		done()
-	}
+	run, err := a.loadWithProgress(ctx, p, table, options.LoadOptions)
 	if run.Kind == "" {
 		run.Kind = engine.KindLoad
 		if options.isBackfill() {
@@ -138,6 +133,16 @@ func (a *app) load(ctx context.Context, p *project, table string, options runOpt
 		err = timedOut(err, options.timeout)
 	}
 	return newRunReport(table, run, err)
+}
+
+func (a *app) loadWithProgress(ctx context.Context, p *project, table string, options engine.LoadOptions) (run engine.Run, err error) {
+	if err := ctx.Err(); err != nil {
+		return run, err
+	}
+	defer a.survivePanic(&err)
+	progress, done := a.log.Track(table)
+	defer done()
+	return p.Load(ctx, table, options, progress)
 }
 
 func timedOut(cause error, timeout time.Duration) error {
@@ -170,8 +175,8 @@ func newRunReport(table string, run engine.Run, err error) *runReport {
 
 // logResult writes to standard error under --json too, where a scheduler's log keeps it.
 func (a *app) logResult(r *runReport, quiet bool) {
-	if messages := r.messages(); len(messages) > 0 && !a.json {
-		for _, message := range messages {
+	if !a.json {
+		for _, message := range r.messages() {
 			a.log.Print(a.stderr, message)
 		}
 	}
@@ -187,7 +192,7 @@ func (a *app) logResult(r *runReport, quiet bool) {
 
 func (r *runFields) summary() string {
 	if r.ID == 0 && r.Status != engine.OK {
-		return fmt.Sprintf("%s, nothing changed", r.Status)
+		return string(r.Status)
 	}
 	text := fmt.Sprintf("%s in %s: %s read, %s inserted, %s updated, %s deleted", r.Status, display.Duration(r.duration),
 		display.Number(r.Read), display.Number(r.Inserted), display.Number(r.Updated), display.Number(r.Deleted))

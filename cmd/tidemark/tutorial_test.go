@@ -1,0 +1,60 @@
+//go:build unix
+
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var (
+	logStamp = regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\dT\S+ (.*: started\n)?`)
+	varying  = regexp.MustCompile(` in [\d.]+m?s`)
+)
+
+// asOnATerminal drops the log's timestamps, and what differs from one run to the next.
+func asOnATerminal(output string) string {
+	return strings.Join(strings.Fields(varying.ReplaceAllString(logStamp.ReplaceAllString(output, ""), "")), " ")
+}
+
+// TestTheManualsSessions runs the console blocks of each page, in order, in one empty folder. A
+// command's output must be what the page shows, where "..." stands for any text.
+func TestTheManualsSessions(t *testing.T) {
+	dir := t.TempDir()
+	for _, page := range []string{"tutorial.md", "backfilling.md"} {
+		text, err := os.ReadFile("../../docs/" + page)
+		succeed(t, err)
+		blocks := regexp.MustCompile("(?s)```console(\n.*?)```").FindAllStringSubmatch(string(text), -1)
+		if len(blocks) == 0 {
+			t.Fatalf("%s has no console block", page)
+		}
+		for _, block := range blocks {
+			for _, exchange := range strings.Split(block[1], "\n$ ")[1:] {
+				replay(t, dir, exchange)
+			}
+		}
+	}
+}
+
+func replay(t *testing.T, dir, exchange string) {
+	t.Helper()
+	line, shown, _ := strings.Cut(exchange, "\n")
+	for strings.Count(line, `"`)%2 == 1 || strings.HasSuffix(line, `\`) {
+		var more string
+		more, shown, _ = strings.Cut(shown, "\n")
+		line += "\n" + more
+	}
+	cmd := command(t, dir, "sh", "-c", line)
+	output, _ := cmd.CombinedOutput()
+	code := exitOK
+	if strings.Contains(shown, " missing, ") && !strings.Contains(shown, "in step") {
+		code = exitDiffers
+	}
+	expectExit(t, cmd, string(output), code)
+	pattern := regexp.MustCompile(` ?\\\.\\\.\\\. ?`).ReplaceAllString(regexp.QuoteMeta(asOnATerminal(shown)), ".*")
+	if !regexp.MustCompile("^" + pattern + "$").MatchString(asOnATerminal(string(output))) {
+		t.Errorf("$ %s\nprints\n%s\nand the page shows\n%s", line, output, shown)
+	}
+}
