@@ -1,0 +1,153 @@
+// Package delta is the tab of pending rows.
+package delta
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/widget"
+)
+
+const (
+	buckets     = 32
+	typingPause = 200 * time.Millisecond
+)
+
+var kinds = []engine.Change{"", engine.Insert, engine.Update, engine.Delete}
+
+// Tab shows what a load would change.
+type Tab struct {
+	desk    *desk.Desk
+	table   *desk.Table
+	filter  engine.Page
+	typing  task.Debounce
+	preview task.Job[engine.Preview]
+	pages   pages
+	cursor  widget.Cursor
+	grid    grid
+	failure widget.Reader
+}
+
+// New returns the tab of a table.
+func New(d *desk.Desk, t *desk.Table) *Tab { return &Tab{desk: d, table: t} }
+
+// Load counts the pending rows and reads their first page.
+func (t *Tab) Load() {
+	t.Stop()
+	e, name, options := t.table.Link.Engine, t.table.Name, engine.PreviewOptions{Page: t.filter, Buckets: buckets}
+	options.Limit = pageSize
+	t.preview.Start(t.desk.Loop, func(ctx context.Context) (engine.Preview, error) {
+		return e.Preview(ctx, name, options)
+	}, func() {
+		p := t.preview.Value
+		t.failure.Stale()
+		t.grid.reset(p.Headings)
+		t.grid.measure(p.Rows)
+		t.pages.reset(p.Rows, func(ctx context.Context, offset int) ([]engine.Row, error) {
+			page := options.Page
+			page.Offset = offset
+			var rows []engine.Row
+			err := e.PendingRows(ctx, name, page, func(r engine.Row) error {
+				rows = append(rows, r)
+				return nil
+			})
+			return rows, err
+		})
+		t.preview.Value.Rows = nil
+		if status := &t.table.Status; t.preview.Ready() && status.Ready() {
+			status.Value.Pending = new(p.Pending())
+		}
+	})
+}
+
+// Stop cancels the tab's queries.
+func (t *Tab) Stop() {
+	t.typing.Stop()
+	t.preview.Stop()
+	t.pages.stop()
+}
+
+// Sync reads the pages around the cursor.
+func (t *Tab) Sync() {
+	if t.preview.Ready() && !t.preview.Loading() {
+		from, to := t.cursor.Visible(t.count())
+		t.pages.need(t.desk.Loop, from, to, t.count(), t.grid.measure)
+	}
+}
+
+func (t *Tab) count() int { return int(t.preview.Value.Matching) }
+
+func (t *Tab) filtered() bool { return t.filter != engine.Page{} }
+
+// Key is the key of the row under the cursor, if there is one.
+func (t *Tab) Key() []string {
+	row := t.pages.row(t.cursor.At)
+	if row == nil {
+		return nil
+	}
+	return widget.KeyTexts(current(row)[:t.grid.pinned])
+}
+
+// current is the version of a row to show: the source's, or the target's if it is to go.
+func current(r *engine.Row) []engine.Cell {
+	if r.New == nil || r.Change == engine.Delete && r.Old != nil {
+		return r.Old
+	}
+	return r.New
+}
+
+// Commands are the tab's keys.
+func (t *Tab) Commands() []keys.Command {
+	if t.preview.Err != nil {
+		return t.failure.Commands()
+	}
+	row := t.pages.row(t.cursor.At)
+	noRow := keys.If(row == nil, "There is no row here")
+	commands := append(t.cursor.Commands(t.count()),
+		keys.OpenRow.Do(func() { t.open(row) }).Unless(noRow),
+		keys.FilterKind.Do(func() {
+			next := kinds[(slices.Index(kinds, t.filter.Change)+1)%len(kinds)]
+			t.setFilter(engine.Page{Change: next, Key: t.filter.Key}, 0)
+		}),
+		keys.FilterKey.Do(func() {
+			dialog.AskFilter(t.desk, "Key contains", t.filter.Key, func(key string) {
+				t.setFilter(engine.Page{Change: t.filter.Change, Key: key}, typingPause)
+			})
+		}),
+		keys.SaveRows.Do(t.save).Unless(
+			keys.If(t.preview.Loading() || t.typing.Loading(), "The rows are still being counted"),
+			keys.If(t.count() == 0, "There are no rows to save")),
+		keys.CopyRow.Do(func() { t.copy(row) }).Unless(noRow),
+		keys.Left.Do(t.grid.left), keys.Right.Do(t.grid.right),
+	)
+	if t.filtered() {
+		commands = append(commands, keys.Back.Do(func() { t.setFilter(engine.Page{}, 0) }))
+	}
+	return commands
+}
+
+func (t *Tab) setFilter(filter engine.Page, pause time.Duration) {
+	t.filter, t.cursor.At = filter, 0
+	t.typing.Wait(t.desk.Loop, pause, t.Load)
+}
+
+func (t *Tab) copy(row *engine.Row) {
+	t.desk.Copy("the row", string(rowJSON(t.preview.Value.Headings, *row)))
+}
+
+func (t *Tab) open(row *engine.Row) {
+	headings := t.preview.Value.Headings
+	dialog.Show(t.desk, &dialog.Page{
+		Title: looks[row.Change].title, Aside: t.table.Name, Width: dialog.Wide,
+		Extra: []keys.Command{keys.CopyRow.Do(func() { t.copy(row) })},
+		Write: func(doc *widget.Doc) {
+			doc.Compare(headings, widget.Side{Title: "target, now", Cells: row.Old}, widget.Side{Title: "source", Cells: row.New}, row.Changed)
+		},
+	})
+}

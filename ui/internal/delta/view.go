@@ -1,0 +1,120 @@
+package delta
+
+import (
+	"fmt"
+	"strings"
+
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+// View draws the tab, and words the cursor's position.
+func (t *Tab) View(width, height int, focused bool) (lines []string, position string) {
+	switch {
+	case !t.preview.Done():
+		return []string{t.desk.Waiting("Comparing the source with the target")}, ""
+	case t.preview.Err != nil:
+		return t.failure.View(width, height, func(doc *widget.Doc) { doc.Failure(t.preview.Err) }), t.failure.Position()
+	}
+	doc := t.summary(width, height)
+	doc.Gap()
+	switch {
+	case t.preview.Value.Pending() == 0:
+		doc.Success("Nothing is pending: a load would change no row.")
+		doc.Gap()
+		doc.Text(theme.Dim, "Expected a row here? w says why it is not, and v compares every row.")
+	case t.count() == 0:
+		doc.Text(theme.Dim, "No pending row passes the filter. esc clears it.")
+	default:
+		doc.Lines = append(doc.Lines, t.rows(width, height-len(doc.Lines), focused)...)
+	}
+	return doc.Lines, t.position()
+}
+
+func (t *Tab) summary(width, height int) *widget.Doc {
+	p, doc := t.preview.Value, &widget.Doc{Width: width}
+	counts := widget.Tally(p.Insert, p.Update, p.Delete) + theme.Dim.Paint("  "+text.Count(p.Unchanged)+" unchanged")
+	if t.preview.Loading() {
+		counts += " " + theme.Accent.Paint(t.desk.Spinner())
+	}
+	since := "First load: every row is read"
+	if p.Watermark != "" {
+		since = "Watermark " + text.Mark(p.Watermark)
+		if lag := t.table.Status.Value.Lag; lag != nil {
+			since += " (" + text.Age(*lag) + " ago)"
+		}
+		if p.Since != "" && p.Since != p.Watermark {
+			since += ", reading from " + text.Mark(p.Since)
+		}
+	}
+	doc.Line(counts)
+	doc.Line(theme.Dim.Paint(since))
+	if p.Pending() > 0 && len(p.Histogram) > 0 && height > 10 {
+		oldest, newest, bars := text.Mark(p.Oldest)+" ", " "+text.Mark(p.Newest), p.Histogram
+		for len(bars) > 4 && len(bars) > width-text.Width(oldest+newest) {
+			bars = halve(bars)
+		}
+		doc.Line(theme.Dim.Paint(oldest) + theme.Accent.Paint(text.Spark(bars)) + theme.Dim.Paint(newest))
+	}
+
+	notes := widget.Doc{Width: width}
+	if err := t.pages.job.Err; err != nil {
+		notes.Item(theme.Bad.Paint("✗ "), theme.Bad, "Cannot read more rows (r tries again): "+err.Error())
+	}
+	notes.Warnings(p.Warnings...)
+	if room := max(height/4, 2); len(notes.Lines) > room && t.count() > 0 {
+		notes.Lines = append(notes.Lines[:room-1], theme.Dim.Paint("  … the Plan tab has every warning"))
+	}
+	doc.Lines = append(doc.Lines, notes.Lines...)
+	return doc
+}
+
+// halve adds neighbouring buckets together.
+func halve(buckets []int64) []int64 {
+	sums := make([]int64, (len(buckets)+1)/2)
+	for i, n := range buckets {
+		sums[i/2] += n
+	}
+	return sums
+}
+
+func (t *Tab) rows(width, height int, focused bool) []string {
+	slots := t.grid.layout(width)
+	lines := []string{t.grid.header(slots)}
+	from, to := t.cursor.Window(t.count(), height-1)
+	for i := from; i < to; i++ {
+		if row := t.pages.row(i); row != nil {
+			lines = append(lines, t.grid.row(slots, row, i == t.cursor.At, focused))
+			continue
+		}
+		gone := "…"
+		if t.pages.arrived(i) && t.pages.job.Err == nil {
+			gone = "(no longer pending: r counts again)"
+		}
+		lines = append(lines, widget.Row(theme.Dim.Paint(gone), width, i == t.cursor.At, false))
+	}
+	return lines
+}
+
+func (t *Tab) position() string {
+	var parts []string
+	if t.filter.Change != "" {
+		parts = append(parts, "only "+looks[t.filter.Change].word)
+	}
+	if t.filter.Key != "" {
+		parts = append(parts, fmt.Sprintf("key has %q", t.filter.Key))
+	}
+	if t.count() > 0 {
+		switch g := t.grid; {
+		case g.scrolled > 0 && g.more:
+			parts = append(parts, "← more columns →")
+		case g.scrolled > 0:
+			parts = append(parts, "← more columns")
+		case g.more:
+			parts = append(parts, "more columns →")
+		}
+		parts = append(parts, t.cursor.Position(t.count()))
+	}
+	return strings.Join(parts, " · ")
+}

@@ -1,0 +1,132 @@
+package dialog
+
+import (
+	"fmt"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+// Buttons are a No and a Yes. No has the focus at first.
+type Buttons struct{ onYes bool }
+
+// Commands bind the two answers. Blocked, when set, says why yes is not possible.
+func (b *Buttons) Commands(yes, no func(), blocked string) []keys.Command {
+	press := keys.PressButton.Do(no)
+	if b.onYes {
+		press = keys.PressButton.Do(yes).Unless(blocked)
+	}
+	return []keys.Command{
+		keys.Yes.Do(yes).Unless(blocked), keys.No.Do(no), press,
+		keys.OtherButton.Do(func() { b.onYes = !b.onYes }),
+	}
+}
+
+// View draws a question and the buttons on one line.
+func (b *Buttons) View(question string, width int) string {
+	button := func(label string, focused bool) string {
+		if focused {
+			return theme.Selected.Bold().Paint("[ " + label + " ]")
+		}
+		return "  " + label + "  "
+	}
+	return text.Spread(theme.Strong.Paint(question), " "+button("No", !b.onYes)+" "+button("Yes", b.onYes), width)
+}
+
+type confirm struct {
+	desk                    *desk.Desk
+	title, detail, question string
+	yes                     func()
+	buttons                 Buttons
+}
+
+// Confirm asks a question whose default answer is No.
+func Confirm(d *desk.Desk, title, detail, question string, yes func()) {
+	d.Open(&confirm{desk: d, title: title, detail: detail, question: question, yes: yes})
+}
+
+func (c *confirm) Commands() []keys.Command {
+	return c.buttons.Commands(func() {
+		c.desk.Close(c)
+		c.yes()
+	}, c.desk.Closer(c), "")
+}
+
+func (c *confirm) View(width, _ int) widget.Panel {
+	width = min(width, Narrow)
+	lines := append(widget.Note(width, theme.Plain, c.detail), "", c.buttons.View(c.question, width))
+	return widget.Panel{Title: c.title, Lines: lines, Width: width, Danger: true}
+}
+
+type challenge struct {
+	desk         *desk.Desk
+	detail, name string
+	input        *widget.Input
+	passed       func()
+}
+
+// Challenge guards a destructive action on production: the user has to type name.
+func Challenge(d *desk.Desk, detail, name string, passed func()) {
+	d.Open(&challenge{desk: d, detail: detail, name: name, input: widget.NewInput("Name", "", ""), passed: passed})
+}
+
+func (c *challenge) Update(msg tea.Msg) { c.input.Type(msg) }
+
+func (c *challenge) Commands() []keys.Command {
+	pass := func() {
+		c.desk.Close(c)
+		c.passed()
+	}
+	return []keys.Command{
+		keys.Accept.Do(pass).Unless(keys.If(c.input.Trimmed() != c.name, fmt.Sprintf("Type %s to go on, or press esc", c.name))),
+		keys.Cancel.Do(c.desk.Closer(c)),
+	}
+}
+
+func (c *challenge) View(width, _ int) widget.Panel {
+	doc := widget.Doc{Width: min(width, Narrow)}
+	doc.Text(theme.Plain, c.detail)
+	doc.Heading("Type " + c.name + " to go on.")
+	doc.Line(c.input.View(len(c.input.Label), doc.Width, true))
+	return widget.Panel{Title: "This is production", Lines: doc.Lines, Width: doc.Width, Danger: true}
+}
+
+// Filter is a text field that takes the footer's place, so that what it filters stays in view.
+type Filter struct {
+	desk    *desk.Desk
+	input   *widget.Input
+	changed func(string)
+}
+
+// AskFilter opens a Filter, which calls changed after each key. Cancelling clears it.
+func AskFilter(d *desk.Desk, label, value string, changed func(string)) {
+	d.Open(&Filter{desk: d, input: widget.NewInput(label, value, ""), changed: changed})
+}
+
+// Update implements desk.Typist.
+func (f *Filter) Update(msg tea.Msg) {
+	if f.input.Type(msg) {
+		f.changed(f.input.Trimmed())
+	}
+}
+
+// Commands implements desk.Dialog.
+func (f *Filter) Commands() []keys.Command {
+	return []keys.Command{
+		keys.Accept.Do(f.desk.Closer(f)),
+		keys.Cancel.Do(func() {
+			f.desk.Close(f)
+			f.changed("")
+		}),
+	}
+}
+
+// View implements desk.Dialog with a single line.
+func (f *Filter) View(width, _ int) widget.Panel {
+	return widget.Panel{Lines: []string{f.input.View(len(f.input.Label), width, true)}}
+}

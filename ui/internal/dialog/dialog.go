@@ -1,0 +1,147 @@
+// Package dialog holds the general dialogs: a page of text, a menu, a prompt, a confirmation
+// and saving to a file.
+package dialog
+
+import (
+	"context"
+
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+// Widths of dialogs, where the window has the room.
+const (
+	Narrow = 72
+	Wide   = 120
+)
+
+// Page is a dialog that shows a document.
+type Page struct {
+	Title, Aside string
+	Width        int
+	Write        func(*widget.Doc)
+	// Extra are commands besides scrolling and closing.
+	Extra []keys.Command
+
+	desk   *desk.Desk
+	reader widget.Reader
+}
+
+// Show opens a page.
+func Show(d *desk.Desk, p *Page) {
+	p.desk = d
+	d.Open(p)
+}
+
+// Fail opens a page with an error, which stays until it is closed.
+func Fail(d *desk.Desk, title string, err error) {
+	Show(d, &Page{Title: title, Width: Narrow, Write: func(doc *widget.Doc) { doc.Failure(err) }})
+}
+
+// Commands implements desk.Dialog.
+func (p *Page) Commands() []keys.Command {
+	return append(append(p.reader.Commands(), p.Extra...), keys.Close.Do(p.desk.Closer(p)))
+}
+
+// View implements desk.Dialog.
+func (p *Page) View(width, height int) widget.Panel {
+	width = min(width, p.Width)
+	lines := p.reader.View(width, height, p.Write)
+	return widget.Panel{Title: p.Title, Aside: p.Aside, Foot: p.reader.Position(), Lines: lines, Width: width}
+}
+
+// Item is a choice of a menu.
+type Item struct {
+	Label, Note string
+	Run         func()
+}
+
+// Menu is a dialog that offers choices.
+type Menu struct {
+	Title string
+	// Intro, if set, writes what stands above the choices.
+	Intro func(*widget.Doc)
+	Items []Item
+
+	desk   *desk.Desk
+	cursor widget.Cursor
+	reader widget.Reader
+}
+
+// Offer opens a menu.
+func Offer(d *desk.Desk, m *Menu) {
+	m.desk = d
+	d.Open(m)
+}
+
+// Commands implements desk.Dialog.
+func (m *Menu) Commands() []keys.Command {
+	choose := func() {
+		m.desk.Close(m)
+		m.Items[m.cursor.At].Run()
+	}
+	commands := append(m.reader.PageCommands(), m.cursor.Commands(len(m.Items))...)
+	return append(commands, keys.Accept.Do(choose), keys.Close.Do(m.desk.Closer(m)))
+}
+
+// View implements desk.Dialog.
+func (m *Menu) View(width, height int) widget.Panel {
+	width = min(width, Narrow)
+	panel := widget.Panel{Title: m.Title, Width: width}
+	if m.Intro != nil {
+		panel.Lines = append(m.reader.View(width, height-len(m.Items)-1, m.Intro), "")
+		if position := m.reader.Position(); position != "" {
+			panel.Foot = position + " · pgdown for more"
+		}
+	}
+	panel.Lines = append(panel.Lines, Items(m.Items, &m.cursor, width, height-len(panel.Lines))...)
+	return panel
+}
+
+// Items draws the choices of a menu.
+func Items(items []Item, cursor *widget.Cursor, width, height int) []string {
+	labelWidth := 0
+	for _, item := range items {
+		labelWidth = max(labelWidth, text.Width(item.Label))
+	}
+	var lines []string
+	from, to := cursor.Window(len(items), height)
+	for i, item := range items[from:to] {
+		line := text.Fit(theme.Plain.Paint(item.Label), labelWidth+3) + theme.Dim.Paint(item.Note)
+		lines = append(lines, widget.Row(line, width, from+i == cursor.At, true))
+	}
+	return lines
+}
+
+// Busy is a dialog that waits for work, and cancels it when it is closed.
+type Busy struct {
+	desk        *desk.Desk
+	title, what string
+	stop        func()
+}
+
+// Stop implements desk.Worker.
+func (b *Busy) Stop() { b.stop() }
+
+// Commands implements desk.Dialog.
+func (b *Busy) Commands() []keys.Command { return []keys.Command{keys.Cancel.Do(b.desk.Closer(b))} }
+
+// View implements desk.Dialog.
+func (b *Busy) View(width, _ int) widget.Panel {
+	return widget.Panel{Title: b.title, Lines: []string{b.desk.Waiting(b.what)}, Width: min(width, Narrow)}
+}
+
+// Await shows that fetch is running, and hands its result to then unless the user cancels.
+func Await[T any](d *desk.Desk, title, what string, fetch func(context.Context) (T, error), then func(T, error)) {
+	job := &task.Job[T]{}
+	busy := &Busy{desk: d, title: title, what: what, stop: job.Stop}
+	d.Open(busy)
+	job.Start(d.Loop, fetch, func() {
+		d.Close(busy)
+		then(job.Value, job.Err)
+	})
+}

@@ -1,0 +1,177 @@
+// Package history is the tab of a table's runs and resets.
+package history
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+const (
+	limit       = 500
+	sparkLength = 40
+)
+
+// Tab lists runs, newest first, above the details of the one under the cursor.
+type Tab struct {
+	desk   *desk.Desk
+	table  *desk.Table
+	rewind func(run int64) keys.Command
+	runs   task.Job[[]engine.Run]
+	cursor widget.Cursor
+}
+
+// New returns the tab of a table. Rewind makes the command that goes back to before a run.
+func New(d *desk.Desk, t *desk.Table, rewind func(run int64) keys.Command) *Tab {
+	return &Tab{desk: d, table: t, rewind: rewind}
+}
+
+// Load reads the history.
+func (t *Tab) Load() {
+	e, name := t.table.Link.Engine, t.table.Name
+	t.runs.Start(t.desk.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, limit) },
+		func() { t.cursor.Clamp(len(t.runs.Value)) })
+}
+
+// Stop cancels the reading.
+func (t *Tab) Stop() { t.runs.Stop() }
+
+// Commands are the tab's keys.
+func (t *Tab) Commands() []keys.Command {
+	runs := t.runs.Value
+	if len(runs) == 0 {
+		return nil
+	}
+	run := runs[t.cursor.At]
+	return append(t.cursor.Commands(len(runs)), t.rewind(run.ID), keys.OpenRun.Do(func() {
+		dialog.Show(t.desk, &dialog.Page{
+			Title: fmt.Sprintf("Run #%d", run.ID), Aside: t.table.Name, Width: dialog.Wide,
+			Write: func(doc *widget.Doc) { Describe(doc, run) },
+		})
+	}))
+}
+
+// View draws the tab, and words the cursor's position.
+func (t *Tab) View(width, height int, focused bool) (lines []string, position string) {
+	runs, doc := t.runs.Value, &widget.Doc{Width: width}
+	switch {
+	case !t.runs.Done():
+		return []string{t.desk.Waiting("Reading the history")}, ""
+	case t.runs.Err != nil:
+		doc.Failure(t.runs.Err)
+		return doc.Lines, ""
+	case len(runs) == 0:
+		return widget.Note(width, theme.Dim, "This table has never run here. l loads it."), ""
+	}
+	sparklines(doc, runs)
+	doc.Gap()
+	doc.Line("  " + theme.Dim.Paint(columns(width, "run", "started", "kind", "result", "new", "changed", "deleted", "took", "by")))
+	from, to := t.cursor.Window(len(runs), max((height-len(doc.Lines))*2/5, 3))
+	for i, run := range runs[from:to] {
+		doc.Line(widget.Row(row(run, width), width, from+i == t.cursor.At, focused))
+	}
+	doc.Line(theme.Dim.Paint(text.Repeat("─", width)))
+	Describe(doc, runs[t.cursor.At])
+	if len(doc.Lines) > height && height > 0 {
+		doc.Lines = append(doc.Lines[:height-1], theme.Dim.Paint("… enter shows the whole run"))
+	}
+	position = t.cursor.Position(len(runs))
+	if len(runs) == limit {
+		position += " (the newest; `tidemark history` has more)"
+	}
+	return doc.Lines, position
+}
+
+// sparklines draws the latest loads, oldest on the left.
+func sparklines(doc *widget.Doc, runs []engine.Run) {
+	var changed, took []int64
+	for _, run := range runs {
+		if run.Kind != engine.KindReset && len(changed) < min(sparkLength, doc.Width/3) {
+			changed = append(changed, run.Inserted+run.Updated+run.Deleted)
+			took = append(took, int64(run.Duration))
+		}
+	}
+	if len(changed) == 0 {
+		return
+	}
+	line := func(label string, values []int64, most string) {
+		slices.Reverse(values)
+		doc.Line(theme.Dim.Paint(text.Fit(label, 14)) + theme.Accent.Paint(text.Spark(values)) + theme.Dim.Paint("  at most "+most))
+	}
+	line("rows changed", changed, text.Count(slices.Max(changed)))
+	line("duration", took, text.Took(time.Duration(slices.Max(took))))
+}
+
+func columns(width int, id, started, kind, result, inserted, updated, deleted, took, by string) string {
+	const roomy = 100
+	startedWidth := len("01-02 15:04")
+	if width >= roomy {
+		startedWidth = len(time.DateTime)
+	}
+	line := text.FitRight(id, 4) + "  " + text.Fit(started, startedWidth) + "  " + text.Fit(kind, 9) + text.Fit(result, 11) +
+		text.FitRight(inserted, 8) + text.FitRight(updated, 8) + text.FitRight(deleted, 8)
+	if text.Width(line)+10 <= width {
+		line += text.FitRight(took, 8)
+	}
+	if width >= roomy {
+		line += "  " + by
+	}
+	return line
+}
+
+func row(run engine.Run, width int) string {
+	count := func(n int64, style theme.Style) string {
+		switch {
+		case n == 0:
+			return theme.Dim.Paint("·")
+		case n >= 1e6:
+			return style.Paint(text.Rough(float64(n)))
+		}
+		return style.Paint(text.Count(n))
+	}
+	layout := "01-02 15:04"
+	if width >= 100 {
+		layout = time.DateTime
+	}
+	return columns(width, fmt.Sprint("#", run.ID), run.Started.Local().Format(layout), theme.Plain.Paint(string(run.Kind)),
+		widget.OutcomeStyle(run.Status).Paint(string(run.Status)),
+		count(run.Inserted, theme.Good), count(run.Updated, theme.Warn), count(run.Deleted, theme.Bad),
+		text.Took(run.Duration), theme.Plain.Paint(run.Actor)+"  "+theme.Dim.Paint(run.Reason))
+}
+
+// Describe lays out all that is known of a run.
+func Describe(doc *widget.Doc, run engine.Run) {
+	doc.Item(theme.Bad.Bold().Paint("✗ "), theme.Bad, run.Error)
+	doc.Warnings(run.Warnings...)
+	doc.Field("watermark", text.Move(run.Before, run.After))
+	if run.Kind != engine.KindReset {
+		if run.Kind != engine.KindRepair {
+			doc.Field("window", text.Window(run.From, run.To))
+		}
+		doc.Field("rows", fmt.Sprintf("%s read: %s new, %s changed, %s deleted, %s unchanged", text.Count(run.Read),
+			text.Count(run.Inserted), text.Count(run.Updated), text.Count(run.Deleted), text.Count(run.Unchanged)))
+	}
+	doc.Field("reason", run.Reason)
+	doc.Field("started", run.Started.Local().Format(time.DateTime+" MST")+" by "+run.Actor+", took "+text.Took(run.Duration))
+
+	const meterWidth = 16
+	var total time.Duration
+	for _, timing := range run.Timings {
+		total += timing.Elapsed
+		doc.Gap()
+	}
+	for _, timing := range run.Timings {
+		doc.Line(text.FitRight(text.Took(timing.Elapsed), 7) + " " + widget.Meter(int64(timing.Elapsed), int64(total), meterWidth) +
+			" " + theme.Plain.Paint(timing.Step))
+	}
+}

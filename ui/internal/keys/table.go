@@ -1,0 +1,139 @@
+package keys
+
+var (
+	everywhere = &Group{Title: "Everywhere"}
+	moving     = &Group{Title: "Moving"}
+	table      = &Group{Title: "On the selected table"}
+	tables     = &Group{Title: "Tables pane"}
+	profiles   = &Group{Title: "Profiles pane"}
+	delta      = &Group{Title: "Delta tab"}
+	plan       = &Group{Title: "Plan tab and exports"}
+	history    = &Group{Title: "History tab"}
+	health     = &Group{Title: "Health tab"}
+	confirming = &Group{Title: "Before a run"}
+	dialogs    = &Group{Title: "Dialogs"}
+)
+
+// Groups lists every binding, in the order of the manual.
+func Groups() []*Group {
+	return []*Group{table, everywhere, moving, tables, profiles, delta, plan, history, health, confirming, dialogs}
+}
+
+// Keys that work wherever no dialog is open.
+var (
+	Help        = everywhere.add("?", "help", "List the keys")
+	Refresh     = everywhere.add("r", "refresh", "Read the configuration and the tables' state again")
+	AutoRefresh = everywhere.add("A", "", "Refresh every 15 seconds, or stop doing so")
+	CancelRuns  = everywhere.add("x", "cancel run", "Cancel the running and queued loads")
+	Log         = everywhere.add("@", "SQL log", "Show the SQL that was sent")
+	Simulate    = everywhere.add("S", "simulate", "Simulate activity in the demo's source")
+	Quit        = everywhere.add("q", "quit", "Quit")
+	Interrupt   = everywhere.add("ctrl+c", "", "Cancel the running loads, or quit if there are none")
+)
+
+// Keys that move the cursor and the focus.
+var (
+	Up       = moving.add("up k", "", "Up")
+	Down     = moving.add("down j", "", "Down")
+	PageUp   = moving.add("pgup ctrl+u", "", "A page up")
+	PageDown = moving.add("pgdown ctrl+d", "", "A page down")
+	Top      = moving.add("g home", "", "To the top")
+	Bottom   = moving.add("G end", "", "To the bottom")
+	NextPane = moving.add("tab", "", "Next pane")
+	PrevPane = moving.add("shift+tab", "", "Previous pane")
+	NextTab  = moving.add("]", "", "Next tab")
+	PrevTab  = moving.add("[", "", "Previous tab")
+	Tabs     = []*Key{
+		moving.add("1", "", "Delta: the rows that a load would change"),
+		moving.add("2", "", "Plan: the SQL that a load would send"),
+		moving.add("3", "", "History: runs and resets"),
+		moving.add("4", "", "Health: doctor and verify"),
+		moving.add("5", "", "Run: progress, results and failures"),
+	}
+	Zoom = moving.add("z", "", "Give the pane in focus the whole width, or take it back")
+	Back = moving.add("esc", "", "Clear a filter or the marks, go back, or dismiss a result")
+)
+
+// Keys that act on the selected table.
+var (
+	Load     = table.add("l", "load", "Load it, or the marked tables, after showing the plan")
+	LoadAll  = table.add("L", "", "Load every table of the profile")
+	Why      = table.add("w", "why", "Ask why a row is not in the target")
+	Verify   = table.add("v", "verify", "Compare source and target, row by row")
+	Reset    = table.add("X", "reset", "Move the watermark")
+	Backfill = table.add("b", "backfill", "Load a range again, leaving the watermark alone")
+	Undo     = table.add("u", "", "Undo the latest reset")
+	Repair   = table.add("R", "", "Repair the differences that verify finds")
+	Count    = table.add("c", "", "Count its pending rows, even if that takes a full scan")
+	Export   = table.add("E", "", "Export the load as a stored procedure or a pipeline")
+)
+
+// Keys of the list of tables.
+var (
+	OpenTable   = tables.add("enter right", "open", "Open the table")
+	Mark        = tables.add("space", "mark", "Mark the table for loading")
+	Filter      = tables.add("/", "filter", "Filter by name")
+	Sort        = tables.add("o", "", "Order by name, lag, pending rows or last result")
+	AddTable    = tables.add("n", "", "Register a table from the catalog")
+	RemoveTable = tables.add("D", "", "Remove the table from the configuration")
+)
+
+// Keys of the list of profiles.
+var (
+	UseProfile    = profiles.add("enter", "connect", "Connect to the profile")
+	AddProfile    = profiles.add("n", "new", "Add a profile")
+	EditProfile   = profiles.add("e", "edit", "Edit the profile")
+	TestProfile   = profiles.add("t", "test", "Test its connections")
+	RemoveProfile = profiles.add("D", "remove", "Remove the profile")
+)
+
+// Keys of the grid of pending rows.
+var (
+	OpenRow    = delta.add("enter", "row", "Show the whole row, old beside new")
+	Left       = delta.add("left <", "", "Scroll left")
+	Right      = delta.add("right >", "", "Scroll right; the key stays in view")
+	FilterKind = delta.add("f", "kind", "Show only new, changed or deleted rows")
+	FilterKey  = delta.add("/", "key", "Filter by key")
+	SaveRows   = delta.add("s", "save", "Save every row that passes the filters, as CSV or JSON")
+	CopyRow    = delta.add("y", "", "Copy the row as JSON")
+)
+
+// Keys of a script.
+var (
+	Dialect    = plan.add("d", "dialect", "Show the plan in the next database's SQL")
+	Explain    = plan.add("e", "explain", "Ask the server for its own query plan")
+	CopyScript = plan.add("y", "copy", "Copy the script")
+	SaveScript = plan.add("s", "save", "Save the script")
+)
+
+// Keys of the history and of the health report.
+var (
+	OpenRun  = history.add("enter", "details", "Show the run in full")
+	RewindTo = history.add("t", "rewind to", "Reset the watermark to where it was before the run")
+	WhyKey   = health.add("enter", "why", "Explain the difference under the cursor")
+	CopyFix  = health.add("y", "copy fixes", "Copy the statements that doctor suggests")
+)
+
+// Keys of a confirmation.
+var (
+	Yes         = confirming.add("y", "yes", "Go ahead; on production, a destructive action then asks for the table's name")
+	No          = confirming.add("n esc", "no", "Do nothing")
+	OtherButton = confirming.add("tab left right", "", "Move between No and Yes")
+	PressButton = confirming.add("enter", "", "Press that button; No is the default")
+	MassDelete  = confirming.add("m", "", "Allow a mass delete")
+	DeleteExtra = confirming.add("e", "", "In a repair, also delete the extra rows")
+	MoreAtOnce  = confirming.add("+ =", "", "Load more tables at once")
+	FewerAtOnce = confirming.add("-", "", "Load fewer tables at once")
+)
+
+// Keys of the other dialogs.
+var (
+	Accept     = dialogs.add("enter", "accept", "Accept, choose or go on")
+	NextField  = dialogs.add("tab down", "next field", "Next field")
+	PrevField  = dialogs.add("shift+tab up", "", "Previous field")
+	PrevChoice = dialogs.add("left", "", "Previous choice")
+	NextChoice = dialogs.add("right", "choose", "Next choice")
+	NextFormat = dialogs.add("tab", "format", "When saving rows, switch between CSV and JSON")
+	Cancel     = dialogs.add("esc", "cancel", "Leave a form or a text field")
+	Close      = dialogs.add("esc q", "close", "Close")
+)

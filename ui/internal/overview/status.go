@@ -1,0 +1,82 @@
+package overview
+
+import (
+	"context"
+	"time"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/desk"
+)
+
+// These bound what opening the workbench asks of a server.
+const (
+	statusesAtOnce = 2
+	statusTimeout  = 10 * time.Second
+	// readAhead is how many tables from the top are read even when they are out of view.
+	readAhead = 50
+)
+
+// poll starts the next status queries: the selected table, those in view, and then a few more.
+// Only a sort by status needs them all.
+func (p *Tables) poll() {
+	if p.link.Offline() != "" || len(p.shown) == 0 {
+		return
+	}
+	free := statusesAtOnce
+	for _, t := range p.link.Tables {
+		if t.Status.Loading() && !t.Counting {
+			free--
+		}
+	}
+	rest := p.shown[:min(len(p.shown), readAhead)]
+	if orders[p.order].rank != nil {
+		rest = p.shown
+	}
+	from, to := p.cursor.Visible(len(p.shown))
+	for _, tables := range [][]*desk.Table{{p.Current()}, p.shown[from:to], rest} {
+		for _, t := range tables {
+			if free > 0 && !t.Fresh && !t.Status.Loading() && t.Activity == "" {
+				p.read(t, engine.StatusOptions{Light: true})
+				free--
+			}
+		}
+	}
+}
+
+// Count reads a table's status in full, however long that takes. A second call cancels it.
+func (p *Tables) Count(t *desk.Table) { p.read(t, engine.StatusOptions{Light: t.Counting}) }
+
+func (p *Tables) read(t *desk.Table, options engine.StatusOptions) {
+	t.Fresh, t.Counting = true, !options.Light
+	e, name, before := t.Link.Engine, t.Name, t.Status.Value
+	t.Status.Start(p.desk.Loop, func(ctx context.Context) (engine.Status, error) {
+		if options.Light {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, statusTimeout)
+			defer cancel()
+		}
+		return e.Status(ctx, name, options)
+	}, func() {
+		now := t.Status.Value
+		if t.Counting = false; options.Light {
+			t.Cheap = now.Pending != nil
+		}
+		if t.Polled && t.Cheap && (now.Watermark != before.Watermark || known(now.Pending) != known(before.Pending)) {
+			t.Revision++
+		}
+		t.Polled = false
+		if orders[p.order].rank != nil {
+			p.arrange()
+		}
+	})
+}
+
+// Poll has the statuses read again. The tabs follow only where one turns out to have changed.
+func (p *Tables) Poll() {
+	if p.link == nil {
+		return
+	}
+	for _, t := range p.link.Tables {
+		t.Fresh, t.Polled = false, true
+	}
+}

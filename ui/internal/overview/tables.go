@@ -1,0 +1,154 @@
+package overview
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/widget"
+)
+
+// order is a way to sort tables. Those that need attention come first.
+type order struct {
+	name string
+	// rank is nil for the orders that need no status.
+	rank func(engine.Status) int64
+}
+
+var orders = []order{
+	{name: ""},
+	{name: "name"},
+	{"lag", func(s engine.Status) int64 { return known(s.Lag) }},
+	{"pending", func(s engine.Status) int64 { return known(s.Pending) }},
+	{"last result", func(s engine.Status) int64 {
+		switch {
+		case s.LastRun == nil:
+			return 1
+		case s.LastRun.Status == engine.OK:
+			return 0
+		}
+		return 2
+	}},
+}
+
+func known[N ~int64](n *N) int64 {
+	if n == nil {
+		return -1
+	}
+	return int64(*n)
+}
+
+// Tables is the list of the selected profile's tables.
+type Tables struct {
+	desk   *desk.Desk
+	link   *desk.Link
+	shown  []*desk.Table
+	cursor widget.Cursor
+	filter string
+	order  int
+	// wanted names the table to select when the link is next replaced.
+	wanted string
+}
+
+// NewTables returns the pane.
+func NewTables(d *desk.Desk) *Tables { return &Tables{desk: d} }
+
+// Current is the table under the cursor, or nil.
+func (p *Tables) Current() *desk.Table {
+	if len(p.shown) == 0 {
+		return nil
+	}
+	p.cursor.Clamp(len(p.shown))
+	return p.shown[p.cursor.At]
+}
+
+// Marked lists the marked tables, those that the filter hides included.
+func (p *Tables) Marked() []*desk.Table {
+	if p.link == nil {
+		return nil
+	}
+	var marked []*desk.Table
+	for _, t := range p.link.Tables {
+		if t.Marked {
+			marked = append(marked, t)
+		}
+	}
+	return marked
+}
+
+// Want selects a table that has just been registered.
+func (p *Tables) Want(name string) { p.wanted, p.filter = name, "" }
+
+// Sync follows the desk's link, and asks for the statuses that are due.
+func (p *Tables) Sync() {
+	if p.link != p.desk.Link {
+		p.link = p.desk.Link
+		p.arrange()
+		p.wanted = ""
+	}
+	p.poll()
+}
+
+// arrange filters and sorts, keeping the cursor on its table.
+func (p *Tables) arrange() {
+	keep := p.wanted
+	if t := p.Current(); t != nil && keep == "" {
+		keep = t.Name
+	}
+	p.shown = nil
+	if p.link == nil {
+		return
+	}
+	filter := strings.ToLower(p.filter)
+	for _, t := range p.link.Tables {
+		if strings.Contains(strings.ToLower(t.Name), filter) {
+			p.shown = append(p.shown, t)
+		}
+	}
+	if by := orders[p.order]; by.rank != nil {
+		slices.SortStableFunc(p.shown, func(a, b *desk.Table) int {
+			return cmp.Compare(by.rank(b.Status.Value), by.rank(a.Status.Value))
+		})
+	} else if by.name != "" {
+		slices.SortStableFunc(p.shown, func(a, b *desk.Table) int {
+			return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+		})
+	}
+	p.cursor.At = max(slices.IndexFunc(p.shown, func(t *desk.Table) bool { return t.Name == keep }), 0)
+}
+
+// Commands are the keys of the list itself.
+func (p *Tables) Commands() []keys.Command {
+	commands := append(p.cursor.Commands(len(p.shown)),
+		keys.Mark.Do(func() {
+			t := p.Current()
+			t.Marked = !t.Marked
+			p.cursor.At++
+		}).Unless(keys.If(len(p.shown) == 0, "There is no table to mark")),
+		keys.Filter.Do(func() { dialog.AskFilter(p.desk, "Filter tables", p.filter, p.setFilter) }),
+		keys.Sort.Do(func() {
+			p.order = (p.order + 1) % len(orders)
+			p.arrange()
+		}),
+	)
+	if p.filter != "" {
+		return append(commands, keys.Back.Do(func() { p.setFilter("") }))
+	}
+	if marked := p.Marked(); marked != nil {
+		return append(commands, keys.Back.Do(func() {
+			for _, t := range marked {
+				t.Marked = false
+			}
+		}))
+	}
+	return commands
+}
+
+func (p *Tables) setFilter(filter string) {
+	p.filter = filter
+	p.arrange()
+}

@@ -1,0 +1,166 @@
+package overview
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+const (
+	lagWidth       = 4
+	pendingWidth   = 7
+	resultWidth    = len("cancelled")
+	watermarkWidth = len("2006-01-02 15:04:05")
+	shortestName   = 12
+)
+
+// View draws the pane's content.
+func (p *Tables) View(width, height int, focused bool) widget.Panel {
+	panel := widget.Panel{Title: "Tables", Aside: p.aside(), Foot: p.cursor.Position(len(p.shown))}
+	doc := widget.Doc{Width: width}
+	switch {
+	case p.link == nil:
+	case p.link.Contact.Err != nil:
+		doc.Failure(p.link.Contact.Err)
+		doc.Gap()
+		doc.Text(theme.Dim, "r tries again. tab leads to the profiles, where e edits one.")
+		panel.Foot = ""
+	case len(p.link.Tables) == 0:
+		doc.Text(theme.Dim, "No tables yet. Press n to register one from the catalog.")
+	case len(p.shown) == 0:
+		doc.Text(theme.Dim, "No table matches the filter. esc clears it.")
+	default:
+		doc.Lines = p.rows(width, height, focused)
+	}
+	panel.Lines = doc.Lines
+	return panel
+}
+
+func (p *Tables) aside() string {
+	var notes []string
+	if p.filter != "" {
+		notes = append(notes, "/"+p.filter)
+	}
+	if by := orders[p.order].name; by != "" {
+		notes = append(notes, "by "+by)
+	}
+	if n := len(p.Marked()); n > 0 {
+		notes = append(notes, text.Count(n)+" marked")
+	}
+	return strings.Join(notes, " · ")
+}
+
+func (p *Tables) rows(width, height int, focused bool) []string {
+	nameWidth, markWidth := width-2-(lagWidth+1)-(pendingWidth+2)-(resultWidth+2), 0
+	if spare := nameWidth - shortestName - 2; spare >= watermarkWidth {
+		markWidth = min(watermarkWidth+(spare-watermarkWidth)/2, len(time.RFC3339Nano))
+		nameWidth -= markWidth + 2
+	}
+	columns := func(name, watermark, lag, pending, result string) string {
+		line := text.Fit(name, nameWidth)
+		if markWidth > 0 {
+			line += "  " + text.Fit(watermark, markWidth)
+		}
+		return line + " " + text.FitRight(lag, lagWidth) + "  " + text.FitRight(pending, pendingWidth) + "  " + text.Cut(result, resultWidth)
+	}
+
+	lines := []string{"  " + theme.Dim.Paint(columns("table", "watermark", "lag", "pending", "last"))}
+	from, to := p.cursor.Window(len(p.shown), height-1)
+	for i, t := range p.shown[from:to] {
+		watermark, lag := "", ""
+		if s := t.Status.Value; t.Status.Ready() {
+			watermark, lag = theme.Plain.Paint(text.Mark(s.Watermark)), theme.Dim.Paint("-")
+			if s.Lag != nil {
+				lag = text.Age(*s.Lag)
+			}
+		}
+		line := columns(name(t, nameWidth), watermark, lag, p.pending(t), result(t))
+		lines = append(lines, widget.Row(line, width, from+i == p.cursor.At, focused))
+	}
+	return lines
+}
+
+func name(t *desk.Table, width int) string {
+	mark, style, warning := "", theme.Plain, ""
+	if t.Marked {
+		mark, style = "* ", theme.Accent.Bold()
+	}
+	if len(t.Status.Value.Warnings) > 0 {
+		warning = " " + theme.Warn.Bold().Paint("!")
+	}
+	return style.Paint(text.Head(mark+t.Name, width-text.Width(warning))) + warning
+}
+
+func (p *Tables) pending(t *desk.Table) string {
+	switch n := t.Status.Value.Pending; {
+	case t.Counting, t.Status.Loading() && !t.Status.Done():
+		return theme.Dim.Paint(p.desk.Spinner())
+	case !t.Status.Ready():
+		return ""
+	case n == nil:
+		return theme.Dim.Paint("?")
+	case *n == 0:
+		return theme.Dim.Paint("0")
+	case *n >= 1e6:
+		return theme.Strong.Paint(text.Rough(float64(*n)))
+	default:
+		return theme.Strong.Paint(text.Count(*n))
+	}
+}
+
+func result(t *desk.Table) string {
+	switch last := t.Status.Value.LastRun; {
+	case t.Activity != "":
+		return theme.Accent.Paint(t.Activity)
+	case t.Status.Err != nil:
+		return theme.Bad.Bold().Paint("error")
+	case !t.Status.Done():
+		return ""
+	case last == nil:
+		return theme.Dim.Paint("never")
+	case last.Status == engine.OK && last.Kind == engine.KindReset:
+		return theme.Warn.Paint("reset")
+	default:
+		return widget.OutcomeStyle(last.Status).Paint(string(last.Status))
+	}
+}
+
+// About draws what is registered of a table and where it stands.
+func About(t *desk.Table, width int) widget.Panel {
+	doc := widget.Doc{Width: width}
+	if t == nil {
+		return widget.Panel{Title: "About"}
+	}
+	s := t.Status.Value
+	if t.Status.Err != nil {
+		doc.Failure(t.Status.Err)
+	}
+	doc.Warnings(s.Warnings...)
+	if t.Status.Ready() {
+		doc.Field("watermark", text.Mark(s.Watermark))
+		if s.Pending == nil {
+			doc.StyledField("pending", theme.Dim, "not counted: c counts")
+		}
+	}
+	if run := s.LastRun; run != nil {
+		doc.Field("last run", fmt.Sprintf("#%d %s %s, %s ago", run.ID, run.Kind, run.Status, text.Age(time.Since(run.Started))))
+		doc.StyledField("error", theme.Bad, run.Error)
+	}
+	doc.Field("source", t.Source)
+	doc.Field("from", t.From)
+	doc.Field("target", t.Target)
+	doc.Field("key", strings.Join(t.Key, ", "))
+	doc.Field("follows", t.Watermark)
+	doc.Field("look-back", t.Lookback)
+	doc.Field("where", t.Where)
+	doc.Field("deleted if", t.Deletes.When)
+	doc.Field("flag", t.Deletes.TargetFlag)
+	doc.Field("staging", t.Staging)
+	return widget.Panel{Title: "About", Aside: t.Name, Lines: doc.Lines}
+}

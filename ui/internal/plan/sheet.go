@@ -1,0 +1,77 @@
+// Package plan shows SQL before it runs: the Plan tab, the sheet that confirmations share with
+// it, and exports.
+package plan
+
+import (
+	"fmt"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/sqlcolor"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+// Sheet is a plan that is ready to be drawn.
+type Sheet struct {
+	*engine.Plan
+	steps, onFailure []widget.Code
+}
+
+// NewSheet highlights the result of a planning call. That is slow enough for the background.
+func NewSheet(p *engine.Plan, err error) (Sheet, error) {
+	if err != nil {
+		return Sheet{}, err
+	}
+	return Sheet{Plan: p, steps: highlight(p.Steps), onFailure: highlight(p.OnFailure)}, nil
+}
+
+func highlight(steps []engine.Step) []widget.Code {
+	code := make([]widget.Code, len(steps))
+	for i, step := range steps {
+		code[i] = sqlcolor.Highlight(step.SQL)
+	}
+	return code
+}
+
+// Write lays out the whole plan: hazards, effects and steps.
+func (s Sheet) Write(doc *widget.Doc) {
+	Summarize(doc, s.Plan)
+	for i, step := range s.Steps {
+		doc.Gap()
+		title := step.Title
+		if step.PerRange && s.Ranges > 1 {
+			title += fmt.Sprintf(" (for each of %s ranges)", text.Count(s.Ranges))
+		}
+		doc.Item(theme.Accent.Bold().Paint(fmt.Sprintf("%d. ", i+1)), theme.Strong, title)
+		doc.Code(s.steps[i])
+	}
+	for i, step := range s.OnFailure {
+		doc.Gap()
+		doc.Item(theme.Dim.Paint("If a step fails: "), theme.Strong, step.Title)
+		doc.Code(s.onFailure[i])
+	}
+}
+
+// Summarize lays out a plan's hazards, and what it does to rows and to the watermark.
+func Summarize(doc *widget.Doc, p *engine.Plan) {
+	for _, hazard := range p.Hazards {
+		doc.Item(theme.Warn.Bold().Paint("! "+string(hazard.Kind)+"  "), theme.Plain, hazard.Message)
+	}
+	doc.Gap()
+	doc.StyledField("watermark", theme.Strong, text.Move(p.Before, p.After))
+	switch p.Kind {
+	case engine.KindReset:
+		if p.Skipped > 0 {
+			doc.StyledField("skipped", theme.Bad.Bold(), text.Plural(p.Skipped, "row")+" will not be loaded")
+		}
+		if p.Reread > 0 || p.Skipped == 0 {
+			doc.Field("read again", text.Plural(p.Reread, "row")+", by the next load")
+		}
+	case engine.KindRepair:
+		doc.Field("changes", text.Plural(p.Rows, "row"))
+	default:
+		doc.Field("window", text.Window(p.From, p.To))
+		doc.Field("reads", text.Plural(p.Rows, "row")+" in "+text.Plural(max(p.Ranges, 1), "commit"))
+	}
+}

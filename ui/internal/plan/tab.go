@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+// Tab shows the SQL that a load would send.
+type Tab struct {
+	desk    *desk.Desk
+	table   *desk.Table
+	dialect engine.Driver
+	sheet   task.Job[Sheet]
+	reader  widget.Reader
+}
+
+// New returns the tab of a table.
+func New(d *desk.Desk, t *desk.Table) *Tab { return &Tab{desk: d, table: t} }
+
+func (t *Tab) own() engine.Driver { return t.table.Link.Resolved.Connection.Driver }
+
+// Load makes the plan.
+func (t *Tab) Load() {
+	e, name, options := t.table.Link.Engine, t.table.Name, engine.LoadOptions{Dialect: t.dialect}
+	t.sheet.Start(t.desk.Loop, func(ctx context.Context) (Sheet, error) {
+		return NewSheet(e.PlanLoad(ctx, name, options))
+	}, t.reader.Stale)
+}
+
+// Stop cancels the planning.
+func (t *Tab) Stop() { t.sheet.Stop() }
+
+// Commands are the tab's keys.
+func (t *Tab) Commands() []keys.Command {
+	p := t.sheet.Value.Plan
+	noPlan := keys.If(!t.sheet.Ready(), "There is no plan yet")
+	return append(t.reader.Commands(),
+		keys.Dialect.Do(t.nextDialect),
+		keys.Explain.Do(t.explain),
+		keys.CopyScript.Do(func() { t.desk.Copy("the script", p.Script()) }).Unless(noPlan),
+		keys.SaveScript.Do(func() {
+			dialog.SaveText(t.desk, "the script", t.table.Name+"-"+string(p.Dialect), ".sql", p.Script())
+		}).Unless(noPlan),
+	)
+}
+
+// nextDialect goes through the other databases, and then back to the profile's own.
+func (t *Tab) nextDialect() {
+	others := slices.DeleteFunc(engine.Drivers(), func(d engine.Driver) bool { return d == t.own() })
+	t.dialect = append(others, "")[slices.Index(others, t.dialect)+1]
+	t.Load()
+}
+
+func (t *Tab) explain() {
+	const title = "The server's query plan"
+	e, name := t.table.Link.Engine, t.table.Name
+	dialog.Await(t.desk, title, "Asking the server", func(ctx context.Context) (script, error) {
+		explained, err := e.Explain(ctx, name)
+		return script{name: name + "-explain", extension: ".txt", text: explained, code: widget.PlainCode(explained)}, err
+	}, show(t.desk, title, name))
+}
+
+// View draws the tab, and words what is in view.
+func (t *Tab) View(width, height int, _ bool) (lines []string, position string) {
+	if !t.sheet.Done() {
+		return []string{t.desk.Waiting("Planning")}, ""
+	}
+	lines = t.reader.View(width, height, t.write)
+	position = t.own().Title()
+	if t.dialect != "" {
+		position = "as " + t.dialect.Title()
+	}
+	if t.sheet.Loading() {
+		position = t.desk.Spinner() + " " + position
+	}
+	if scrolled := t.reader.Position(); scrolled != "" {
+		position += " · " + scrolled
+	}
+	return lines, position
+}
+
+func (t *Tab) write(doc *widget.Doc) {
+	if t.sheet.Err != nil {
+		doc.Failure(t.sheet.Err)
+		return
+	}
+	if shown := t.sheet.Value.Dialect; shown != t.own() {
+		doc.Text(theme.Accent, "Written for "+shown.Title()+". A load here sends the "+t.own().Title()+" form.")
+	}
+	t.sheet.Value.Write(doc)
+	doc.Gap()
+	doc.Text(theme.Dim, text.Plural(len(t.sheet.Value.Steps), "step")+". Nothing has been written; l loads.")
+}

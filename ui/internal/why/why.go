@@ -1,0 +1,140 @@
+// Package why is the dialog that answers "why is this row not in the target?".
+package why
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+type question struct {
+	desk   *desk.Desk
+	table  *desk.Table
+	inputs []*widget.Input
+	focus  int
+	// offered says that the fields hold a key that was not typed, and that typing replaces.
+	offered bool
+	answer  task.Job[engine.Answer]
+	reader  widget.Reader
+}
+
+// Open asks for a key. One that is given is looked up at once.
+func Open(d *desk.Desk, t *desk.Table, key []string) {
+	q := &question{desk: d, table: t, offered: len(key) == len(t.Key)}
+	for i, column := range t.Key {
+		q.inputs = append(q.inputs, widget.NewInput(column, "", ""))
+		if q.offered {
+			q.inputs[i].Set(key[i])
+		}
+	}
+	d.Open(q)
+	if q.offered {
+		q.ask(key)
+	}
+}
+
+func (q *question) Stop() { q.answer.Stop() }
+
+func (q *question) Update(msg tea.Msg) {
+	key, ok := msg.(tea.KeyMsg)
+	if !ok {
+		return
+	}
+	if q.offered && key.Type == tea.KeyRunes {
+		q.inputs[q.focus].Set("")
+	}
+	q.offered = false
+	if q.inputs[q.focus].Type(msg) {
+		q.answer.Clear()
+		q.reader.Stale()
+	}
+}
+
+func (q *question) Commands() []keys.Command {
+	commands := append(q.reader.PageCommands(), keys.Accept.Do(q.submit), keys.Cancel.Do(q.desk.Closer(q)))
+	if n := len(q.inputs); n > 1 {
+		commands = append(commands,
+			keys.NextField.Do(func() { q.focus = (q.focus + 1) % n }),
+			keys.PrevField.Do(func() { q.focus = (q.focus + n - 1) % n }))
+	}
+	return commands
+}
+
+func (q *question) submit() {
+	key := make([]string, len(q.inputs))
+	for i, input := range q.inputs {
+		key[i] = input.Value()
+	}
+	if empty := slices.Index(key, ""); empty >= 0 && empty != q.focus {
+		q.focus = empty
+		return
+	}
+	q.offered = true
+	q.ask(key)
+}
+
+func (q *question) ask(key []string) {
+	e, name := q.table.Link.Engine, q.table.Name
+	q.answer.Start(q.desk.Loop, func(ctx context.Context) (engine.Answer, error) { return e.Why(ctx, name, key) }, q.reader.Stale)
+}
+
+func (q *question) View(width, height int) widget.Panel {
+	width = min(width, dialog.Wide-20)
+	panel := widget.Panel{Title: "Why is this row not in the target?", Aside: q.table.Name, Width: width}
+	labelWidth := 0
+	for _, input := range q.inputs {
+		labelWidth = max(labelWidth, min(text.Width(input.Label), width/3))
+	}
+	for i, input := range q.inputs {
+		panel.Lines = append(panel.Lines, input.View(labelWidth, width, i == q.focus))
+	}
+	panel.Lines = append(panel.Lines, "")
+	if q.answer.Loading() {
+		panel.Lines = append(panel.Lines, q.desk.Waiting("Looking in the source and the target"))
+		return panel
+	}
+	panel.Lines = append(panel.Lines, q.reader.View(width, height-len(panel.Lines), q.write)...)
+	if position := q.reader.Position(); position != "" {
+		panel.Foot = position + " · pgdown for more"
+	}
+	return panel
+}
+
+func (q *question) write(doc *widget.Doc) {
+	a := q.answer.Value
+	switch {
+	case !q.answer.Done():
+		doc.Text(theme.Dim, "Type the row's key and press enter.")
+		return
+	case q.answer.Err != nil:
+		doc.Failure(q.answer.Err)
+		return
+	}
+	style := theme.Warn
+	switch a.Reason {
+	case engine.ReasonInStep:
+		style = theme.Good
+	case engine.ReasonPending:
+		style = theme.Accent
+	case engine.ReasonBehind:
+		style = theme.Bad
+	}
+	doc.Line(style.Bold().Inverse().Paint(" " + strings.ToUpper(string(a.Reason)) + " "))
+	doc.Text(theme.Plain, a.Detail)
+	doc.Hint(a.Hint)
+	if a.Source != nil || a.Target != nil {
+		doc.Gap()
+		doc.Compare(a.Headings, widget.Side{Title: "source", Cells: a.Source}, widget.Side{Title: "target", Cells: a.Target}, a.Changed)
+	}
+}

@@ -1,0 +1,141 @@
+package widget
+
+import (
+	"errors"
+	"strings"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+)
+
+const labelWidth = 12
+
+// Doc lays out paragraphs to a width.
+type Doc struct {
+	Width int
+	Lines []string
+}
+
+// Line adds a line that is already painted.
+func (d *Doc) Line(painted string) { d.Lines = append(d.Lines, painted) }
+
+// Gap ends a paragraph.
+func (d *Doc) Gap() {
+	if n := len(d.Lines); n > 0 && d.Lines[n-1] != "" {
+		d.Line("")
+	}
+}
+
+// Heading starts a section.
+func (d *Doc) Heading(title string) {
+	d.Gap()
+	d.Text(theme.Strong, title)
+}
+
+// Text adds wrapped text.
+func (d *Doc) Text(style theme.Style, s string) { d.Item("", style, s) }
+
+// Item adds wrapped text that hangs behind a painted lead. Empty text adds nothing.
+func (d *Doc) Item(lead string, style theme.Style, s string) {
+	if s == "" {
+		return
+	}
+	indent := text.Width(lead)
+	for _, line := range text.Wrap(s, max(d.Width-indent, 1)) {
+		d.Line(lead + style.Paint(line))
+		lead = text.Spaces(indent)
+	}
+}
+
+// Field adds a labelled value, unless it is empty.
+func (d *Doc) Field(label, value string) { d.StyledField(label, theme.Plain, value) }
+
+// StyledField is Field with a style for the value.
+func (d *Doc) StyledField(label string, style theme.Style, value string) {
+	d.Item(theme.Dim.Paint(text.Fit(label, labelWidth)), style, value)
+}
+
+// Success adds a line of good news.
+func (d *Doc) Success(s string) { d.Item(theme.Good.Paint("✓ "), theme.Plain, s) }
+
+// Warnings adds things to know.
+func (d *Doc) Warnings(messages ...string) {
+	for _, message := range messages {
+		d.Item(theme.Warn.Bold().Paint("! "), theme.Warn, message)
+	}
+}
+
+// Hint adds what to do.
+func (d *Doc) Hint(s string) { d.Item(theme.Accent.Paint("→ "), theme.Plain, s) }
+
+// Failure adds an error with all that the engine knows of it.
+func (d *Doc) Failure(err error) {
+	d.Item(theme.Bad.Bold().Paint("✗ "), theme.Bad, err.Error())
+	var known *engine.Error
+	if !errors.As(err, &known) {
+		return
+	}
+	d.Hint(known.Hint)
+	if known.Step != "" {
+		d.Heading("Failed step: " + known.Step)
+	}
+	if known.SQL != "" {
+		d.Gap()
+		d.Code(PlainCode(known.SQL))
+	}
+}
+
+// Note lays out a single paragraph, for a pane that has nothing else to show.
+func Note(width int, style theme.Style, s string) []string {
+	d := Doc{Width: width}
+	d.Text(style, s)
+	return d.Lines
+}
+
+// Span is a run of clean text. A nil Style is plain.
+type Span struct {
+	Text  string
+	Style *theme.Style
+}
+
+// Code is source text, as lines of spans.
+type Code [][]Span
+
+// PlainCode is source text without highlighting.
+func PlainCode(source string) Code {
+	var code Code
+	for _, line := range text.Lines(source) {
+		var spans []Span
+		for word := range strings.SplitAfterSeq(line, " ") {
+			spans = append(spans, Span{Text: word})
+		}
+		code = append(code, spans)
+	}
+	return code
+}
+
+// Code adds source text. Long lines continue, indented, rather than being cut.
+func (d *Doc) Code(code Code) {
+	const margin, continuation = 2, 6
+	for _, spans := range code {
+		var line strings.Builder
+		line.WriteString(text.Spaces(margin))
+		used := margin
+		for _, span := range spans {
+			for _, piece := range text.Break(span.Text, d.Width-continuation) {
+				if used += text.Width(piece); used > d.Width && piece != " " {
+					d.Line(strings.TrimRight(line.String(), " "))
+					line.Reset()
+					line.WriteString(text.Spaces(continuation))
+					used = continuation + text.Width(piece)
+				}
+				if span.Style != nil {
+					piece = span.Style.Paint(piece)
+				}
+				line.WriteString(piece)
+			}
+		}
+		d.Line(strings.TrimRight(line.String(), " "))
+	}
+}
