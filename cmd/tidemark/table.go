@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -158,6 +159,10 @@ func (found available) print(to display.Stream) {
 	}
 	for _, name := range found.Relations {
 		rows = append(rows, []string{name, "table or view"})
+	}
+	if len(rows) == 0 {
+		fmt.Fprintln(to, "There is no table or view that is not registered.")
+		return
 	}
 	display.Table(to, display.Left("NOT REGISTERED", "WHAT"), rows)
 }
