@@ -12,7 +12,7 @@ UPDATE origem_vendas
 SET estado           = iif(n % 3 = 0, estado, 'paga'),
     total            = iif(n % 3 = 1, total, round(total + 15.5, 2)),
     nota             = iif(n % 6 = 1, 'embrulho 🎁', nota),
-    data_modificacao = datetime('now', '-532 minutes', n * n * 9 + n * 480 || ' seconds')
+    data_modificacao = datetime('now', '-532 minutes', (n * n * 9 + n * 480) || ' seconds')
 FROM numbers WHERE n <= 37 AND id_venda = 1007 + n * 35;
 
 UPDATE origem_vendas
@@ -20,7 +20,7 @@ SET eliminado = 1, data_modificacao = datetime('now', iif(id_venda = 977, '-500 
 WHERE id_venda IN (977, 2310);
 
 INSERT INTO origem_clientes (id_cliente, nome, cidade, pontos, data_modificacao)
-SELECT 600 + n, name, city, 0, datetime('now', -n * 41 || ' minutes') FROM samples WHERE n <= 8;
+SELECT 600 + n, name, city, 0, datetime('now', (-n * 41) || ' minutes') FROM samples WHERE n <= 8;
 
 UPDATE origem_clientes
 SET pontos           = pontos + 25,

@@ -66,6 +66,8 @@ type Menu struct {
 	// Intro, if set, writes what stands above the choices.
 	Intro func(*widget.Doc)
 	Items []Item
+	// Left, if set, is called when the user closes the menu without choosing.
+	Left func()
 
 	desk   *desk.Desk
 	cursor widget.Cursor
@@ -85,7 +87,12 @@ func (m *Menu) Commands() []keys.Command {
 		m.Items[m.cursor.At].Run()
 	}
 	commands := append(m.reader.PageCommands(), m.cursor.Commands(len(m.Items))...)
-	return append(commands, keys.Accept.Do(choose), keys.Close.Do(m.desk.Closer(m)))
+	return append(commands, keys.Accept.Do(choose), keys.Close.Do(func() {
+		m.desk.Close(m)
+		if m.Left != nil {
+			m.Left()
+		}
+	}))
 }
 
 // View implements desk.Dialog.
@@ -98,21 +105,20 @@ func (m *Menu) View(width, height int) widget.Panel {
 			panel.Foot = position + " · pgdown for more"
 		}
 	}
-	panel.Lines = append(panel.Lines, Items(m.Items, &m.cursor, width, height-len(panel.Lines))...)
+	panel.Lines = append(panel.Lines, m.choices(width, height-len(panel.Lines))...)
 	return panel
 }
 
-// Items draws the choices of a menu.
-func Items(items []Item, cursor *widget.Cursor, width, height int) []string {
+func (m *Menu) choices(width, height int) []string {
 	labelWidth := 0
-	for _, item := range items {
+	for _, item := range m.Items {
 		labelWidth = max(labelWidth, text.Width(item.Label))
 	}
 	var lines []string
-	from, to := cursor.Window(len(items), height)
-	for i, item := range items[from:to] {
+	from, to := m.cursor.Window(len(m.Items), height)
+	for i, item := range m.Items[from:to] {
 		line := text.Fit(theme.Plain.Paint(item.Label), labelWidth+3) + theme.Dim.Paint(item.Note)
-		lines = append(lines, widget.Row(line, width, from+i == cursor.At, true))
+		lines = append(lines, widget.Row(line, width, from+i == m.cursor.At, true))
 	}
 	return lines
 }

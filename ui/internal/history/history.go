@@ -17,10 +17,10 @@ import (
 	"tidemark/ui/internal/widget"
 )
 
-const (
-	limit       = 500
-	sparkLength = 40
-)
+// Limit is how many of the newest runs the workbench reads.
+const Limit = 500
+
+const sparkLength = 40
 
 // Tab lists runs, newest first, above the details of the one under the cursor.
 type Tab struct {
@@ -39,7 +39,7 @@ func New(d *desk.Desk, t *desk.Table, rewind func(run int64) keys.Command) *Tab 
 // Load reads the history.
 func (t *Tab) Load() {
 	e, name := t.table.Link.Engine, t.table.Name
-	t.runs.Start(t.desk.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, limit) },
+	t.runs.Start(t.desk.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, Limit) },
 		func() { t.cursor.Clamp(len(t.runs.Value)) })
 }
 
@@ -86,7 +86,7 @@ func (t *Tab) View(width, height int, focused bool) (lines []string, position st
 		doc.Lines = append(doc.Lines[:height-1], theme.Dim.Paint("… enter shows the whole run"))
 	}
 	position = t.cursor.Position(len(runs))
-	if len(runs) == limit {
+	if len(runs) == Limit {
 		position += " (the newest; `tidemark history` has more)"
 	}
 	return doc.Lines, position

@@ -10,13 +10,14 @@ var (
 	plan       = &Group{Title: "Plan tab and exports"}
 	history    = &Group{Title: "History tab"}
 	health     = &Group{Title: "Health tab"}
+	log        = &Group{Title: "SQL log"}
 	confirming = &Group{Title: "Before a run"}
 	dialogs    = &Group{Title: "Dialogs"}
 )
 
 // Groups lists every binding, in the order of the manual.
 func Groups() []*Group {
-	return []*Group{table, everywhere, moving, tables, profiles, delta, plan, history, health, confirming, dialogs}
+	return []*Group{table, everywhere, moving, tables, profiles, delta, plan, history, health, log, confirming, dialogs}
 }
 
 // Keys that work wherever no dialog is open.
@@ -112,6 +113,12 @@ var (
 	RewindTo = history.add("t", "rewind to", "Reset the watermark to where it was before the run")
 	WhyKey   = health.add("enter", "why", "Explain the difference under the cursor")
 	CopyFix  = health.add("y", "copy fixes", "Copy the statements that doctor suggests")
+)
+
+// Keys of the SQL log.
+var (
+	OpenStatement = log.add("enter", "statement", "Show the whole statement")
+	CopyStatement = log.add("y", "copy", "Copy it")
 )
 
 // Keys of a confirmation.

@@ -36,7 +36,9 @@ func highlight(steps []engine.Step) []widget.Code {
 
 // Write lays out the whole plan: hazards, effects and steps.
 func (s Sheet) Write(doc *widget.Doc) {
-	Summarize(doc, s.Plan)
+	Hazards(doc, s.Plan)
+	doc.Gap()
+	Effects(doc, s.Plan)
 	for i, step := range s.Steps {
 		doc.Gap()
 		title := step.Title
@@ -53,12 +55,15 @@ func (s Sheet) Write(doc *widget.Doc) {
 	}
 }
 
-// Summarize lays out a plan's hazards, and what it does to rows and to the watermark.
-func Summarize(doc *widget.Doc, p *engine.Plan) {
+// Hazards lays out what to know before running a plan.
+func Hazards(doc *widget.Doc, p *engine.Plan) {
 	for _, hazard := range p.Hazards {
 		doc.Item(theme.Warn.Bold().Paint("! "+string(hazard.Kind)+"  "), theme.Plain, hazard.Message)
 	}
-	doc.Gap()
+}
+
+// Effects lays out what a plan does to the watermark and to rows.
+func Effects(doc *widget.Doc, p *engine.Plan) {
 	doc.StyledField("watermark", theme.Strong, text.Move(p.Before, p.After))
 	switch p.Kind {
 	case engine.KindReset:

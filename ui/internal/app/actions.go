@@ -1,0 +1,99 @@
+package app
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"tidemark/engine/demo"
+	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/task"
+)
+
+const autoRefreshInterval = 15 * time.Second
+
+// refresh reads the configuration again, reconnects if it has changed or the connection had
+// failed, and otherwise has every table read again.
+func (m *Model) refresh() {
+	d, link, config := m.desk, m.desk.Link, m.desk.Config
+	name, before := link.Name, link.Resolved
+	d.Go(func(context.Context) task.Reply {
+		if err := config.Reload(); err != nil {
+			return func() { dialog.Fail(d, "The configuration was not read", err) }
+		}
+		now, err := config.Resolve(name)
+		changed := err != nil || !reflect.DeepEqual(now, before)
+		return func() {
+			d.Profiles = config.Profiles()
+			switch {
+			case d.Link != link:
+			case (changed || !link.Contact.Ready()) && link.Runs == 0:
+				d.Reconnect(name)
+			default:
+				link.Touch()
+			}
+		}
+	})
+}
+
+func (m *Model) toggleAutoRefresh() {
+	if m.polling != nil {
+		m.polling = nil
+		return
+	}
+	m.polling = new(int)
+	m.pollLater(m.polling)
+}
+
+func (m *Model) pollLater(chain *int) {
+	m.desk.After(autoRefreshInterval, func() {
+		if m.polling == chain {
+			m.tables.Poll()
+			m.pollLater(chain)
+		}
+	})
+}
+
+func (m *Model) simulable() string {
+	link := m.desk.Link
+	switch {
+	case link.Offline() != "":
+		return link.Offline()
+	case !link.Contact.Value.Demo:
+		return "Only the demo's source can be simulated"
+	}
+	return keys.If(link.ReadOnly, link.Name+" is READ-ONLY")
+}
+
+func (m *Model) simulate() {
+	d, link, path := m.desk, m.desk.Link, m.desk.Link.Resolved.Connection.Path
+	d.Go(func(ctx context.Context) task.Reply {
+		if err := demo.Simulate(ctx, path); err != nil {
+			return func() { dialog.Fail(d, "Simulate source activity", err) }
+		}
+		return func() {
+			link.Touch()
+			d.Tell("The source has new, changed and deleted rows")
+		}
+	})
+}
+
+func (m *Model) quit() {
+	leave := func() { m.desk.Send(tea.Quit) }
+	if !m.queue.Active() {
+		leave()
+		return
+	}
+	dialog.Confirm(m.desk, "A run is under way", "Quitting cancels it. What it has committed is kept, and the next load resumes from there.", "Quit?", leave)
+}
+
+func (m *Model) interrupt() {
+	if m.queue.Cancelling() {
+		m.desk.Send(tea.Quit)
+		return
+	}
+	m.queue.Cancel()
+}

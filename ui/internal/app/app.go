@@ -1,0 +1,114 @@
+// Package app is the workbench's root model. It routes keys and replies, and lays out the panes.
+package app
+
+import (
+	tea "github.com/charmbracelet/bubbletea"
+
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/detail"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/overview"
+	"tidemark/ui/internal/runs"
+	"tidemark/ui/internal/setup"
+	"tidemark/ui/internal/task"
+)
+
+type pane int
+
+const (
+	profilesPane pane = iota
+	tablesPane
+	detailPane
+	paneCount
+)
+
+// Model is the whole workbench.
+type Model struct {
+	desk     *desk.Desk
+	profiles *overview.Profiles
+	tables   *overview.Tables
+	detail   *detail.Pane
+	queue    *runs.Queue
+
+	width, height int
+	focus         pane
+	zoomed        bool
+	// polling identifies the chain of timers of the auto-refresh, and is nil while that is off.
+	polling *int
+}
+
+// New returns the workbench, connecting to the profile named or else to the default one.
+func New(d *desk.Desk, profile string) *Model {
+	m := &Model{desk: d, profiles: overview.NewProfiles(d), tables: overview.NewTables(d), queue: runs.NewQueue(d), focus: tablesPane}
+	m.detail = detail.New(d, m.queue)
+	m.detail.Rewind, m.queue.Failed = m.rewindTo, m.showFailure
+	d.Select(profile)
+	return m
+}
+
+// Init implements tea.Model.
+func (m *Model) Init() tea.Cmd {
+	m.sync()
+	return m.desk.Drain()
+}
+
+// Update implements tea.Model. It does no I/O: panes queue theirs on the desk's loop.
+func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case task.Reply:
+		msg()
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case tea.KeyMsg:
+		for _, key := range split(msg) {
+			m.press(key)
+			m.sync()
+		}
+	default:
+		m.typeIn(msg)
+	}
+	m.sync()
+	return m, m.desk.Drain()
+}
+
+// split separates letters that were typed so fast that they arrived together.
+func split(msg tea.KeyMsg) []tea.KeyMsg {
+	if msg.Type != tea.KeyRunes || msg.Paste || len(msg.Runes) == 1 {
+		return []tea.KeyMsg{msg}
+	}
+	each := make([]tea.KeyMsg, len(msg.Runes))
+	for i, r := range msg.Runes {
+		each[i] = tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}}
+	}
+	return each
+}
+
+func (m *Model) press(key tea.KeyMsg) {
+	m.desk.Notice = ""
+	switch command, bound := keys.Find(m.commands(), key.String()); {
+	case !bound:
+		m.typeIn(key)
+	case command.Blocked != "":
+		m.desk.Refuse(command.Blocked)
+	default:
+		command.Run()
+	}
+}
+
+func (m *Model) typeIn(msg tea.Msg) {
+	if typist, ok := m.desk.Dialog().(desk.Typist); ok {
+		typist.Update(msg)
+	}
+}
+
+// sync lets each pane catch up with what the others have changed.
+func (m *Model) sync() {
+	if len(m.desk.Profiles) == 0 && m.desk.Dialog() == nil {
+		setup.Welcome(m.desk)
+	}
+	m.tables.Sync()
+	if m.focus == detailPane && m.tables.Current() == nil {
+		m.focus = tablesPane
+	}
+	m.detail.Sync(m.tables.Current(), m.focus == detailPane || m.sideBySide(), m.focus == detailPane)
+}

@@ -1,0 +1,174 @@
+package app
+
+import (
+	"slices"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/detail"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/plan"
+	"tidemark/ui/internal/rewind"
+	"tidemark/ui/internal/runs"
+	"tidemark/ui/internal/setup"
+	"tidemark/ui/internal/sqllog"
+	"tidemark/ui/internal/why"
+)
+
+// commands are the keys that work just now. Of two with the same key, the first wins.
+func (m *Model) commands() []keys.Command {
+	interrupt := keys.Interrupt.Do(m.interrupt)
+	if dialog := m.desk.Dialog(); dialog != nil {
+		return append(dialog.Commands(), interrupt)
+	}
+	var own []keys.Command
+	switch m.focus {
+	case profilesPane:
+		own = m.profileCommands()
+	case tablesPane:
+		own = m.listCommands()
+	default:
+		own = m.detail.Commands()
+	}
+	if m.focus != tablesPane {
+		own = append(own, keys.Back.Do(func() { m.focus = tablesPane }))
+	}
+	return slices.Concat(m.queue.CancelCommands(), own, m.tableCommands(), m.globalCommands(), m.queue.DismissCommands(), []keys.Command{interrupt})
+}
+
+// editable says why the configuration cannot be changed, or nothing if it can.
+func (m *Model) editable() string {
+	return keys.If(m.queue.Active(), "Wait for the runs to end before changing the configuration")
+}
+
+// readable says why the selected table cannot be looked at, or nothing if it can.
+func (m *Model) readable() string {
+	if offline := m.desk.Link.Offline(); offline != "" {
+		return offline
+	}
+	return keys.If(m.tables.Current() == nil, "No table is selected")
+}
+
+// writable says why nothing can run on the profile, or nothing if it can.
+func (m *Model) writable() string {
+	if reason := m.readable(); reason != "" {
+		return reason
+	}
+	return keys.If(m.desk.Link.ReadOnly, m.desk.Link.Name+" is READ-ONLY")
+}
+
+// runnable is writable, for the selected table alone.
+func (m *Model) runnable() string {
+	if reason := m.writable(); reason != "" {
+		return reason
+	}
+	t := m.tables.Current()
+	return keys.If(t.Activity != "", t.Name+" is "+t.Activity+" already")
+}
+
+func (m *Model) profileCommands() []keys.Command {
+	d, name := m.desk, m.profiles.Current()
+	return append(m.profiles.Commands(),
+		keys.UseProfile.Do(func() {
+			if name != d.Selected() || d.Link.Contact.Err != nil {
+				d.Select(name)
+			}
+			m.focus = tablesPane
+		}),
+		keys.AddProfile.Do(func() { setup.AddProfile(d) }).Unless(m.editable()),
+		keys.EditProfile.Do(func() { setup.EditProfile(d, name) }).Unless(m.editable()),
+		keys.TestProfile.Do(func() { setup.TestProfile(d, name) }),
+		keys.RemoveProfile.Do(func() { setup.RemoveProfile(d, name) }).Unless(m.editable()),
+	)
+}
+
+func (m *Model) listCommands() []keys.Command {
+	d, t := m.desk, m.tables.Current()
+	noTable := keys.If(t == nil, "No table is selected")
+	return slices.Concat(
+		[]keys.Command{keys.OpenTable.Do(func() { m.focus = detailPane }).Unless(noTable)},
+		m.tables.Commands(),
+		[]keys.Command{
+			keys.AddTable.Do(func() { setup.AddTable(d, m.tables.Want) }).Unless(d.Link.Offline(), m.editable()),
+			keys.RemoveTable.Do(func() { setup.RemoveTable(d, t.Name) }).Unless(noTable, m.editable()),
+		})
+}
+
+func (m *Model) tableCommands() []keys.Command {
+	d, t := m.desk, m.tables.Current()
+	readable, runnable := m.readable(), m.runnable()
+	review := func(kind engine.Kind) func() { return func() { m.queue.Review(t, runs.Request{Kind: kind}) } }
+	move := func(mode rewind.Mode) func() { return func() { rewind.Open(d, m.queue, t, mode, 0) } }
+	load := keys.Load.Do(review(engine.KindLoad)).Unless(runnable)
+	if marked := m.tables.Marked(); marked != nil {
+		load = keys.Load.Do(func() { m.queue.ReviewSet(marked) }).Unless(m.writable())
+	}
+	return []keys.Command{
+		load,
+		keys.LoadAll.Do(func() { m.queue.ReviewSet(d.Link.Tables) }).Unless(m.writable()),
+		keys.Why.Do(func() {
+			var key []string
+			if m.focus == detailPane {
+				key = m.detail.Key()
+			}
+			why.Open(d, t, key)
+		}).Unless(readable),
+		keys.Verify.Do(func() {
+			m.focus = detailPane
+			m.detail.Verify()
+		}).Unless(readable),
+		keys.Reset.Do(move(rewind.ToValue)).Unless(runnable),
+		keys.Backfill.Do(move(rewind.Backfill)).Unless(runnable),
+		keys.Undo.Do(move(rewind.Undo)).Unless(runnable),
+		keys.Repair.Do(review(engine.KindRepair)).Unless(runnable),
+		keys.Count.Do(func() { m.tables.Count(t) }).Unless(readable),
+		keys.Export.Do(func() { plan.Export(d, t) }).Unless(readable),
+	}
+}
+
+func (m *Model) rewindTo(run int64) keys.Command {
+	return keys.RewindTo.Do(func() { rewind.Open(m.desk, m.queue, m.tables.Current(), rewind.ToRun, run) }).Unless(m.runnable())
+}
+
+func (m *Model) globalCommands() []keys.Command {
+	commands := []keys.Command{
+		keys.NextPane.Do(func() { m.cycle(1) }),
+		keys.PrevPane.Do(func() { m.cycle(paneCount - 1) }),
+		keys.NextTab.Do(func() { m.turnTo(m.detail.Active() + 1) }),
+		keys.PrevTab.Do(func() { m.turnTo(m.detail.Active() - 1) }),
+		keys.Zoom.Do(func() { m.zoomed = !m.zoomed }).Unless(keys.If(m.width < wideEnough, "The window has room for one pane only")),
+		keys.Simulate.Do(m.simulate).Unless(m.simulable()),
+		keys.Refresh.Do(m.refresh),
+		keys.AutoRefresh.Do(m.toggleAutoRefresh),
+		keys.Log.Do(func() { sqllog.Open(m.desk) }),
+		keys.Help.Do(m.help),
+		keys.Quit.Do(m.quit),
+	}
+	for id, key := range keys.Tabs {
+		commands = append(commands, key.Do(func() { m.turnTo(detail.TabID(id)) }))
+	}
+	return commands
+}
+
+func (m *Model) cycle(by pane) {
+	m.profiles.Home()
+	if m.focus = (m.focus + by) % paneCount; m.focus == detailPane && m.tables.Current() == nil {
+		m.cycle(by)
+	}
+}
+
+// turnTo shows a tab. The focus stays where it is if the tab can be seen from there.
+func (m *Model) turnTo(tab detail.TabID) {
+	m.detail.Show(tab)
+	if !m.sideBySide() {
+		m.focus = detailPane
+	}
+}
+
+// showFailure brings a failed run into view, unless the user is busy with something else.
+func (m *Model) showFailure(t *desk.Table) {
+	if t == m.tables.Current() && m.desk.Dialog() == nil {
+		m.detail.Show(detail.Run)
+		m.focus = detailPane
+	}
+}

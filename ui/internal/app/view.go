@@ -1,0 +1,127 @@
+package app
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/overview"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+const (
+	minWidth, minHeight = 40, 10
+	// wideEnough is the width from which the lists and the table stand side by side.
+	wideEnough = 100
+	// tallEnough is the height of the lists from which the About panel joins them.
+	tallEnough = 20
+)
+
+func (m *Model) sideBySide() bool { return m.width >= wideEnough && !m.zoomed }
+
+// View implements tea.Model.
+func (m *Model) View() string {
+	if m.width < minWidth || m.height < minHeight {
+		lines := text.Wrap(fmt.Sprintf("Tidemark needs a window of %dx%d.", minWidth, minHeight), max(m.width, 1))
+		return strings.Join(lines[:min(len(lines), m.height)], "\n")
+	}
+	inner := m.width - 2
+	bar := m.queue.Bar(inner)
+	if prompt := m.desk.Log.Prompt(); prompt != "" {
+		bar = append(widget.Note(inner, theme.Warn.Bold(), prompt), bar...)
+	}
+	bar = bar[:min(len(bar), m.height/2)]
+	lines := slices.Concat([]string{m.header()}, m.body(m.height-2-len(bar)))
+	for _, line := range append(bar, m.footer(inner)) {
+		lines = append(lines, " "+text.Cut(line, inner))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (m *Model) header() string {
+	left, right := theme.Accent.Bold().Paint(" tidemark"), ""
+	link := m.desk.Link
+	if link == nil {
+		return left
+	}
+	left += "  " + theme.Strong.Paint(link.Name)
+	if t := m.tables.Current(); t != nil && m.focus == detailPane && !m.sideBySide() {
+		left += theme.Dim.Paint(" › ") + theme.Plain.Paint(t.Name) + theme.Dim.Paint(" › ") + m.detail.Title()
+	} else {
+		left += theme.Dim.Paint(" · " + link.Driver.Title() + " · " + link.Location)
+	}
+	if m.polling != nil {
+		right += " " + theme.Dim.Paint("auto-refresh")
+	}
+	if link.Production {
+		right += " " + theme.Bad.Bold().Inverse().Paint(" PROD ")
+	}
+	if link.ReadOnly {
+		right += " " + theme.Warn.Bold().Inverse().Paint(" READ-ONLY ")
+	}
+	return text.Spread(left, right+" ", m.width)
+}
+
+func (m *Model) footer(width int) string {
+	if m.desk.Notice != "" {
+		return m.desk.Notice
+	}
+	keys := hints(m.commands(), width)
+	if filter, ok := m.desk.Dialog().(*dialog.Filter); ok {
+		return text.Spread(filter.View(width-text.Width(keys)-2, 1).Lines[0], keys, width)
+	}
+	return keys
+}
+
+// body draws the panes, and the top dialog over them.
+func (m *Model) body(height int) []string {
+	top := m.desk.Dialog()
+	if _, inFooter := top.(*dialog.Filter); top == nil || inFooter {
+		return m.panes(height, true)
+	}
+	under := widget.Blank(m.width, height)
+	if m.desk.Link != nil {
+		under = m.panes(height, false)
+	}
+	panel := top.View(m.width-widget.PanelSides, height-widget.PanelEnds)
+	box := panel.Draw(panel.Width+widget.PanelSides, min(len(panel.Lines)+widget.PanelEnds, height), true)
+	return widget.Overlay(under, box, m.width)
+}
+
+func (m *Model) panes(height int, active bool) []string {
+	focused := func(p pane) bool { return active && m.focus == p }
+	switch {
+	case m.sideBySide():
+	case m.focus == detailPane:
+		return draw(m.detail.View, m.width, height, focused(detailPane))
+	default:
+		return m.lists(m.width, height, focused)
+	}
+	listWidth := min(max(m.width*34/100, 42), 66)
+	lines := m.lists(listWidth, height, focused)
+	for i, line := range draw(m.detail.View, m.width-listWidth, height, focused(detailPane)) {
+		lines[i] += line
+	}
+	return lines
+}
+
+// lists stacks the profiles, the tables and, where there is room, the facts of the selected table.
+func (m *Model) lists(width, height int, focused func(pane) bool) []string {
+	profilesHeight := min(len(m.desk.Profiles), max(height/5, 1)) + widget.PanelEnds
+	rest, aboutHeight := height-profilesHeight, 0
+	if link := m.desk.Link; height >= tallEnough && link != nil && link.Contact.Err == nil && len(link.Tables) > 0 {
+		aboutHeight = max(rest-max(len(link.Tables)+1+widget.PanelEnds, rest/3), min(rest/3, 14))
+	}
+	return slices.Concat(
+		draw(m.profiles.View, width, profilesHeight, focused(profilesPane)),
+		draw(m.tables.View, width, rest-aboutHeight, focused(tablesPane)),
+		overview.About(m.tables.Current(), width-widget.PanelSides).Draw(width, aboutHeight, false),
+	)
+}
+
+func draw(view func(width, height int, focused bool) widget.Panel, width, height int, focused bool) []string {
+	return view(width-widget.PanelSides, height-widget.PanelEnds, focused).Draw(width, height, focused)
+}

@@ -1,0 +1,201 @@
+// Package detail is the pane with the selected table's tabs.
+package detail
+
+import (
+	"time"
+
+	"tidemark/ui/internal/delta"
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/health"
+	"tidemark/ui/internal/history"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/plan"
+	"tidemark/ui/internal/runs"
+	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+// TabID names a tab.
+type TabID int
+
+// The tabs, from left to right.
+const (
+	Delta TabID = iota
+	Plan
+	History
+	Health
+	Run
+	tabCount
+)
+
+var titles = []string{"Delta", "Plan", "History", "Health", "Run"}
+
+// settlePause lets the cursor pass over tables without a query for each.
+const settlePause = 80 * time.Millisecond
+
+type tab interface {
+	Load()
+	Stop()
+	Commands() []keys.Command
+	View(width, height int, focused bool) (lines []string, position string)
+}
+
+// Pane shows one table. It reads only what the visible tab needs.
+type Pane struct {
+	// Rewind makes the command that takes the table back to before a run.
+	Rewind func(run int64) keys.Command
+
+	desk   *desk.Desk
+	queue  *runs.Queue
+	table  *desk.Table
+	active TabID
+	settle task.Debounce
+
+	delta  *delta.Tab
+	health *health.Tab
+	tabs   [tabCount]tab
+	// loaded is the table's revision, plus one, that each tab was loaded for.
+	loaded [tabCount]int
+	// asked says that the user has turned to this table, and not merely passed over it.
+	asked bool
+}
+
+// New returns the pane.
+func New(d *desk.Desk, q *runs.Queue) *Pane { return &Pane{desk: d, queue: q} }
+
+// Sync follows the selection, and loads the active tab if it is visible and out of date.
+func (p *Pane) Sync(t *desk.Table, visible, focused bool) {
+	if t != p.table {
+		p.change(t)
+	}
+	if t == nil || t.Link.Offline() != "" || !visible {
+		return
+	}
+	p.asked = p.asked || focused
+	if p.loaded[p.active] != t.Revision+1 && p.affordable() && (focused || !p.settle.Loading()) {
+		p.loaded[p.active] = t.Revision + 1
+		p.tabs[p.active].Load()
+	}
+	if p.active == Delta {
+		p.delta.Sync()
+	}
+}
+
+func (p *Pane) change(t *desk.Table) {
+	for _, tab := range p.tabs {
+		if tab != nil {
+			tab.Stop()
+		}
+	}
+	p.table, p.asked, p.tabs, p.loaded = t, false, [tabCount]tab{}, [tabCount]int{}
+	if t != nil {
+		p.delta, p.health = delta.New(p.desk, t), health.New(p.desk, t)
+		p.tabs = [tabCount]tab{p.delta, plan.New(p.desk, t), history.New(p.desk, t, p.Rewind), p.health, p.queue.Tab(t)}
+		p.settle.Wait(p.desk.Loop, settlePause, nil)
+	}
+}
+
+// affordable keeps a tab that may scan the source from loading until the user asks for it.
+func (p *Pane) affordable() bool {
+	switch {
+	case p.asked, p.active == History, p.active == Run:
+		return true
+	case p.active == Health:
+		return false
+	}
+	return p.table.Cheap
+}
+
+// Show turns to a tab.
+func (p *Pane) Show(id TabID) { p.active, p.asked = (id+tabCount)%tabCount, true }
+
+// Active is the tab in view.
+func (p *Pane) Active() TabID { return p.active }
+
+// Verify turns to the Health tab and compares source and target.
+func (p *Pane) Verify() {
+	p.Show(Health)
+	p.health.Verify()
+}
+
+// Key is the key of the row under the active tab's cursor, if there is one.
+func (p *Pane) Key() []string {
+	switch p.active {
+	case Delta:
+		return p.delta.Key()
+	case Health:
+		return p.health.Key()
+	}
+	return nil
+}
+
+// Commands are the keys of the active tab.
+func (p *Pane) Commands() []keys.Command {
+	if p.table == nil || p.loaded[p.active] == 0 {
+		return nil
+	}
+	return p.tabs[p.active].Commands()
+}
+
+// Title is the name of the tab in view.
+func (p *Pane) Title() string { return titles[p.active] }
+
+// View draws the pane's content.
+func (p *Pane) View(width, height int, focused bool) widget.Panel {
+	t := p.table
+	if t == nil {
+		return widget.Panel{Title: "No table"}
+	}
+	source := t.Source
+	if t.From != "" {
+		source = t.From + ": " + source
+	}
+	panel := widget.Panel{Title: t.Name, Aside: source + " → " + t.Target, Lines: []string{p.strip(), ""}}
+	if height < 20 {
+		panel.Lines = panel.Lines[:1]
+	}
+	var lines []string
+	switch {
+	case t.Link.Contact.Err != nil:
+		lines = widget.Note(width, theme.Dim, t.Link.Offline())
+	case t.Link.Offline() != "":
+		lines = []string{p.desk.Waiting("Connecting to " + t.Link.Location)}
+	case p.loaded[p.active] > 0:
+		lines, panel.Foot = p.tabs[p.active].View(width, height-len(panel.Lines), focused)
+	default:
+		lines = p.placeholder(width)
+	}
+	panel.Lines = append(panel.Lines, lines...)
+	return panel
+}
+
+func (p *Pane) strip() string {
+	line := ""
+	for id, title := range titles {
+		number := theme.Dim.Paint(keys.Tabs[id].Label())
+		if TabID(id) == p.active {
+			line += number + theme.Accent.Bold().Paint("["+title+"]") + text.Spaces(2)
+		} else {
+			line += number + " " + title + text.Spaces(3)
+		}
+	}
+	return line
+}
+
+func (p *Pane) placeholder(width int) []string {
+	doc := widget.Doc{Width: width}
+	switch status := &p.table.Status; {
+	case p.table.Activity != "":
+		doc.Text(theme.Dim, "This table is "+p.table.Activity+". 5 shows its progress.")
+	case p.affordable() || !status.Done():
+		doc.Line(p.desk.Waiting("Reading"))
+	case status.Err != nil:
+		doc.Failure(status.Err)
+	default:
+		doc.Text(theme.Plain, "Not read yet, because this may scan many rows of the source.")
+		doc.Hint("Press enter to look.")
+	}
+	return doc.Lines
+}

@@ -1,0 +1,88 @@
+package rewind
+
+import (
+	"fmt"
+
+	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/plan"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+const (
+	labelWidth = len("Reason")
+	// usualHeight keeps the dialog from growing and shrinking with each key.
+	usualHeight = 14
+)
+
+var (
+	modeNames    = []string{"a value", "an earlier run", "the beginning", "undo", "a range"}
+	explanations = []string{
+		ToValue:     "Moves the watermark. The next load reads from there, less the look-back.",
+		ToRun:       "Puts the watermark where it was before that run.",
+		ToBeginning: "Forgets the watermark, so that the next load reads every row.",
+		Undo:        "Takes back the latest reset, unless a load has followed it.",
+		Backfill:    "Loads the range again now, and leaves the watermark alone.",
+	}
+)
+
+func (f *form) View(width, height int) widget.Panel {
+	doc := widget.Doc{Width: min(width, dialog.Narrow+8)}
+	for _, field := range f.fields() {
+		focused := field == f.focus
+		switch field {
+		case f.modes:
+			doc.Line(widget.FieldLabel("Go to", labelWidth, focused) + widget.Choices(modeNames, int(f.mode)))
+		case f.earlier:
+			doc.Line(widget.FieldLabel("Run", labelWidth, focused) + f.chosenRun())
+		default:
+			doc.Line(field.input.View(labelWidth, doc.Width, focused))
+		}
+	}
+	doc.Gap()
+	doc.Text(theme.Dim, explanations[f.mode])
+	doc.Gap()
+	f.writeEffect(&doc)
+	for len(doc.Lines) < min(usualHeight, height) {
+		doc.Line("")
+	}
+	verb := "Reset "
+	if f.mode == Backfill {
+		verb = "Backfill "
+	}
+	return widget.Panel{Title: verb + f.table.Name + " on " + f.table.Link.Name, Foot: "enter shows the plan", Lines: doc.Lines, Width: doc.Width}
+}
+
+func (f *form) chosenRun() string {
+	switch {
+	case f.history.Loading():
+		return f.desk.Waiting("Reading the history")
+	case f.history.Err != nil:
+		return theme.Bad.Paint(f.history.Err.Error())
+	case len(f.history.Value) == 0:
+		return theme.Dim.Paint("none yet")
+	}
+	run := f.history.Value[f.run]
+	return theme.Accent.Paint("‹ ") +
+		theme.Plain.Paint(fmt.Sprintf("#%d %s, %s, %s", run.ID, run.Kind, run.Started.Local().Format("2006-01-02 15:04"), run.Status)) +
+		theme.Accent.Paint(" ›")
+}
+
+func (f *form) writeEffect(doc *widget.Doc) {
+	switch p := f.effect.Value; {
+	case f.typing.Loading() || f.effect.Loading():
+		doc.Line(f.desk.Waiting("Counting rows"))
+	case f.effect.Err != nil:
+		doc.Failure(f.effect.Err)
+	case p == nil && f.table.Status.Ready():
+		doc.Field("watermark", text.Mark(f.table.Status.Value.Watermark))
+	case p != nil:
+		if f.mode == ToValue {
+			doc.Field("understood", f.value.input.Trimmed()+" as "+text.Mark(p.After))
+		}
+		plan.Effects(doc, p)
+		doc.Gap()
+		plan.Hazards(doc, p)
+	}
+}

@@ -1,0 +1,143 @@
+package runs
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+const barLines = 3
+
+// Bar draws the lines above the footer: progress while anything runs, and then the result.
+func (q *Queue) Bar(width int) []string {
+	var lines []string
+	for _, j := range q.batch {
+		if j.state == running && len(lines) < barLines {
+			lines = append(lines, q.progress(j, width))
+		}
+	}
+	switch {
+	case len(q.batch) > 1:
+		lines = append(lines, q.tally())
+	case len(q.batch) == 1 && !q.Active():
+		lines = append(lines, q.result(q.batch[0]))
+	}
+	if len(lines) > 0 && !q.Active() {
+		hint := "  " + theme.Accent.Paint(keys.Tabs[4].Label()) + theme.Dim.Paint(" details")
+		lines[len(lines)-1] = text.Spread(lines[len(lines)-1], hint, width)
+	}
+	return lines
+}
+
+// name has the profile in front once the user has moved on to another.
+func (q *Queue) name(j *job) string {
+	if j.table.Link != q.desk.Link {
+		return theme.Strong.Paint(j.table.Link.Name + "/" + j.table.Name)
+	}
+	return theme.Strong.Paint(j.table.Name)
+}
+
+func (q *Queue) progress(j *job, width int) string {
+	lead := theme.Accent.Paint(q.desk.Spinner()) + " " + q.name(j) + "  "
+	e := j.event.Load()
+	switch {
+	case j.cancelled:
+		return lead + theme.Warn.Paint("cancelling…")
+	case e == nil:
+		return lead + theme.Dim.Paint("starting…")
+	case e.Retry != "":
+		return lead + theme.Warn.Paint(e.Retry)
+	}
+	step := theme.Plain.Paint(fmt.Sprintf("%d/%d %s", e.Step, e.Steps, e.Title))
+	if e.Total == 0 {
+		return lead + step + "  " + theme.Dim.Paint(text.Took(e.Elapsed))
+	}
+	figures := fmt.Sprintf(" %3d%%  %s/%s", min(e.Rows*100/e.Total, 100), text.Rough(float64(e.Rows)), text.Rough(float64(e.Total)))
+	if rate, left, ok := pace(e); ok {
+		figures += fmt.Sprintf("  %s rows/s  %s left", text.Rough(rate), left)
+	}
+	// The figures get a fixed room, so that the meter holds still.
+	const figuresWidth, widestStep = 40, 40
+	room := width - text.Width(lead) - figuresWidth
+	stepWidth := min(room*2/3, widestStep)
+	return lead + text.Fit(step, stepWidth-1) + " " + widget.Meter(e.Rows, e.Total, min(room-stepWidth, 40)) + figures
+}
+
+// pace is measured from the rows that are done, so there is none before the first of them.
+func pace(e *engine.Event) (rate float64, left string, ok bool) {
+	if e.Rows == 0 || e.Elapsed <= 0 {
+		return 0, "", false
+	}
+	rate = float64(e.Rows) / e.Elapsed.Seconds()
+	remaining := time.Duration(float64(max(e.Total-e.Rows, 0)) / rate * float64(time.Second))
+	return rate, (remaining + time.Second - 1).Truncate(time.Second).String(), true
+}
+
+func (q *Queue) result(j *job) string {
+	run, outcome := j.run, j.outcome()
+	style := widget.OutcomeStyle(outcome)
+	switch {
+	case outcome == engine.Cancelled:
+		return style.Paint("■ ") + q.name(j) + style.Paint(" cancelled. "+kept(j))
+	case outcome != engine.OK:
+		return style.Paint("✗ ") + q.name(j) + style.Paint(" "+string(outcome)+": "+j.err.Error())
+	}
+	line := style.Paint("✓ ") + q.name(j) + " " + string(j.kind) + "  "
+	if j.kind == engine.KindReset {
+		return line + theme.Plain.Paint(text.Move(run.Before, run.After)) + theme.Dim.Paint("  u undoes")
+	}
+	line += widget.Tally(run.Inserted, run.Updated, run.Deleted) + theme.Dim.Paint("  in "+text.Took(run.Duration))
+	if n := len(run.Warnings); n > 0 {
+		line += theme.Warn.Paint("  ! " + text.Plural(n, "warning"))
+	}
+	return line
+}
+
+// kept says what a run that did not finish has left behind.
+func kept(j *job) string {
+	run := j.run
+	changed := run.Inserted + run.Updated + run.Deleted
+	switch {
+	case changed == 0 && (run.Before == run.After || run.After == ""):
+		return "Nothing was changed."
+	case j.kind != engine.KindLoad:
+		return "Kept " + text.Plural(changed, "row") + "."
+	}
+	return "Kept " + text.Plural(changed, "row") + "; the next load resumes at " + text.Mark(run.After) + "."
+}
+
+func (q *Queue) tally() string {
+	counts := map[engine.Outcome]int{}
+	var failed []string
+	var total engine.Run
+	done := 0
+	for _, j := range q.batch {
+		if j.state != ended {
+			continue
+		}
+		done++
+		counts[j.outcome()]++
+		total.Inserted += j.run.Inserted
+		total.Updated += j.run.Updated
+		total.Deleted += j.run.Deleted
+		if j.outcome() == engine.Failed {
+			failed = append(failed, j.table.Name)
+		}
+	}
+	line := theme.Strong.Paint(fmt.Sprintf("%d of %s", done, text.Plural(len(q.batch), "run")))
+	for _, outcome := range []engine.Outcome{engine.OK, engine.Busy, engine.Cancelled, engine.Failed} {
+		if counts[outcome] > 0 {
+			line += widget.OutcomeStyle(outcome).Paint(fmt.Sprintf("  %d %s", counts[outcome], outcome))
+		}
+	}
+	if failed != nil {
+		line += theme.Bad.Paint(" (" + text.Head(strings.Join(failed, ", "), 30) + ")")
+	}
+	return line + "   " + widget.Tally(total.Inserted, total.Updated, total.Deleted)
+}

@@ -1,0 +1,101 @@
+package runs
+
+import (
+	"fmt"
+
+	"tidemark/engine"
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+// set confirms the load of several tables of one profile.
+type set struct {
+	queue   *Queue
+	link    *desk.Link
+	tables  []*desk.Table
+	options engine.LoadOptions
+	atOnce  int
+	reader  widget.Reader
+	buttons dialog.Buttons
+}
+
+// ReviewSet asks whether to load tables of the selected profile. It leaves out those that are running.
+func (q *Queue) ReviewSet(tables []*desk.Table) {
+	s := &set{queue: q, link: q.desk.Link}
+	for _, t := range tables {
+		if t.Activity == "" {
+			s.tables = append(s.tables, t)
+		}
+	}
+	if s.tables == nil {
+		q.desk.Refuse("Those tables are running already")
+		return
+	}
+	s.atOnce = s.allowed(usualAtOnce)
+	q.desk.Open(s)
+}
+
+func (s *set) allowed(wanted int) int { return s.link.Engine.Parallelism(min(wanted, len(s.tables))) }
+
+func (s *set) massDelete() option {
+	return option{keys.MassDelete, "allow a mass delete", &s.options.AllowMassDelete}
+}
+
+func (s *set) Commands() []keys.Command {
+	commands := append(s.buttons.Commands(s.agree, s.queue.desk.Closer(s), ""), s.reader.Commands()...)
+	return append(commands,
+		keys.MassDelete.Do(func() { s.options.AllowMassDelete = !s.options.AllowMassDelete }),
+		keys.MoreAtOnce.Do(func() { s.atOnce++ }).Unless(
+			keys.If(s.atOnce == len(s.tables), "That is every table at once"),
+			keys.If(s.allowed(s.atOnce+1) == s.atOnce, s.link.Driver.Title()+" takes no more loads at once")),
+		keys.FewerAtOnce.Do(func() { s.atOnce-- }).Unless(keys.If(s.atOnce == 1, "That is one table at a time")),
+	)
+}
+
+func (s *set) action() string {
+	return "Load " + text.Plural(len(s.tables), "table") + " on " + s.link.Name
+}
+
+func (s *set) agree() {
+	start := func() {
+		s.queue.desk.Close(s)
+		jobs := make([]*job, len(s.tables))
+		for i, t := range s.tables {
+			jobs[i] = &job{table: t, kind: engine.KindLoad, options: s.options, atOnce: s.atOnce}
+		}
+		s.queue.add(jobs...)
+	}
+	if s.link.Production && s.options.AllowMassDelete {
+		dialog.Challenge(s.queue.desk, s.action()+", however many rows that deletes.", s.link.Name, start)
+		return
+	}
+	start()
+}
+
+func (s *set) View(width, height int) widget.Panel {
+	width = min(width, dialog.Narrow)
+	question := []string{
+		theme.Dim.Paint(text.Repeat("─", width)),
+		s.massDelete().view() + "   " + theme.Accent.Paint("+ -") + theme.Dim.Paint(fmt.Sprintf(" %d at a time", s.atOnce)),
+		s.buttons.View(s.action()+"?", width),
+	}
+	lines := s.reader.View(width, height-len(question), func(doc *widget.Doc) {
+		doc.Text(theme.Dim, "Each table is planned when its turn comes. One failure does not stop the others.")
+		doc.Gap()
+		for _, t := range s.tables {
+			pending := theme.Dim.Paint("not counted")
+			if n := t.Status.Value.Pending; n != nil {
+				pending = text.Count(*n) + " pending"
+			}
+			doc.Line(text.Spread(theme.Plain.Paint(t.Name), "  "+pending, width))
+		}
+	})
+	return widget.Panel{
+		Title: s.action(), Aside: productionNote(s.link), Foot: s.reader.Position(),
+		Lines: append(lines, question...), Width: width, Danger: s.options.AllowMassDelete,
+	}
+}

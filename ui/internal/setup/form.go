@@ -1,0 +1,128 @@
+// Package setup gets a user started, and edits profiles and tables.
+package setup
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+	"github.com/charmbracelet/huh"
+
+	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/text"
+	"tidemark/ui/internal/theme"
+	"tidemark/ui/internal/widget"
+)
+
+const tallestForm = 20
+
+// form is a huh form as a dialog.
+type form struct {
+	desk          *desk.Desk
+	title         string
+	huh           *huh.Form
+	done          func()
+	width, height int
+}
+
+// ask opens a form, and calls done once it has been filled in.
+func ask(d *desk.Desk, title string, done func(), groups ...*huh.Group) {
+	f := &form{desk: d, title: title, done: done, huh: huh.NewForm(groups...).WithTheme(theme.Form())}
+	d.Open(f)
+	d.Send(f.huh.Init())
+}
+
+func (f *form) Commands() []keys.Command {
+	if list, ok := f.huh.GetFocusedField().(interface{ GetFiltering() bool }); ok && list.GetFiltering() {
+		return nil // esc belongs to the list's filter
+	}
+	return []keys.Command{keys.Cancel.Do(f.desk.Closer(f))}
+}
+
+func (f *form) Update(msg tea.Msg) {
+	_, cmd := f.huh.Update(msg)
+	f.desk.Send(cmd)
+	if f.huh.State == huh.StateCompleted {
+		f.desk.Close(f)
+		f.done()
+	}
+}
+
+func (f *form) View(width, height int) widget.Panel {
+	width, height = min(width, dialog.Narrow), min(height, tallestForm)
+	if width != f.width || height != f.height {
+		f.width, f.height = width, height
+		f.huh.WithWidth(width).WithHeight(height - 1) // huh leaves out the line above its help
+		f.huh.Update(nil)                             // which lays it out again
+	}
+	return widget.Panel{Title: f.title, Lines: strings.Split(f.huh.View(), "\n"), Width: width}
+}
+
+func input(title, description string, value *string) *huh.Input {
+	return huh.NewInput().Title(title).Description(description).Value(value)
+}
+
+// line is an input that stands on one line with its title.
+func line(title, example string, value *string) *huh.Input {
+	const titleWidth = 18
+	return huh.NewInput().Title(text.Fit(title, titleWidth)).Placeholder(example).Inline(true).Value(value)
+}
+
+// choice is a selection on one line.
+func choice[T comparable](title string, value *T, options ...huh.Option[T]) *huh.Select[T] {
+	return huh.NewSelect[T]().Title(title).Options(options...).Inline(true).Value(value)
+}
+
+func yesNo(title string, value *bool) *huh.Select[bool] {
+	return choice(title, value, huh.NewOption("no", false), huh.NewOption("yes", true))
+}
+
+// options are choices whose text comes from a database.
+func options(values []string) []huh.Option[string] {
+	list := make([]huh.Option[string], len(values))
+	for i, value := range values {
+		list[i] = huh.NewOption(text.Clean(value), value)
+	}
+	return list
+}
+
+func required(value string) error {
+	if strings.TrimSpace(value) == "" {
+		return errors.New("this is needed")
+	}
+	return nil
+}
+
+// edit changes the configuration in the background. That cannot be taken back half-way, so
+// no key cancels it.
+func edit(d *desk.Desk, change func() error, then func(error)) {
+	wait := &saving{d}
+	d.Open(wait)
+	d.Go(func(context.Context) task.Reply {
+		err := change()
+		return func() {
+			d.Close(wait)
+			then(err)
+		}
+	})
+}
+
+type saving struct{ desk *desk.Desk }
+
+func (*saving) Commands() []keys.Command { return nil }
+
+func (s *saving) View(width, _ int) widget.Panel {
+	return widget.Panel{Title: "Configuration", Lines: []string{s.desk.Waiting("Saving")}, Width: min(width, dialog.Narrow)}
+}
+
+// retry reports a failure, and offers the way back to what was typed.
+func retry(d *desk.Desk, title string, err error, back func(), more ...dialog.Item) {
+	dialog.Offer(d, &dialog.Menu{
+		Title: title, Intro: func(doc *widget.Doc) { doc.Failure(err) },
+		Items: append([]dialog.Item{{Label: "Back to the form", Run: back}}, more...),
+	})
+}
