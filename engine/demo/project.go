@@ -31,12 +31,17 @@ type example struct {
 }
 
 func examples() []example {
+	const modified = "data_modificacao"
 	table := func(name, watermark string, key ...string) engine.Table {
-		return engine.Table{Name: name, Source: "origem_" + name, Target: "dw_" + name, Key: key, Watermark: watermark}
+		t := engine.Table{Name: name, Source: "origem_" + name, Target: "dw_" + name, Key: key, Watermark: watermark}
+		if watermark == modified {
+			t.Timezone = "UTC"
+		}
+		return t
 	}
-	vendas := table("vendas", "data_modificacao", "id_venda")
+	vendas := table("vendas", modified, "id_venda")
 	vendas.Deletes = engine.Deletes{When: "eliminado = 1"}
-	clientes := table("clientes", "data_modificacao", "id_cliente")
+	clientes := table("clientes", modified, "id_cliente")
 	clientes.Deletes = engine.Deletes{When: "encerrado_em IS NOT NULL", TargetFlag: "eliminado"}
 	leituras := table("leituras", "id_leitura", "id_leitura")
 	leituras.BatchRows = 10_000
@@ -44,10 +49,10 @@ func examples() []example {
 	return []example{
 		{"Sales. A row that the source marks as deleted leaves the target.", vendas},
 		{"Customers. A closed account stays in the target, with a flag.", clientes},
-		{"Stock has a composite key.", table("stock", "data_modificacao", "loja", "sku")},
+		{"Stock has a composite key.", table("stock", modified, "loja", "sku")},
 		{"Payments are only ever added, so their ID is the watermark.", table("pagamentos", "id_pagamento", "id_pagamento")},
 		{"Sensor readings: a backlog large enough to watch, committed in ranges.", leituras},
-		{"Something is wrong with the products. Try verify, why and doctor.", table("produtos", "data_modificacao", "sku")},
+		{"Something is wrong with the products. Try verify, why and doctor.", table("produtos", modified, "sku")},
 	}
 }
 
@@ -58,6 +63,9 @@ func configText() string {
 	for _, t := range examples() {
 		fmt.Fprintf(&b, "  # %s\n  %s:\n    source: %s\n    target: %s\n    key: [%s]\n    watermark: %s\n",
 			t.about, t.Name, t.Source, t.Target, strings.Join(t.Key, ", "), t.Watermark)
+		if t.Timezone != "" {
+			fmt.Fprintf(&b, "    timezone: %s\n", t.Timezone)
+		}
 		if t.BatchRows > 0 {
 			fmt.Fprintf(&b, "    batch_rows: %d\n", t.BatchRows)
 		}

@@ -4,7 +4,7 @@ BEGIN;
 -- Sales come in two waves, which the histogram shows.
 INSERT INTO origem_vendas (id_venda, cliente, total, estado, data_modificacao, nota)
 SELECT 5000 + n, name, amount, 'pendente',
-       datetime('now', '-530 minutes', CAST(n * 255 + 1900 * sin(n / 9.0) AS INTEGER) || ' seconds'),
+       datetime('now', '-530 minutes', CAST(n * 245 + 1900 * sin(n / 9.0) AS INTEGER) || ' seconds'),
        iif(n % 4 = 0, 'entrega em ' || city, NULL)
 FROM samples WHERE n <= 120;
 

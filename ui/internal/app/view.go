@@ -17,7 +17,8 @@ const (
 	// wideEnough is the width from which the lists and the table stand side by side.
 	wideEnough = 100
 	// tallEnough is the height of the lists from which the About panel joins them.
-	tallEnough = 20
+	tallEnough   = 20
+	dialogMargin = 2
 )
 
 func (m *Model) sideBySide() bool { return m.width >= wideEnough && !m.zoomed }
@@ -86,7 +87,7 @@ func (m *Model) body(height int) []string {
 	if m.desk.Link != nil {
 		under = m.panes(height, false)
 	}
-	panel := top.View(m.width-widget.PanelSides, height-widget.PanelEnds)
+	panel := top.View(m.width-widget.PanelSides-2*dialogMargin, height-widget.PanelEnds)
 	box := panel.Draw(panel.Width+widget.PanelSides, min(len(panel.Lines)+widget.PanelEnds, height), true)
 	return widget.Overlay(under, box, m.width)
 }

@@ -94,9 +94,9 @@ func (t *Tab) Key() []string {
 	return widget.KeyTexts(current(row)[:t.grid.pinned])
 }
 
-// current is the version of a row to show: the source's, or the target's if it is to go.
+// current is the version of a row to show: the source's, if it has one.
 func current(r *engine.Row) []engine.Cell {
-	if r.New == nil || r.Change == engine.Delete && r.Old != nil {
+	if len(r.New) == 0 {
 		return r.Old
 	}
 	return r.New

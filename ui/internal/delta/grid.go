@@ -14,7 +14,7 @@ const (
 	gutter      = 4 // the cursor and the sign of the change
 	gap         = 2
 	arrow       = " → "
-	narrowest   = 8 // a column with less room than this is left for scrolling
+	narrowest   = 12 // a column with less room than this is left for scrolling
 )
 
 type look struct {
@@ -150,8 +150,8 @@ func cell(r *engine.Row, s slot, style theme.Style) string {
 		}
 		return paint(value, min(s.width, widestValue), style)
 	}
-	// Where both do not fit, the old value gives way first.
+	// Where both do not fit, the old value gives way.
 	room := s.width - text.Width(arrow)
-	before := paint(*old, min(max(room-cellWidth(value), room/3), widestValue), theme.Dim)
+	before := paint(*old, min(max(room-cellWidth(value), 1), widestValue), theme.Dim)
 	return before + theme.Dim.Paint(arrow) + paint(value, min(room-text.Width(before), widestValue), style.Bold())
 }

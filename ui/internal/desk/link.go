@@ -49,9 +49,9 @@ type Table struct {
 	Polled, Counting bool
 	// Cheap says that the pending rows can be counted without a scan.
 	Cheap bool
-	// Revision grows whenever what is shown of the table may be out of date.
-	Revision int
-	Marked   bool
+	// Revision grows with each Touch, and Drift with each change that the auto-refresh notices.
+	Revision, Drift int
+	Marked          bool
 	// Activity is "queued" or "running" while this workbench has a run of the table.
 	Activity string
 }

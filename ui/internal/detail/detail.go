@@ -74,8 +74,12 @@ func (p *Pane) Sync(t *desk.Table, visible, focused bool) {
 		return
 	}
 	p.asked = p.asked || focused
-	if p.loaded[p.active] != t.Revision+1 && p.affordable() && (focused || !p.settle.Loading()) {
-		p.loaded[p.active] = t.Revision + 1
+	revision := t.Revision + 1
+	if p.active != Health { // whose scans a clock should not repeat
+		revision += t.Drift
+	}
+	if p.loaded[p.active] != revision && p.affordable() && (focused || !p.settle.Loading()) {
+		p.loaded[p.active] = revision
 		p.tabs[p.active].Load()
 	}
 	if p.active == Delta {

@@ -64,7 +64,7 @@ var (
 	Reset    = table.add("X", "reset", "Move the watermark")
 	Backfill = table.add("b", "backfill", "Load a range again, leaving the watermark alone")
 	Undo     = table.add("u", "", "Undo the latest reset")
-	Repair   = table.add("R", "", "Repair the differences that verify finds")
+	Repair   = table.add("R", "repair", "Repair the differences that verify finds")
 	Count    = table.add("c", "", "Count its pending rows, even if that takes a full scan")
 	Export   = table.add("E", "", "Export the load as a stored procedure or a pipeline")
 )
@@ -96,13 +96,15 @@ var (
 	FilterKind = delta.add("f", "kind", "Show only new, changed or deleted rows")
 	FilterKey  = delta.add("/", "key", "Filter by key")
 	SaveRows   = delta.add("s", "save", "Save every row that passes the filters, as CSV or JSON")
-	CopyRow    = delta.add("y", "", "Copy the row as JSON")
+	CopyRow    = delta.add("y", "copy", "Copy the row as JSON")
 )
 
 // Keys of a script.
 var (
 	Dialect    = plan.add("d", "dialect", "Show the plan in the next database's SQL")
 	Explain    = plan.add("e", "explain", "Ask the server for its own query plan")
+	NextStep   = plan.add("J", "next step", "Scroll to the next step")
+	PrevStep   = plan.add("K", "", "Scroll to the previous step")
 	CopyScript = plan.add("y", "copy", "Copy the script")
 	SaveScript = plan.add("s", "save", "Save the script")
 )

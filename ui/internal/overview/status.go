@@ -62,7 +62,7 @@ func (p *Tables) read(t *desk.Table, options engine.StatusOptions) {
 			t.Cheap = now.Pending != nil
 		}
 		if t.Polled && t.Cheap && (now.Watermark != before.Watermark || known(now.Pending) != known(before.Pending)) {
-			t.Revision++
+			t.Drift++
 		}
 		t.Polled = false
 		if orders[p.order].rank != nil {

@@ -4,6 +4,7 @@ package plan
 
 import (
 	"fmt"
+	"strings"
 
 	"tidemark/engine"
 	"tidemark/ui/internal/sqlcolor"
@@ -39,8 +40,14 @@ func (s Sheet) Write(doc *widget.Doc) {
 	Hazards(doc, s.Plan)
 	doc.Gap()
 	Effects(doc, s.Plan)
+	outline := make([]string, len(s.Steps))
+	for i, step := range s.Steps {
+		outline[i] = fmt.Sprintf("%d.\u00a0%s", i+1, step.Title) // a line never breaks after the number
+	}
+	doc.StyledField("steps", theme.Dim, strings.Join(outline, "  "))
 	for i, step := range s.Steps {
 		doc.Gap()
+		doc.Stop()
 		title := step.Title
 		if step.PerRange && s.Ranges > 1 {
 			title += fmt.Sprintf(" (for each of %s ranges)", text.Count(s.Ranges))

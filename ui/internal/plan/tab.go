@@ -43,7 +43,7 @@ func (t *Tab) Stop() { t.sheet.Stop() }
 func (t *Tab) Commands() []keys.Command {
 	p := t.sheet.Value.Plan
 	noPlan := keys.If(!t.sheet.Ready(), "There is no plan yet")
-	return append(t.reader.Commands(),
+	return append(append(t.reader.Commands(), t.reader.StepCommands()...),
 		keys.Dialect.Do(t.nextDialect),
 		keys.Explain.Do(t.explain),
 		keys.CopyScript.Do(func() { t.desk.Copy("the script", p.Script()) }).Unless(noPlan),

@@ -65,7 +65,7 @@ func (q *Queue) progress(j *job, width int) string {
 	// The figures get a fixed room, so that the meter holds still.
 	const figuresWidth, widestStep = 40, 40
 	room := width - text.Width(lead) - figuresWidth
-	stepWidth := min(room*2/3, widestStep)
+	stepWidth := min(room*4/5, widestStep)
 	return lead + text.Fit(step, stepWidth-1) + " " + widget.Meter(e.Rows, e.Total, min(room-stepWidth, 40)) + figures
 }
 
@@ -93,8 +93,8 @@ func (q *Queue) result(j *job) string {
 		return line + theme.Plain.Paint(text.Move(run.Before, run.After)) + theme.Dim.Paint("  u undoes")
 	}
 	line += widget.Tally(run.Inserted, run.Updated, run.Deleted) + theme.Dim.Paint("  in "+text.Took(run.Duration))
-	if n := len(run.Warnings); n > 0 {
-		line += theme.Warn.Paint("  ! " + text.Plural(n, "warning"))
+	if len(run.Warnings) > 0 {
+		line += theme.Warn.Bold().Paint("  !")
 	}
 	return line
 }
@@ -109,7 +109,7 @@ func kept(j *job) string {
 	case j.kind != engine.KindLoad:
 		return "Kept " + text.Plural(changed, "row") + "."
 	}
-	return "Kept " + text.Plural(changed, "row") + "; the next load resumes at " + text.Mark(run.After) + "."
+	return "Kept " + text.Plural(changed, "row") + ", up to " + text.Mark(run.After) + ". The next load resumes there."
 }
 
 func (q *Queue) tally() string {

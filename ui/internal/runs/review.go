@@ -3,6 +3,7 @@ package runs
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"tidemark/engine"
@@ -99,7 +100,7 @@ func (r *review) Commands() []keys.Command {
 	if r.sheet.Loading() {
 		blocked = "The plan is not ready yet"
 	}
-	commands := append(r.buttons.Commands(r.agree, r.queue.desk.Closer(r), blocked), r.reader.Commands()...)
+	commands := slices.Concat(r.buttons.Commands(r.agree, r.queue.desk.Closer(r), blocked), r.reader.Commands(), r.reader.StepCommands())
 	for _, o := range r.options() {
 		commands = append(commands, o.key.Do(func() {
 			*o.on = !*o.on

@@ -15,7 +15,11 @@ const labelWidth = 12
 type Doc struct {
 	Width int
 	Lines []string
+	stops []int
 }
+
+// Stop marks the next line as one that a Reader can jump to.
+func (d *Doc) Stop() { d.stops = append(d.stops, len(d.Lines)) }
 
 // Line adds a line that is already painted.
 func (d *Doc) Line(painted string) { d.Lines = append(d.Lines, painted) }

@@ -55,7 +55,7 @@ func (in *Input) View(labelWidth, width int, focused bool) string {
 	case in.Value() == "" && focused:
 		return lead + theme.Plain.Inverse().Paint(" ") + theme.Dim.Paint(in.Example)
 	case in.Value() == "":
-		return lead + " " + theme.Dim.Paint(in.Example)
+		return lead + theme.Dim.Paint(in.Example)
 	case !focused:
 		return lead + theme.Plain.Paint(in.Value())
 	case in.field.Width != room:

@@ -2,6 +2,7 @@ package widget
 
 import (
 	"fmt"
+	"slices"
 
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
@@ -86,6 +87,20 @@ type Reader struct {
 
 // Stale says that the content has changed.
 func (r *Reader) Stale() { r.doc = nil }
+
+// StepCommands jump between the Doc's stops.
+func (r *Reader) StepCommands() []keys.Command {
+	if r.doc == nil || r.doc.stops == nil {
+		return nil
+	}
+	stops := append([]int{0}, r.doc.stops...)
+	before, _ := slices.BinarySearch(stops, r.top)
+	after, _ := slices.BinarySearch(stops, r.top+1)
+	return []keys.Command{
+		keys.NextStep.Do(func() { r.top = max(r.top, stops[min(after, len(stops)-1)]) }),
+		keys.PrevStep.Do(func() { r.top = stops[max(before-1, 0)] }),
+	}
+}
 
 // View returns the lines in view of the Doc that write fills.
 func (r *Reader) View(width, height int, write func(*Doc)) []string {
