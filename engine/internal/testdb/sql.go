@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"tidemark/engine"
 )
@@ -86,7 +87,11 @@ func (db *DB) Literal(value any) string {
 	case nil:
 		return "NULL"
 	case string:
-		return db.Pick("'", "'", "N'") + strings.ReplaceAll(value, "'", "''") + "'"
+		quoted := "'" + strings.ReplaceAll(value, "'", "''") + "'"
+		if strings.ContainsFunc(value, func(r rune) bool { return r > unicode.MaxASCII }) {
+			return db.Pick("", "", "N") + quoted
+		}
+		return quoted
 	case time.Time:
 		return "'" + value.Format(TimeLayout) + "'"
 	case bool:
