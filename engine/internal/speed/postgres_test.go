@@ -1,0 +1,102 @@
+//go:build unix
+
+package speed
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"tidemark/engine"
+	"tidemark/engine/internal/testdb"
+)
+
+func psql(db *testdb.DB, script string) *exec.Cmd {
+	command := exec.Command("psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", db.URL())
+	command.Stdin = strings.NewReader(script)
+	return command
+}
+
+func BenchmarkPostgres(b *testing.B) {
+	need(b, "psql")
+	binary := build(b)
+	for _, millions := range []int{1, 10} {
+		b.Run(fmt.Sprint(millions, "M"), func(b *testing.B) {
+			rows := millions * 1_000_000
+			db, other := testdb.NewDurable(b, engine.Postgres), testdb.NewDurable(b, engine.Postgres)
+			fillSource(db, rows)
+			db.Exec("VACUUM ANALYZE {src}")
+			same, across := newProject(b, binary, db, db, db.URL()), newProject(b, binary, db, other, other.URL())
+			fmt.Println()
+			firstLoads(b, same, across, rows)
+			deltas(b, same, across, rows)
+		})
+	}
+}
+
+// settle keeps one job from paying for the dirty pages and the vacuum of the one before.
+func settle(db *testdb.DB, table string) {
+	db.Exec("ALTER TABLE {" + table + "} SET (autovacuum_enabled = off)")
+	db.Exec("CHECKPOINT")
+}
+
+func firstLoads(b *testing.B, same, across project, rows int) {
+	db, other := same.target, across.target
+	var loadSame, loadAcross, insert, pipe series
+	for range rounds {
+		for _, p := range []project{same, across} {
+			p.target.Exec("DROP TABLE IF EXISTS {by_hand}")
+			create(p.target, "by_hand")
+			p.startOver()
+		}
+		settle(db, "by_hand")
+		insert.time(b, psql(db, db.Expand("INSERT INTO {by_hand} SELECT * FROM {src};")))
+		settle(db, "dst")
+		same.call(&loadSame, "run", counts{Inserted: rows})
+		settle(other, "by_hand")
+		pipe.time(b, exec.Command("sh", "-c", `psql -X -c "$1" "$2" | psql -X -q -c "$3" "$4"`, "sh",
+			db.Expand("COPY {src} TO STDOUT (FORMAT binary)"), db.URL(), other.Expand("COPY {by_hand} FROM STDIN (FORMAT binary)"), other.URL()))
+		settle(other, "dst")
+		across.call(&loadAcross, "run", counts{Inserted: rows})
+	}
+	for _, table := range []string{"dst", "by_hand"} {
+		for _, target := range []*testdb.DB{db, other} {
+			arrived(b, db, target, table)
+			target.Exec("VACUUM ANALYZE {" + table + "}")
+		}
+	}
+	report("first load, same database", &loadSame, &insert)
+	report("first load, between databases", &loadAcross, &pipe)
+}
+
+func deltas(b *testing.B, same, across project, rows int) {
+	db := same.target
+	prepareRecipe(db)
+	var deltaSame, deltaAcross, script, idle, idleScript, status, preview series
+	for round := range rounds {
+		change(db, rows, round)
+		db.Exec("VACUUM ANALYZE {src}")
+		same.call(&status, "status", counts{Pending: 2 * deltaRows})
+		same.call(&preview, "preview", counts{Insert: deltaRows, Update: deltaRows})
+		db.Exec("CHECKPOINT")
+		script.time(b, psql(db, recipe(db)))
+		db.Exec("CHECKPOINT")
+		same.call(&deltaSame, "run", counts{Inserted: deltaRows, Updated: deltaRows})
+		db.Exec("CHECKPOINT")
+		across.call(&deltaAcross, "run", counts{Inserted: deltaRows, Updated: deltaRows})
+		db.Exec("CHECKPOINT")
+		for range 3 {
+			idleScript.time(b, psql(db, recipe(db)))
+			same.call(&idle, "run", counts{})
+		}
+	}
+	arrived(b, db, db, "by_hand")
+	arrived(b, db, db, "dst")
+	arrived(b, db, across.target, "dst")
+	report("delta, same database", &deltaSame, &script)
+	report("delta, between databases", &deltaAcross, &script)
+	report("idle run", &idle, &idleScript)
+	report("status", &status, nil)
+	report("preview", &preview, nil)
+}
