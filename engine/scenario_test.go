@@ -1,0 +1,127 @@
+package engine_test
+
+import (
+	"slices"
+	"testing"
+
+	"tidemark/engine"
+	"tidemark/engine/internal/proof"
+)
+
+// scenario leads to one kind of plan. Its source starts with the sales 1 to 6.
+type scenario struct {
+	name      string
+	unkeyed   bool
+	batchRows int
+	staging   bool
+	// change, if set, follows a first load.
+	change func(*proof.Rig)
+	// plan is nil for a load.
+	plan func(*proof.Rig, *engine.Engine) (*engine.Plan, error)
+
+	// step is the title of a step that only this kind of plan has.
+	step    string
+	ranges  int
+	changes proof.Changes
+	// watermark is the hour at which the plan leaves it.
+	watermark int
+}
+
+func editAndAdd(r *proof.Rig) {
+	r.Source.Exec("UPDATE {src} SET total = 1, modified = ? WHERE id = 2", proof.Hour(7))
+	r.Source.Exec("UPDATE {src} SET total = -1, modified = ? WHERE id = 3", proof.Hour(9))
+	r.AddSales(8, 10)
+}
+
+func editUnseen(r *proof.Rig) {
+	r.Source.Exec("UPDATE {src} SET total = 1 WHERE id IN (1, 4)")
+	r.Target.Exec("DELETE FROM {dst} WHERE id = 2")
+}
+
+func scenarios() []scenario {
+	first, delta := proof.Changes{Inserted: 6}, proof.Changes{Inserted: 3, Updated: 2}
+	return []scenario{
+		{name: "append", step: "Copy rows into the empty target", ranges: 1, changes: first, watermark: 6},
+		{name: "append_in_ranges", batchRows: 3, step: "Copy rows into the empty target", ranges: 2, changes: first, watermark: 6},
+		{name: "staged_once", unkeyed: true, batchRows: 3, staging: true, step: "Stage the delta", ranges: 2, changes: first, watermark: 6},
+		{name: "delta", change: editAndAdd, step: "Merge into the target", ranges: 1, changes: delta, watermark: 10},
+		{name: "delta_in_ranges", change: editAndAdd, batchRows: 3, step: "Empty the staging", ranges: 2, changes: delta, watermark: 10},
+		{
+			name: "backfill", change: editUnseen, batchRows: 2, step: "Record the counts", ranges: 2, changes: proof.Changes{Inserted: 1, Updated: 2}, watermark: 6,
+			plan: func(r *proof.Rig, e *engine.Engine) (*engine.Plan, error) {
+				return e.PlanLoad(r.Context(), r.Table.Name, engine.LoadOptions{From: "2025-01-01 01:00", To: "2025-01-01 04:00"})
+			},
+		},
+		{
+			name: "reset", change: func(*proof.Rig) {}, step: "Move the watermark", ranges: 1, watermark: 2,
+			plan: func(r *proof.Rig, e *engine.Engine) (*engine.Plan, error) {
+				return e.PlanReset(r.Context(), r.Table.Name, engine.ResetOptions{To: "2025-01-01 02:00"})
+			},
+		},
+		{
+			name: "repair", step: "Record the counts", ranges: 1, changes: proof.Changes{Inserted: 1, Updated: 2, Deleted: 1}, watermark: 6,
+			change: func(r *proof.Rig) {
+				editUnseen(r)
+				r.Source.Exec("DELETE FROM {src} WHERE id = 3")
+			},
+			plan: func(r *proof.Rig, e *engine.Engine) (*engine.Plan, error) {
+				return e.PlanRepair(r.Context(), r.Table.Name, engine.RepairOptions{DeleteExtra: true})
+			},
+		},
+	}
+}
+
+// bench is a scenario that is ready to run, on a tapped engine.
+type bench struct {
+	*proof.Rig
+	scenario
+	engine *engine.Engine
+	tap    *tap
+	shown  *engine.Plan
+}
+
+// inEach runs the scenarios one after another on the rig's databases.
+func inEach(t *testing.T, r *proof.Rig, chosen []scenario, test func(*testing.T, *bench)) {
+	for _, s := range chosen {
+		t.Run(s.name, func(t *testing.T) { test(t, prepare(r.For(t), s)) })
+	}
+}
+
+func named(names ...string) []scenario {
+	return slices.DeleteFunc(scenarios(), func(s scenario) bool { return !slices.Contains(names, s.name) })
+}
+
+func prepare(r *proof.Rig, s scenario) *bench {
+	r.Drop(proof.Written()...)
+	r.CreateSource(proof.Sales, !s.unkeyed)
+	r.AddSales(1, 6)
+	if r.Table.BatchRows = s.batchRows; s.staging {
+		r.Table.Staging = r.Target.Name("stg")
+	}
+	b := &bench{Rig: r, scenario: s, engine: r.Open()}
+	b.tap = tapInto(b.engine)
+	if s.change != nil {
+		_, err := b.engine.Load(r.Context(), r.Table.Name, engine.LoadOptions{}, nil)
+		r.Check(err)
+		s.change(r)
+	}
+	b.shown = b.newPlan()
+	if b.shown.Ranges != s.ranges || !slices.ContainsFunc(b.shown.Steps, func(step engine.Step) bool { return step.Title == s.step }) {
+		r.Fatalf("this is another kind of plan: want %d ranges and the step %q, got %d and %v", s.ranges, s.step, b.shown.Ranges, b.shown.Steps)
+	}
+	b.tap.take()
+	return b
+}
+
+func (b *bench) newPlan() *engine.Plan {
+	b.Helper()
+	plan := b.plan
+	if plan == nil {
+		plan = func(r *proof.Rig, e *engine.Engine) (*engine.Plan, error) {
+			return e.PlanLoad(r.Context(), r.Table.Name, engine.LoadOptions{})
+		}
+	}
+	p, err := plan(b.Rig, b.engine)
+	b.Check(err)
+	return p
+}
