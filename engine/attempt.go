@@ -15,7 +15,7 @@ import (
 )
 
 // settleTimeout bounds the rollback and the logging that follow a failure or a cancellation.
-const settleTimeout = 10 * time.Second
+const settleTimeout = 5 * time.Second
 
 // attempt is one execution of a plan. It sends the plan's steps and composes no SQL.
 type attempt struct {
@@ -193,6 +193,13 @@ func (a *attempt) settle(ctx context.Context, cause *Error) (err error) {
 	if a.target == nil || a.target.Conn == nil {
 		_ = a.engine.target.drain() // They were probably dropped too.
 		if a.target, err = a.engine.connect(ctx, a.engine.target); err != nil {
+			return err
+		}
+	}
+	if a.failedRole == sqlgen.Starts {
+		// There is probably no entry, and a write would wait for whatever stopped that step.
+		if err = a.readRun(ctx); err != nil || a.run.ID == 0 {
+			a.logged = err != nil
 			return err
 		}
 	}

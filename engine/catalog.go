@@ -124,9 +124,9 @@ func watermarkRank(c schema.Column, key []string) int {
 		return 5
 	case dated && namesChange.MatchString(c.Name):
 		return 4
-	case c.Type.Kind == schema.Int && (c.Identity || slices.Equal(key, []string{c.Name})):
-		return 3
 	case dated:
+		return 3
+	case c.Type.Kind == schema.Int && (c.Identity || slices.Equal(key, []string{c.Name})):
 		return 2
 	case c.Type.Kind == schema.Int:
 		return 1

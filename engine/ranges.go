@@ -89,9 +89,9 @@ func (s *session) rangeValues(from, to string, first bool) sqlgen.Bindings {
 
 func (s *session) walkIndex(ctx context.Context, w window, greatest string) ([]string, error) {
 	var cuts []string
-	query := s.job.Source.Fresh(s.job.NextCut(w.Window, s.batchRows()))
 	for from := s.start(s.job, w); ; from = cuts[len(cuts)-1] {
-		row, err := s.source.first(ctx, w.values.With(s.rangeValues(from, greatest, len(cuts) == 0)), query)
+		query := s.job.Source.Fresh(s.job.NextCut(len(cuts) == 0, s.batchRows()))
+		row, err := s.source.first(ctx, s.rangeValues(from, greatest, false), query)
 		if row == nil || row.Text(0) == greatest {
 			return cuts, err
 		}

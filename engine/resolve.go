@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"tidemark/engine/internal/db"
@@ -138,7 +139,7 @@ func (s *session) typeExpressions(ctx context.Context) error {
 	query := sqlgen.Select(columns, job.SourceName(), job.Where, userSQL(s.table.Deletes.When))
 	types, err := s.source.ResultTypes(ctx, sqlgen.Bindings{}.Inline(job.Source, query))
 	if db.Is(err, db.Invalid) || db.Is(err, db.Failure) {
-		return s.gone(s.table.ownSQL(), "", failure("the source refuses the SQL of %s: %v", s.table.Name, err).
+		return s.gone(s.table.ownSQL(), s.sqlField(), failure("the source refuses the SQL of %s: %v", s.table.Name, err).
 			hint("Check `where`, `expr` and `deletes.when`. They run on the source, in its dialect."))
 	}
 	if err != nil {
@@ -148,6 +149,20 @@ func (s *session) typeExpressions(ctx context.Context) error {
 		f.Origin = types[i+1]
 	}
 	return nil
+}
+
+// sqlField is the key that holds the user's SQL, if only one does.
+func (s *session) sqlField() string {
+	switch strings.TrimSpace(s.table.ownSQL()) {
+	case strings.TrimSpace(s.table.Where):
+		return "where"
+	case strings.TrimSpace(s.table.Deletes.When):
+		return "deletes"
+	}
+	if s.table.Where+s.table.Deletes.When == "" {
+		return "columns"
+	}
+	return ""
 }
 
 func (s *session) findKey(context.Context) error {

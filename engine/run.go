@@ -103,8 +103,11 @@ func (r *runner) run(ctx context.Context, p *Plan, plan func(context.Context) (*
 func (r *runner) try(ctx context.Context, p *Plan, plan func(context.Context) (*Plan, error)) (err error) {
 	if r.last != nil && r.last.logged {
 		// Nothing may be retried before the outcome of the last attempt is known.
-		if err := r.last.settle(ctx, r.lastErr); err != nil || r.last.run.Status == OK {
-			return err
+		if r.last.settle(ctx, r.lastErr) != nil {
+			return r.lastErr
+		}
+		if r.last.run.Status == OK {
+			return nil
 		}
 	}
 	if p == nil {
@@ -141,10 +144,17 @@ func (p *Plan) covers(retry *Plan) bool {
 	if p.Kind == KindReset {
 		return p.Before == retry.Before
 	}
-	return !slices.ContainsFunc(retry.work.steps(), func(step sqlgen.Step) bool {
-		same := func(shown sqlgen.Step) bool { return slices.Equal(shown.Statements, step.Statements) }
-		return step.Role == sqlgen.Defines && !slices.ContainsFunc(p.work.steps(), same)
-	})
+	shown := p.work.definitions()
+	return !slices.ContainsFunc(retry.work.definitions(), func(ddl string) bool { return !slices.Contains(shown, ddl) })
+}
+
+func (w work) definitions() (statements []string) {
+	for _, step := range w.steps() {
+		if step.Role == sqlgen.Defines {
+			statements = append(statements, step.Statements...)
+		}
+	}
+	return statements
 }
 
 // patience says whether an error is worth another attempt, and after how long.

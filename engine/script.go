@@ -29,9 +29,8 @@ func (p *Plan) Script() string {
 		header = append(header, "! "+h.Message)
 	}
 	parts := []string{comment(strings.Join(header, "\n"))}
-	if stopOnError := p.work.ledger.Dialect.Traits().ScriptHeader; stopOnError != "" {
-		parts = append(parts, stopOnError)
-	}
+	traits := p.work.ledger.Dialect.Traits()
+	parts = append(parts, traits.ScriptHeader)
 	if p.work.transfers() {
 		// Without its rows the script would move the watermark past them.
 		parts = append(parts, comment("The rows come from another database, which only Tidemark can copy. So this script stops here.")+
@@ -45,7 +44,8 @@ func (p *Plan) Script() string {
 		parts = append(parts, comment(title)+"\n"+step.SQL)
 	}
 	onFailure := sqlgen.Each(p.OnFailure, func(s Step) string { return s.SQL })
-	return strings.Join(append(parts, comment("If a step fails, a run sends:\n"+strings.Join(onFailure, "\n"))), "\n\n") + "\n"
+	parts = append(parts, traits.ScriptFooter, comment("If a step fails, a run sends:\n"+strings.Join(onFailure, "\n")))
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n"
 }
 
 func (w work) steps() []sqlgen.Step { return slices.Concat(w.program.Setup, w.program.Range) }

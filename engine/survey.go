@@ -49,7 +49,7 @@ type survey struct {
 
 // survey also narrows the window to dated rows where it has no others and that saves a join.
 func (s *session) survey(ctx context.Context, w *window) (survey, error) {
-	row, err := s.source.first(ctx, w.values, s.job.Source.Fresh(s.job.Survey(w.Window)))
+	row, err := s.source.first(ctx, w.values, s.job.Source.Fresh(s.job.Survey(w.Window, s.markIndexed())))
 	if err != nil {
 		return survey{}, err
 	}

@@ -142,17 +142,12 @@ func (a Axis) Back(v Value, lookback Span) Value {
 	return v.Add(-lookback.Duration)
 }
 
-// Within returns none for a time outside the column's extremes, which can bound nothing.
+// Within returns none for a value outside the column's extremes, which can bound nothing.
 func (a Axis) Within(v Value, lowest, highest string) Value {
-	if !v.set || !a.Dated() {
-		return v
-	}
-	low, err := a.Parse(lowest)
-	if v.time.Year() < 1 || err == nil && low.After(v) {
-		return Value{}
-	}
-	high, err := a.Parse(highest)
-	if v.time.Year() > 9999 || err == nil && high.set && v.After(high) {
+	// An extreme that cannot be read, such as infinity, is none and rules nothing out.
+	low, _ := a.Parse(lowest)
+	high, _ := a.Parse(highest)
+	if _, err := inCalendar(v); err != nil || low.After(v) || high.set && v.After(high) {
 		return Value{}
 	}
 	return v

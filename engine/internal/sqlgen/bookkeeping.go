@@ -1,6 +1,9 @@
 package sqlgen
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // This file holds the statements that write to the Ledger.
 
@@ -31,6 +34,7 @@ func differs(a, b string) string { return "COALESCE(" + a + ", '') <> COALESCE("
 func (l Ledger) start(mustBeEmpty string) []string {
 	state, runs := l.name(l.State), l.name(l.Runs)
 	changed := []string{
+		fmt.Sprint(inline(l.ReadVersion()), " > ", FormatVersion),
 		l.LastRunID() + " <> " + LastRunID.SQL(),
 		"COALESCE(" + l.Stored("revision") + ", 0) <> " + Revision.SQL(),
 		differs(l.Stored("watermark"), StoredWatermark.SQL()),
@@ -96,6 +100,10 @@ func (l Ledger) record(movesWatermark bool, state []setting, counts string) []st
 	}
 	if counts != "" {
 		counts = Nest(counts) + " AS c"
+		if l.Dialect.Traits().Warehouse {
+			// Their grammar has an UPDATE ... FROM only with the table itself in a join.
+			counts = l.name(l.Runs) + "\nJOIN " + counts + " ON 1 = 1"
+		}
 		for _, counter := range counters {
 			run = append(run, setting{counter, counter + " + c.more_" + counter})
 		}

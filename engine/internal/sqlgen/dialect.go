@@ -29,8 +29,9 @@ type Traits struct {
 	SingleWriter bool
 	// BulkIntoTarget means that the bulk protocol treats a table as INSERT would.
 	BulkIntoTarget bool
-	// ScriptHeader makes the database's own client stop at the first error.
-	ScriptHeader string
+	// ScriptHeader makes the database's own client stop at the first error. ScriptFooter closes
+	// what the header opens.
+	ScriptHeader, ScriptFooter string
 }
 
 // Syntax spells names and small expressions.

@@ -135,7 +135,7 @@ func (l Load) keepStaged() []Step {
 	var create Step
 	if !staging.Exists {
 		staging.Columns = StagedColumns(l.Fields)
-		create = step("Create "+staging.Name.String(), l.Target.CreateTable(staging, nil)...).as(Defines)
+		create = step("Create "+staging.Name.String(), l.createTable(staging, nil)...).as(Defines)
 	}
 	var columns []schema.Column
 	var values []string
@@ -153,7 +153,16 @@ func (l Load) createTarget() Step {
 	if l.TargetTable.Exists {
 		return Step{}
 	}
-	return step("Create the target", l.Target.CreateTable(l.TargetTable, l.KeyNames())...).as(Defines)
+	return step("Create the target", l.createTable(l.TargetTable, l.KeyNames())...).as(Defines)
+}
+
+// createTable takes turns over a new schema, which the loads of other tables may be creating too.
+func (l Load) createTable(t schema.Table, key []string) []string {
+	statements := l.Target.CreateTable(t, key)
+	if t.SchemaMissing {
+		return l.Target.Serially(statements)
+	}
+	return statements
 }
 
 func (l Load) addColumns() Step {

@@ -9,28 +9,50 @@ import (
 
 // This file holds the questions that are put to the source, or to the target, alone.
 
-// Survey reads the window once, for one row: the count of its rows, of the undated ones and of
-// those dated after Future; its greatest stored value; and the greatest that is settled.
-func (j *Job) Survey(w Window) string {
-	future := "0"
+// Survey gives one row: the count of the window's rows, of the undated ones and of those dated
+// after Future; its greatest stored value; and the greatest that is settled. With an index these
+// are five short questions, and without one a single pass.
+func (j *Job) Survey(w Window, indexed bool) string {
+	d, future := j.Source, "1 = 0"
 	if j.Mark.Origin.Kind.Dated() {
-		future = countIf(j.Source, j.markIs(">", Future))
+		future = j.markIs(">", Future)
 	}
-	return j.ask([]string{j.Source.Count("*"), countIf(j.Source, j.undated()), future, "MAX(" + j.storedMark() + ")", j.newest()}, j.within(w))
+	count, greatest := []string{d.Count("*")}, "MAX("+j.storedMark()+")"
+	if !indexed {
+		newest := greatest
+		if j.settled() != "" {
+			newest = "MAX(CASE WHEN " + j.settled() + " THEN " + j.storedMark() + " END)"
+		}
+		return j.ask(append(count, countIf(d, j.undated()), countIf(d, future), greatest, newest), j.within(w))
+	}
+	// Two bounds on one side would leave the server to guess which is the tighter.
+	upper := j.bounded(Window{Upper: w.Upper})
+	return Select(Each([]string{
+		j.ask(count, j.within(w)),
+		j.ask(count, j.undated(), only(!w.Undated, "1 = 0")),
+		j.ask(count, future, upper),
+		j.greatest(j.bounded(w)),
+		j.Newest(w),
+	}, Nest), "")
 }
 
 // Newest finds the value to which a load may move the watermark.
-func (j *Job) Newest(w Window) string { return j.ask([]string{j.newest()}, j.bounded(w)) }
+func (j *Job) Newest(w Window) string { return j.greatest(j.bounded(w), j.settled()) }
 
-func (j *Job) newest() string {
-	settled := j.scale().Settled(j.Mark.Expr)
+// greatest converts outside the aggregate, which an index can then answer.
+func (j *Job) greatest(conditions ...string) string {
+	value := "MAX(" + j.Mark.Expr + ")"
+	if !j.Mark.Origin.Spelled {
+		value = j.scale().Sortable(value)
+	}
+	return j.ask([]string{value}, conditions...)
+}
+
+func (j *Job) settled() string {
 	if j.Mark.Origin.Kind.Dated() {
-		settled = j.markIs("<=", Present)
+		return j.markIs("<=", Present)
 	}
-	if settled == "" {
-		return "MAX(" + j.storedMark() + ")"
-	}
-	return "MAX(CASE WHEN " + settled + " THEN " + j.storedMark() + " END)"
+	return j.scale().Settled(j.Mark.Expr)
 }
 
 // storedMark is the watermark column in the order of its index.
@@ -78,10 +100,11 @@ func (j *Job) CountBetween(lowerOperator string, w Window) string {
 		only(w.Lower, j.markIs(lowerOperator, Lower)), j.bounded(Window{Upper: w.Upper}), "NOT ("+j.undated()+")")
 }
 
-// NextCut walks the index to the end of the range that starts at RangeFrom.
-func (j *Job) NextCut(w Window, rows int) string {
-	w.Undated = false
-	return j.Source.Page(j.ask([]string{j.storedMark()}, j.rangeOfSource(w))+"\nORDER BY "+j.Mark.Expr, rows-1, 1)
+// NextCut walks the index from RangeFrom to the end of a range of so many rows.
+func (j *Job) NextCut(first bool, rows int) string {
+	after := j.Mark.Expr + " >" + only(first, "=") + " " + j.bound(RangeFrom)
+	query := j.ask([]string{j.storedMark()}, after, j.Mark.Expr+" <= "+j.bound(RangeTo))
+	return j.Source.Page(query+"\nORDER BY "+j.Mark.Expr, rows-1, 1)
 }
 
 // Cuts lists every rows-th watermark of the window, in one pass.
