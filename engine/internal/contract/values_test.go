@@ -167,6 +167,10 @@ func TestFault16KeysOfEveryTypeMatchAgain(t *testing.T) {
 	}
 	everywhere(t, func(f *fixture) {
 		cases(f, keys, func(f *fixture, key sample) {
+			if key.kind == "{:binary}" {
+				f.src.SkipOnBabelfish("it cannot CONVERT bytes to hexadecimal")
+				f.dst.SkipOnBabelfish("it cannot CONVERT bytes to hexadecimal")
+			}
 			f.keyed = false
 			f.source("id " + key.kind + ", total {:int}, modified {:timestamp}")
 			f.add(row{key.values[0], 1, day(1)}, row{key.values[1], 1, day(2)})
