@@ -51,17 +51,21 @@ func generate(ctx context.Context, dir string) error {
 	return os.WriteFile(filepath.Join(dir, configFile), []byte(configText()), 0o644)
 }
 
-func loadOnce(ctx context.Context, path string) (err error) {
-	profile := engine.Profile{Name: "dev", Connection: engine.Connection{Driver: engine.SQLite, Path: path}}
+func profile(path string) engine.Profile {
+	p := engine.Profile{Name: "dev", Connection: engine.Connection{Driver: engine.SQLite, Path: path}}
 	for _, example := range examples() {
-		profile.Tables = append(profile.Tables, example.Table)
+		p.Tables = append(p.Tables, example.Table)
 	}
-	e, err := engine.Open(profile, engine.Options{})
+	return p
+}
+
+func loadOnce(ctx context.Context, path string) (err error) {
+	e, err := engine.Open(profile(path), engine.Options{})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
-	for _, table := range profile.Tables {
+	for _, table := range examples() {
 		if _, err := e.Load(ctx, table.Name, engine.LoadOptions{Reason: "the demo's first load"}, nil); err != nil {
 			return err
 		}

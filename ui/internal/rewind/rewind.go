@@ -52,7 +52,7 @@ type form struct {
 
 // Open shows the dialog. In mode ToRun it starts at the run with the given ID.
 func Open(d *desk.Desk, q *runs.Queue, t *desk.Table, mode Mode, run int64) {
-	const example = "2026-03-01 14:30, -3d, or an ID"
+	const example = "e.g. 2026-03-01 14:30, an ID, -3d or now-3d"
 	f := &form{
 		desk: d, queue: q, table: t, mode: mode, modes: &field{}, earlier: &field{},
 		value:  &field{widget.NewInput("Value", "", example)},

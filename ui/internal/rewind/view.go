@@ -19,7 +19,7 @@ const (
 var (
 	modeNames    = []string{"a value", "an earlier run", "the beginning", "undo", "a range"}
 	explanations = []string{
-		ToValue:     "Moves the watermark. The next load reads from there, less the look-back.",
+		ToValue:     "Moves the watermark; -3d counts back from it. The next load reads from there, less the look-back.",
 		ToRun:       "Puts the watermark where it was before that run.",
 		ToBeginning: "Forgets the watermark, so that the next load reads every row.",
 		Undo:        "Takes back the latest reset, unless a load has followed it.",

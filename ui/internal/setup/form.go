@@ -4,10 +4,12 @@ package setup
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/huh"
+	"github.com/charmbracelet/x/ansi"
 
 	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
@@ -18,7 +20,10 @@ import (
 	"tidemark/ui/internal/widget"
 )
 
-const tallestForm = 20
+const (
+	tallestForm = 20
+	titleWidth  = 18
+)
 
 // form is a huh form as a dialog.
 type form struct {
@@ -59,7 +64,10 @@ func (f *form) View(width, height int) widget.Panel {
 		f.huh.WithWidth(width).WithHeight(height - 1) // huh leaves out the line above its help
 		f.huh.Update(nil)                             // which lays it out again
 	}
-	return widget.Panel{Title: f.title, Lines: strings.Split(f.huh.View(), "\n"), Width: width}
+	// huh pads each page to the full height.
+	blank := func(line string) bool { return strings.TrimSpace(ansi.Strip(line)) == "" }
+	lines := slices.CompactFunc(strings.Split(f.huh.View(), "\n"), func(a, b string) bool { return blank(a) && blank(b) })
+	return widget.Panel{Title: f.title, Lines: lines, Width: width}
 }
 
 func input(title, description string, value *string) *huh.Input {
@@ -68,13 +76,12 @@ func input(title, description string, value *string) *huh.Input {
 
 // line is an input that stands on one line with its title.
 func line(title, example string, value *string) *huh.Input {
-	const titleWidth = 18
 	return huh.NewInput().Title(text.Fit(title, titleWidth)).Placeholder(example).Inline(true).Value(value)
 }
 
 // choice is a selection on one line.
 func choice[T comparable](title string, value *T, options ...huh.Option[T]) *huh.Select[T] {
-	return huh.NewSelect[T]().Title(title).Options(options...).Inline(true).Value(value)
+	return huh.NewSelect[T]().Title(text.Fit(title, titleWidth)).Options(options...).Inline(true).Value(value)
 }
 
 func yesNo(title string, value *bool) *huh.Select[bool] {

@@ -86,8 +86,8 @@ func (p *draft) unused(name string) error {
 
 func (p *draft) server() *huh.Group {
 	return huh.NewGroup(
-		line("Host", "dw.example.com", &p.Host),
-		line("Port", "the usual one", &p.Port),
+		line("Host", "e.g. dw.example.com", &p.Host),
+		line("Port", "default: the usual one", &p.Port),
 		line("Database", "", &p.Database),
 		line("User", "", &p.User),
 		line("Password", "or ${VARIABLE}", &p.Password).EchoMode(huh.EchoModePassword),
@@ -107,19 +107,19 @@ func (p *draft) security() *huh.Group {
 	return huh.NewGroup(
 		huh.NewSelect[string]().Title("Sign-in").Value(&p.Auth).Options(offer(p.Auth, "sql", "windows", "kerberos",
 			"entra-default", "entra-cli", "entra-service-principal", "entra-managed-identity", "entra-device-code")...),
-		line("Named instance", "none", &p.Instance),
+		line("Named instance", "optional", &p.Instance),
 		line("CA certificate", "a PEM file, for a private authority", &p.Certificate),
-		choice("Trust any server certificate ", &p.TrustServerCertificate, offer(p.TrustServerCertificate, "false", "true")...),
+		choice("Trust the server", &p.TrustServerCertificate, offer(p.TrustServerCertificate, "false", "true")...),
 	)
 }
 
 func (p *draft) use() *huh.Group {
 	return huh.NewGroup(
-		yesNo("Production        ", &p.Production),
-		yesNo("Read-only         ", &p.ReadOnly),
-		yesNo("Default profile   ", &p.Default),
-		line("Control table", "none, or one like dbo.controlo_carga", &p.control.Table),
-		line(" name column", "tabela_origem", &p.control.NameColumn),
-		line(" watermark column", "ultimo_watermark", &p.control.WatermarkColumn),
+		yesNo("Production", &p.Production),
+		yesNo("Read-only", &p.ReadOnly),
+		yesNo("Default profile", &p.Default),
+		line("Control table", "optional, e.g. dbo.controlo_carga", &p.control.Table),
+		line(" name column", "e.g. tabela_origem", &p.control.NameColumn),
+		line(" watermark column", "e.g. ultimo_watermark", &p.control.WatermarkColumn),
 	).Description("On production, destructive actions ask for the table's name. A control table that exists already can keep the watermarks.\n")
 }

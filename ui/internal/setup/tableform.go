@@ -41,11 +41,11 @@ func (r *registration) ask() {
 				Options(likely...).Value(&r.Watermark).Height(min(len(likely)+2, listHeight)),
 		),
 		huh.NewGroup(
-			line("Only rows where", "total > 0", &r.Where),
-			line("Look-back", "5m, or 1000 IDs", &r.Lookback),
-			line("Time zone", "the source server's", &r.Timezone),
-			line("Deleted when", "eliminado = 1", &r.Deletes.When),
-			line("Flag in target", "none: the row is removed", &r.Deletes.TargetFlag),
+			line("Only rows where", "e.g. total > 0", &r.Where),
+			line("Look-back", "default: 5m, or 1000 IDs", &r.Lookback),
+			line("Time zone", "default: the source server's", &r.Timezone),
+			line("Deleted when", "e.g. eliminado = 1", &r.Deletes.When),
+			line("Flag in target", "default: the row is removed", &r.Deletes.TargetFlag),
 		).Description("All of these are optional.\n"),
 	)
 }

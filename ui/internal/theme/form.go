@@ -37,5 +37,6 @@ func Form() *huh.Theme {
 	t.Group.Title = Strong.look
 	t.Group.Description = Dim.look
 	t.Help.ShortKey, t.Help.ShortDesc, t.Help.ShortSeparator = Accent.look, Dim.look, Dim.look
+	t.Help.Ellipsis = Dim.look
 	return t
 }

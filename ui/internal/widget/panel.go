@@ -51,7 +51,7 @@ func (p Panel) Draw(width, height int, focused bool) []string {
 
 	title := " " + titleInk.Paint(p.Title) + " "
 	if p.Aside != "" {
-		title += theme.Dim.Paint(p.Aside) + " "
+		title += theme.Dim.Paint("· "+p.Aside) + " "
 	}
 	title = text.Cut(title, width-3)
 	lines := make([]string, 0, height)
