@@ -80,8 +80,10 @@ func (dialect) Unlock(name string) []string {
 	return []string{fmt.Sprintf("SELECT pg_advisory_unlock(%d)", lockKey(name))}
 }
 
+// Serially reads a table after the wait: an advisory lock alone leaves the session's catalog cache
+// as it was, and IF NOT EXISTS would miss what the other session has just created.
 func (d dialect) Serially(statements []string) []string {
-	opening := []string{d.Begin(), fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", lockKey("tidemark"))}
+	opening := []string{d.Begin(), fmt.Sprintf("SELECT pg_advisory_xact_lock(%d)", lockKey("tidemark")), "SELECT FROM pg_namespace LIMIT 0"}
 	return append(append(opening, statements...), d.Commit())
 }
 
