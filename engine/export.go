@@ -106,6 +106,9 @@ func (s *session) procedure(platform Driver) (string, error) {
 			sqlgen.WatermarkColumn: sqlgen.Text(s.markIdentity()), sqlgen.Definition: s.definition().value(),
 		}),
 	}
+	if s.targetTable.SchemaMissing {
+		procedure.MissingSchema = s.targetTable.Name.Schema
+	}
 	if s.axis.Zone != nil {
 		procedure.Offset = new(mark.StandardOffset(s.axis.Zone, time.Now()))
 	}

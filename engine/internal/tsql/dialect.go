@@ -28,8 +28,14 @@ func Dialect(platform Platform) sqlgen.Dialect { return dialect{platform} }
 func (d dialect) warehouse() bool { return d.platform != SQLServer }
 
 // Traits makes Fabric a single writer: it detects conflicts by table, and all loads share the ledger.
+// It has no XACT_ABORT either, without which a script would go on to move the watermark after an error.
 func (d dialect) Traits() sqlgen.Traits {
-	return sqlgen.Traits{Warehouse: d.warehouse(), SingleWriter: d.platform == Fabric}
+	traits := sqlgen.Traits{Warehouse: d.warehouse()}
+	if d.platform == Fabric {
+		traits.SingleWriter, traits.ScriptHeader = true, "BEGIN TRY"
+		traits.ScriptFooter = "END TRY\nBEGIN CATCH\n" + sqlgen.Indent(sqlgen.Terminated([]string{d.Rollback(), "THROW"})) + "\nEND CATCH;"
+	}
+	return traits
 }
 
 func (dialect) Quote(identifier string) string { return sqlgen.QuoteWith("[", identifier, "]") }
@@ -73,7 +79,16 @@ func (d dialect) Fresh(statement string) string {
 func (dialect) Now() string { return "SYSUTCDATETIME()" }
 
 func (d dialect) MillisSince(timestamp string) string {
-	return "DATEDIFF_BIG(millisecond, " + sqlgen.Cast(timestamp, "datetime2(3)") + ", " + d.Now() + ")"
+	return d.millis(sqlgen.Cast(timestamp, "datetime2(3)"), d.Now())
+}
+
+// millis counts whole days apart on a warehouse, for which Microsoft does not list DATEDIFF_BIG.
+func (d dialect) millis(from, to string) string {
+	if !d.warehouse() {
+		return fmt.Sprintf("DATEDIFF_BIG(millisecond, %s, %s)", from, to)
+	}
+	days := fmt.Sprintf("DATEDIFF(day, %s, %s)", from, to)
+	return fmt.Sprintf("(CAST(%s AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, %[1]s, %s), %s))", days, from, to)
 }
 
 // Lock takes no lock on a warehouse, which has none to take; the ledger's guards decide there.
@@ -89,7 +104,7 @@ func (d dialect) Lock(name string, timeout time.Duration) []string {
 			fmt.Sprint("SET LOCK_TIMEOUT ", timeout.Milliseconds()),
 			"DECLARE @granted int",
 			"EXEC @granted = sp_getapplock @Resource = " + d.Literal(name) + ", @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 1000",
-			"IF @granted < 0 THROW 50000, " + sqlgen.FaultText(d, sqlgen.Busy, "another run holds this table") + ", 1",
+			d.throwIf("@granted < 0", sqlgen.FaultText(d, sqlgen.Busy, "another run holds this table")),
 		}
 	}
 }
@@ -120,5 +135,14 @@ func (dialect) Rollback() string { return "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTI
 // THROW reads a percent sign as a format.
 func (d dialect) Guard(name, query string) string {
 	first := sqlgen.Nest("SELECT TOP (1) REPLACE(fault, '%', '%%') FROM " + sqlgen.Nest(query) + " AS g")
-	return fmt.Sprintf("DECLARE @%[1]s nvarchar(2048);\nSET @%[1]s = %[2]s;\nIF @%[1]s IS NOT NULL THROW 50000, @%[1]s, 1", name, first)
+	fault := "@fault_" + name // The prefix keeps it apart from the parameters, which a procedure declares too.
+	return fmt.Sprintf("DECLARE %[1]s nvarchar(2048);\nSET %[1]s = %[2]s;\n%[3]s", fault, first, d.throwIf(fault+" IS NOT NULL", fault))
+}
+
+// throwIf takes a literal or a variable. Synapse wants a semicolon before every THROW.
+func (d dialect) throwIf(condition, message string) string {
+	if d.platform == Synapse {
+		return "IF " + condition + " BEGIN; THROW 50000, " + message + ", 1; END"
+	}
+	return "IF " + condition + " THROW 50000, " + message + ", 1"
 }

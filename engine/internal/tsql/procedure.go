@@ -1,14 +1,12 @@
 package tsql
 
 import (
-	"fmt"
-	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"tidemark/engine/internal/mark"
-	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 )
 
@@ -16,10 +14,12 @@ import (
 // works out the values which a plan gets from the engine.
 type Procedure struct {
 	// Name is quoted.
-	Name     string
-	Platform Platform
-	Header   []string
-	Load     sqlgen.Load
+	Name string
+	// MissingSchema is the procedure's schema, if that has to be created first.
+	MissingSchema string
+	Platform      Platform
+	Header        []string
+	Load          sqlgen.Load
 	// Constants are the values that every run shares.
 	Constants sqlgen.Bindings
 	Lookback  mark.Span
@@ -29,30 +29,59 @@ type Procedure struct {
 	Offset *time.Duration
 }
 
-const newest sqlgen.Param = "newest"
+func (p Procedure) dialect() dialect { return dialect{p.Platform} }
 
-// SQL is the CREATE PROCEDURE statement.
+// SQL is the CREATE PROCEDURE statement, after a batch that creates its schema if that is missing.
 func (p Procedure) SQL() string {
+	header := strings.Join(append(slices.Clone(p.Header), "To replace an earlier export, change CREATE to ALTER."), "\n")
+	text := "-- " + strings.NewReplacer("\r", " ", "\n", "\n-- ").Replace(header) +
+		"\nCREATE PROCEDURE " + p.Name + "\nAS\nBEGIN\n" + sqlgen.Indent(p.body()) + "\nEND;\n"
+	if p.MissingSchema != "" {
+		text = p.dialect().createSchema(p.MissingSchema) + ";\nGO\n\n" + text
+	}
+	return sqlgen.Bindings{}.Bind(p.Load.Target, blankLine.ReplaceAllString(text, "")).SQL
+}
+
+var blankLine = regexp.MustCompile(`(?m)^ +$`)
+
+func (p Procedure) body() string {
 	program := p.Load.Program()
-	starts := slices.IndexFunc(program.Setup, func(s sqlgen.Step) bool { return s.Role == sqlgen.Starts })
-	locks := slices.IndexFunc(program.Setup, func(s sqlgen.Step) bool { return s.Role == sqlgen.Locks }) + 1
-	read := sqlgen.Step{Title: "Read the watermark", Statements: slices.Concat(p.readState(), p.readWindow())}
-	work := slices.Concat(program.Setup[locks:starts], []sqlgen.Step{read}, program.Setup[starts:], program.Range)
+	after := func(role sqlgen.Role) int {
+		return slices.IndexFunc(program.Setup, func(s sqlgen.Step) bool { return s.Role == role }) + 1
+	}
+	locked, started := after(sqlgen.Locks), after(sqlgen.Starts)
+	alone := sqlgen.Step{Title: "Leave the caller's transaction alone", Statements: []string{
+		p.refuse("@@TRANCOUNT > 0", "This procedure commits and rolls back by itself. Call it outside a transaction."),
+	}}
+	work := slices.Concat(
+		program.Setup[locked:started-1],
+		[]sqlgen.Step{
+			{Title: "Read the watermark", Statements: p.readState()},
+			program.Setup[started-1],
+			{Title: "Check the source and the target", Statements: p.checkTables()},
+			{Title: "Find the next watermark", Statements: p.findNext()},
+		},
+		program.Setup[started:], program.Range)
+	body := spell(append([]sqlgen.Step{alone}, program.Setup[:locked]...)) +
+		"\n\nBEGIN TRY\n" + sqlgen.Indent(spell(work)) +
+		"\nEND TRY\nBEGIN CATCH\n" + sqlgen.Indent(sqlgen.Terminated(p.onFailure(program))) + "\nEND CATCH;\n\n" +
+		spell(program.Cleanup)
+	return sqlgen.Terminated(p.declarations(body)) + "\n\n" + body
+}
 
-	failure := []string{set(sqlgen.Status, "'failed'"), set(sqlgen.Failure, "ERROR_MESSAGE()")}
-	failure = append(failure, program.OnFailure[0].Statements...)
-	failure = append(failure, "IF "+sqlgen.RunID.SQL()+" IS NOT NULL\n"+program.OnFailure[1].Statements[0])
-	failure = append(append(failure, p.Load.Target.Unlock(p.Load.LockName)...), "THROW")
-
-	body := strings.Join(slices.DeleteFunc([]string{
-		spell(program.Setup[:locks]),
-		"BEGIN TRY\n" + sqlgen.Indent(spell(work)) + "\nEND TRY\nBEGIN CATCH\n" + sqlgen.Indent(sqlgen.Terminated(failure)) + "\nEND CATCH;",
-		spell(program.Cleanup),
-	}, func(part string) bool { return part == "" }), "\n\n")
-	body = sqlgen.Terminated(p.declarations(body)) + "\n\n" + body
-	header := append(slices.Clone(p.Header), "To replace an earlier export, change CREATE to ALTER.")
-	text := "-- " + strings.Join(header, "\n-- ") + "\nCREATE PROCEDURE " + p.Name + "\nAS\nBEGIN\n" + sqlgen.Indent(body) + "\nEND;\n"
-	return strings.ReplaceAll(sqlgen.Bindings{}.Bind(p.Load.Target, text).SQL, "\n  \n", "\n\n")
+// onFailure rolls back before all else, as Synapse answers nothing in a failed transaction.
+func (p Procedure) onFailure(program sqlgen.Program) []string {
+	failure := sqlgen.Failure.SQL()
+	statements := slices.Concat(program.OnFailure[0].Statements, []string{
+		set(sqlgen.Status, "'failed'"),
+		set(sqlgen.Failure, "ERROR_MESSAGE()"),
+		"IF " + sqlgen.RunID.SQL() + " IS NOT NULL\n" + sqlgen.Indent(program.OnFailure[1].Statements[0]),
+	})
+	if p.Platform == SQLServer {
+		return append(append(statements, p.Load.Target.Unlock(p.Load.LockName)...), "THROW")
+	}
+	statements = append(statements, program.Cleanup[0].Statements...)
+	return append(statements, set(sqlgen.Failure, "REPLACE("+failure+", '%', '%%')"), "THROW 50000, "+failure+", 1")
 }
 
 func spell(steps []sqlgen.Step) string {
@@ -89,102 +118,6 @@ func (p Procedure) declarations(body string) []string {
 
 func set(p sqlgen.Param, value string) string { return "SET " + p.SQL() + " = " + value }
 
-func (p Procedure) typed(value sqlgen.Param) string {
-	return p.Load.Source.Bound(value.SQL(), p.Load.Mark.Type)
-}
-
-func (p Procedure) text(expr string) string { return p.Load.Target.AsText(expr, p.Load.Mark.Type) }
-
-func (p Procedure) dated() bool { return p.Load.Mark.Type.Kind.Dated() }
-
-func (p Procedure) clock() string {
-	switch {
-	case p.Load.Mark.Type.Kind == schema.TimestampTZ:
-		return "SYSDATETIMEOFFSET()"
-	case p.Offset != nil:
-		return fmt.Sprintf("DATEADD(minute, %d, SYSUTCDATETIME())", int(p.Offset.Minutes()))
-	default:
-		return "SYSDATETIME()"
-	}
-}
-
-func (p Procedure) readState() []string {
-	ledger, before := p.Load.Ledger, sqlgen.WatermarkBefore.SQL()
-	refuse := func(condition, message string) string {
-		return "IF " + condition + "\n  THROW 50000, " + p.Load.Target.Literal(strings.ReplaceAll(message, "%", "%%")) + ", 1"
-	}
-	statements := []string{
-		refuse("("+ledger.ReadVersion()+") > "+fmt.Sprint(sqlgen.FormatVersion), "The state has a newer format. Export this procedure again."),
-		set(sqlgen.Actor, "SUSER_SNAME()"),
-		set(sqlgen.Token, "REPLACE(CAST(NEWID() AS varchar(36)), '-', '')"),
-		set(sqlgen.LastRunID, ledger.LastRunID()),
-		set(sqlgen.Revision, "COALESCE("+ledger.Stored("revision")+", 0)"),
-		set(sqlgen.StoredWatermark, ledger.Stored("watermark")),
-		set(sqlgen.WatermarkBefore, sqlgen.StoredWatermark.SQL()),
-		set(sqlgen.ControlMoved, "0"),
-		refuse(before+" IS NOT NULL AND "+ledger.Stored("watermark_column")+" <> "+sqlgen.WatermarkColumn.SQL(),
-			"The watermark belongs to another column. Run tidemark once, and export this procedure again."),
-	}
-	if p.dated() {
-		statements = append(statements, set(sqlgen.Present, p.text(p.clock())))
-	}
-	if ledger.Control != nil {
-		statements = append(statements, p.followControl()...)
-	}
-	emptied := "The target was emptied or dropped, but its watermark was kept. Use tidemark reset."
-	kept := before + " IS NOT NULL AND " + sqlgen.ControlMoved.SQL() + " = 0 AND " + ledger.Stored("target_had_rows") + " = 1"
-	return append(statements,
-		"IF "+kept+"\nBEGIN\n"+sqlgen.Indent(sqlgen.Terminated([]string{
-			refuse("OBJECT_ID("+p.Load.Target.Literal(p.Load.TargetName())+") IS NULL", emptied),
-			refuse("NOT EXISTS (SELECT 1 FROM "+p.Load.TargetName()+")", emptied),
-		}))+"\nEND",
-		set(sqlgen.RunID, sqlgen.LastRunID.SQL()+" + 1 + "+sqlgen.ControlMoved.SQL()))
-}
-
-// followControl takes a value that someone else put in the control table, unless it is in the future.
-func (p Procedure) followControl() []string {
-	ledger, seen, before := p.Load.Ledger, sqlgen.ControlSeen.SQL(), sqlgen.WatermarkBefore.SQL()
-	origin := p.Load.Source.Bound(p.Load.Target.Literal(p.Origin), p.Load.Mark.Type)
-	moved := "COALESCE(" + seen + ", '') <> COALESCE(" + ledger.Stored("control_value") + ", '?')"
-	if p.dated() {
-		moved += "\n  AND (" + seen + " IS NULL OR " + p.typed(sqlgen.ControlSeen) + " <= " + p.typed(sqlgen.Present) + ")"
-	}
-	differs := "COALESCE(" + p.typed(sqlgen.WatermarkBefore) + ", " + origin + ") <> COALESCE(" + p.typed(sqlgen.StoredWatermark) + ", " + origin + ")"
-	return []string{
-		set(sqlgen.ControlSeen, ledger.ControlValue()),
-		"IF " + moved + "\n  SET " + before + " = CASE WHEN " + p.typed(sqlgen.ControlSeen) + " <> " + origin + " THEN " + seen + " END",
-		"IF " + ledger.Stored("revision") + " IS NOT NULL AND " + differs + "\n  " + set(sqlgen.ControlMoved, "1"),
-	}
-}
-
-func (p Procedure) readWindow() []string {
-	l, before := p.Load, p.typed(sqlgen.WatermarkBefore)
-	lowest, _ := l.Source.Scale(l.Mark.Origin).Extremes()
-	back := p.text(fmt.Sprintf("%s - %d", before, p.Lookback.IDs))
-	if p.dated() {
-		from := before
-		if l.Mark.Type.Kind != schema.TimestampTZ {
-			from = sqlgen.Cast(before, "datetime2(7)")
-		}
-		back = p.text(fmt.Sprintf("DATEADD(second, -%d, %s)", int(math.Ceil(p.Lookback.Duration.Seconds())), from))
-	}
-	findNewest := set(newest, p.text(sqlgen.Nest(l.Newest(l.Window))))
-	if p.Platform == SQLServer {
-		findNewest = l.Target.Fresh("SELECT " + newest.SQL() + " = " + p.text("mark") + " FROM " + sqlgen.Nest(l.Newest(l.Window)) + " AS a (mark)")
-	}
-	statements := []string{
-		set(sqlgen.WindowFrom, back),
-		set(sqlgen.Lower, "COALESCE("+sqlgen.WindowFrom.SQL()+", "+l.Target.Literal(lowest)+")"),
-		findNewest,
-		set(sqlgen.WatermarkAfter, "CASE WHEN "+newest.SQL()+" IS NULL OR "+p.typed(newest)+" <= "+before+
-			" THEN "+sqlgen.WatermarkBefore.SQL()+" ELSE "+newest.SQL()+" END"),
-	}
-	if l.Ledger.Control == nil {
-		return statements
-	}
-	next := sqlgen.WatermarkAfter.SQL()
-	if l.Mark.Type.Kind == schema.TimestampTZ {
-		next = p.text("SWITCHOFFSET(" + p.typed(sqlgen.WatermarkAfter) + ", '+00:00')")
-	}
-	return append(statements, set(sqlgen.ControlNext, "COALESCE("+next+", "+l.Target.Literal(p.Origin)+")"))
+func (p Procedure) refuse(condition, message string) string {
+	return p.dialect().throwIf(condition+"\n ", p.Load.Target.Literal(message))
 }

@@ -146,12 +146,18 @@ func (d dialect) has(t schema.Type) bool {
 	switch d.platform {
 	case Fabric:
 		return oneOf(t, "bit smallint int bigint decimal numeric real float date varbinary uniqueidentifier") ||
-			oneOf(t, "time datetime2") && t.Scale <= 6 || oneOf(t, "char varchar") && !inCodePage(t)
+			oneOf(t, "time datetime2") && t.Scale <= 6 || oneOf(t, "char varchar") && fabricCollation(t.Collation)
 	case Synapse:
-		return t.Kind != schema.Other && !oneOf(t, "xml json text ntext image")
+		newer := strings.HasSuffix(strings.ToUpper(t.Collation), "_UTF8") || strings.Contains(t.Collation, "_140_")
+		return t.Kind != schema.Other && !oneOf(t, "xml json text ntext image") && !newer
 	default:
 		return t.Base != "json"
 	}
+}
+
+// fabricCollation reports whether a Fabric table can have a collation.
+func fabricCollation(name string) bool {
+	return strings.EqualFold(name, binaryCollation+"_UTF8") || strings.EqualFold(name, "Latin1_General_100_CI_AS_KS_WS_SC_UTF8")
 }
 
 func integerBase(bits int) string {

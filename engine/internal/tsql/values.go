@@ -20,7 +20,9 @@ func (dialect) Bound(placeholder string, t schema.Type) string {
 	case t.Kind == schema.Decimal && t.Scale == 0:
 		return sqlgen.Cast(placeholder, "decimal(38,0)")
 	case t.Kind == schema.RowVersion:
-		return sqlgen.Cast(sqlgen.Cast(placeholder, "bigint"), "binary(8)")
+		// A look-back can lead below zero, and a negative number's bytes sort after every version.
+		number := sqlgen.Cast(placeholder, "bigint")
+		return sqlgen.Cast("CASE WHEN "+number+" < 0 THEN 0 ELSE "+number+" END", "binary(8)")
 	case t.Kind == schema.Text:
 		return placeholder
 	case t.Kind == schema.Binary:
@@ -46,17 +48,26 @@ func (d dialect) Convert(expr string, from, to schema.Type) string {
 			return expr
 		}
 		// The code page of a cast is that of its operand, so the collation comes first.
-		if from.Collation != to.Collation && inCodePage(from) {
+		if from.Collation != to.Collation && inCodePage(from) && d.platform != Fabric {
 			expr = sqlgen.Cast(expr, "nvarchar(max)")
 		}
 		return sqlgen.Cast(sqlgen.Collated(expr, collation(to)), to.Native)
 	case from.Native == to.Native, from.Kind.Exact() && to.Kind.Exact():
 		return expr
 	case d.narrows(from, to) && to.Kind != schema.Other:
-		return "TRY_CAST(" + expr + " AS " + to.Native + ")"
+		return tryCast(expr, from, to)
 	default:
 		return sqlgen.Cast(expr, to.Native)
 	}
+}
+
+// tryCast takes text to the older date types by way of datetime2. By themselves they would read
+// 2025-01-02 as 1 February for a login whose language puts the day first.
+func tryCast(expr string, from, to schema.Type) string {
+	if from.Kind == schema.Text && oneOf(to, "datetime smalldatetime") {
+		expr = "TRY_CAST(" + expr + " AS datetime2(7))"
+	}
+	return "TRY_CAST(" + expr + " AS " + to.Native + ")"
 }
 
 func (d dialect) narrows(from, to schema.Type) bool {
@@ -79,12 +90,13 @@ func (d dialect) Misfit(expr string, from, to schema.Type) string {
 	}
 	if to.Kind == schema.Text {
 		original, converted := d.AsText(expr, from), d.Convert(expr, from, to)
+		to.Length = 0 // The original is compared whole.
 		if oneOf(to, "char nchar") {
 			return d.Exact(original, to) + " <> " + d.Exact(converted, to)
 		}
 		return d.Differs(original, converted, to)
 	}
-	converted := "TRY_CAST(" + expr + " AS " + to.Native + ")"
+	converted := tryCast(expr, from, to)
 	var changed string
 	switch {
 	case from.Kind == schema.Text && to.Kind.Numeric():
@@ -112,6 +124,9 @@ func (d dialect) Differs(a, b string, t schema.Type) string {
 	x, y := d.Exact(a, t), d.Exact(b, t)
 	var hidden string
 	switch {
+	case oneOf(t, "varbinary"):
+		// Either side may be a rowversion that is read as bytes.
+		hidden = fmt.Sprintf("DATALENGTH(%s) <> DATALENGTH(%s)", sqlgen.Cast(a, t.Native), sqlgen.Cast(b, t.Native))
 	case t.Kind == schema.Text || t.Kind == schema.Binary || t.Kind == schema.Other:
 		hidden = fmt.Sprintf("DATALENGTH(%s) <> DATALENGTH(%s)", x, y)
 	case t.Kind == schema.TimestampTZ:
@@ -125,6 +140,9 @@ func (d dialect) Exact(expr string, t schema.Type) string {
 	switch {
 	case t.Kind == schema.Text && d.platform == Fabric:
 		return sqlgen.Collated(d.AsText(expr, t), binaryCollation+"_UTF8")
+	case oneOf(t, "char varchar nchar"):
+		// A max type would be several times slower to compare.
+		return sqlgen.Collated(sqlgen.Cast(expr, d.text(t).Native), binaryCollation)
 	case t.Kind == schema.Text:
 		return sqlgen.Collated(d.AsText(expr, t), binaryCollation)
 	case oneOf(t, "image "+clrTypes):
@@ -146,13 +164,16 @@ func (d dialect) AsText(expr string, t schema.Type) string {
 		return "CONVERT(" + text + "(max), " + expr + ", 1)"
 	case t.Kind == schema.Float:
 		return "CONVERT(" + text + "(40), " + expr + ", 3)"
+	case oneOf(t, "money smallmoney"):
+		// As money it would be rounded to cents.
+		return sqlgen.Cast(sqlgen.Cast(expr, "decimal(19,4)"), text+"(40)")
 	default:
 		return sqlgen.Cast(expr, text+"(max)")
 	}
 }
 
 // Scale implements sqlgen.Types.
-func (dialect) Scale(t schema.Type) sqlgen.Scale {
+func (d dialect) Scale(t schema.Type) sqlgen.Scale {
 	scale := sqlgen.IDScale("float")
 	switch {
 	case t.Kind == schema.RowVersion:
@@ -163,11 +184,16 @@ func (dialect) Scale(t schema.Type) sqlgen.Scale {
 	case t.Kind.Dated():
 		scale.Lowest, scale.Highest = calendarExtremes(t)
 		scale.AsNumber = func(expr string) string {
-			return sqlgen.Cast("DATEDIFF_BIG(millisecond, '1970-01-01', "+sqlgen.Cast(expr, "datetime2(3)")+")", "float")
+			if t.Kind == schema.TimestampTZ {
+				expr = inUTC(expr)
+			}
+			return sqlgen.Cast(d.millis(sqlgen.Cast("'1970-01-01'", "datetime2(3)"), sqlgen.Cast(expr, "datetime2(3)")), "float")
 		}
 	}
 	return scale
 }
+
+func inUTC(instant string) string { return "SWITCHOFFSET(" + instant + ", '+00:00')" }
 
 func calendarExtremes(t schema.Type) (lowest, highest string) {
 	switch t.Base {

@@ -13,8 +13,7 @@ import (
 func (d dialect) CreateTable(t schema.Table, key []string) []string {
 	var statements []string
 	if t.SchemaMissing {
-		create := d.Literal("CREATE SCHEMA " + d.Quote(t.Name.Schema))
-		statements = append(statements, "IF SCHEMA_ID("+d.Literal(t.Name.Schema)+") IS NULL EXEC("+create+")")
+		statements = append(statements, d.createSchema(t.Name.Schema))
 	}
 	name, options := t.Name.Quoted(d.Quote), ""
 	if d.platform == Synapse {
@@ -24,6 +23,10 @@ func (d dialect) CreateTable(t schema.Table, key []string) []string {
 		key = nil
 	}
 	return append(statements, "IF OBJECT_ID("+d.Literal(name)+") IS NULL\nCREATE TABLE "+name+" "+sqlgen.TableBody(d, t.Columns, key)+options)
+}
+
+func (d dialect) createSchema(name string) string {
+	return "IF SCHEMA_ID(" + d.Literal(name) + ") IS NULL EXEC(" + d.Literal("CREATE SCHEMA "+d.Quote(name)) + ")"
 }
 
 // placement hashes on the key, which a MERGE that inserts needs. A columnstore takes no max types.
@@ -57,7 +60,14 @@ func (d dialect) CreateTemp(name string, columns []schema.Column) string {
 	}
 }
 
-func (d dialect) DropTemp(name string) string { return "DROP TABLE " + d.Temp(name) }
+// DropTemp also serves after a failure on a warehouse, where the table outlives its procedure.
+func (d dialect) DropTemp(name string) string {
+	drop := "DROP TABLE " + d.Temp(name)
+	if d.warehouse() {
+		return "IF OBJECT_ID(" + d.Literal("tempdb.."+d.Temp(name)) + ") IS NOT NULL " + drop
+	}
+	return drop
+}
 
 func (d dialect) Prepare(temp, indexColumn string) []string {
 	if indexColumn == "" || d.warehouse() {
@@ -83,14 +93,28 @@ func (d dialect) Append(table string, columns []schema.Column, query string) []s
 // Apply falls back on separate statements where a MERGE may not insert: into an identity column,
 // and on Synapse into a table that is not distributed by hash.
 func (d dialect) Apply(m sqlgen.Merge) []string {
+	if d.platform == Synapse && !m.Target.Exists {
+		// CreateTable distributes by this column, which can then never be updated.
+		m.Update = slices.DeleteFunc(slices.Clone(m.Update), func(a sqlgen.Assignment) bool { return a.Name == m.Keys[0].Name })
+	}
 	unhashed := d.platform == Synapse && m.Target.Exists && !m.Target.Hashed
 	if m.Split || unhashed || sqlgen.HasIdentity(m.Target.Columns) && (d.warehouse() || sqlgen.HasIdentity(m.Inserted())) {
 		joined := "\nFROM " + m.Table + " AS t\nJOIN " + m.Rows + " AS s ON " + m.On() + "\nWHERE "
-		return m.Separately(d, "DELETE t"+joined+m.Deleted(), "UPDATE t\n"+m.Set()+joined+m.Updated())
+		remove := "DELETE t" + joined + m.Deleted()
+		if d.warehouse() {
+			remove = deleteWithoutJoin(m)
+		}
+		return m.Separately(d, remove, "UPDATE t\n"+m.Set()+joined+m.Updated())
 	}
 	hint := " WITH (HOLDLOCK)"
 	if d.warehouse() {
 		hint = ""
 	}
 	return []string{m.Statement(hint, "NOT MATCHED BY TARGET", "")}
+}
+
+// deleteWithoutJoin is for Fabric, whose DELETE takes no FROM clause and so no alias.
+func deleteWithoutJoin(m sqlgen.Merge) string {
+	same := sqlgen.Each(m.Keys, func(key sqlgen.Assignment) string { return m.Table + "." + key.Name + " = " + key.Value })
+	return "DELETE FROM " + m.Table + "\nWHERE EXISTS " + sqlgen.Nest(sqlgen.Select([]string{"1"}, m.Rows+" AS s", append(same, m.Deleted())...))
 }
