@@ -86,11 +86,12 @@ func (s *session) fit(ctx context.Context, f *sqlgen.Field, column schema.Column
 	if !ok || job.Remote && f.Origin.Local {
 		return s.unmappable(*f)
 	}
+	designed := mapped
+	if f.Key {
+		designed = job.Target.KeyType(mapped, len(s.table.Key), strict)
+	}
 	if !found {
-		column = schema.Column{Name: f.Name, Type: mapped, Nullable: !f.Key}
-		if f.Key {
-			column.Type = job.Target.KeyType(mapped, len(s.table.Key), strict)
-		}
+		column = schema.Column{Name: f.Name, Type: designed, Nullable: !f.Key}
 	}
 	if f.Flag != "" && !slices.Contains([]schema.Kind{schema.Bool, schema.Int, schema.Decimal, schema.Any}, column.Type.Kind) {
 		return misuse("`target_flag` %s is of type %s", column.Name, column.Type.Native).in("deletes").hint("Use a boolean, bit or integer column.")
@@ -102,7 +103,7 @@ func (s *session) fit(ctx context.Context, f *sqlgen.Field, column schema.Column
 	f.Lossy = job.Target.Misfit("v", mapped, column.Type) != ""
 	rounded := job.Remote && mapped.Kind.Temporal() && mapped.Scale < f.Origin.Scale
 	// A length that only the key's index imposes is checked, but is nothing to warn of on every run.
-	if rounded || f.Lossy && (!f.Key || f.Origin.Length > 0 || f.Origin.Kind != column.Type.Kind) {
+	if rounded || f.Lossy && (designed.Native == mapped.Native || designed.Native != column.Type.Native) {
 		s.warn(HazardNarrowing, "The column %s narrows from %s to %s. A value that does not fit stops the run.", f.Name, f.Origin.Native, column.Type.Native)
 	}
 	return nil

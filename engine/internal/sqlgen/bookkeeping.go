@@ -20,7 +20,7 @@ func update(table string, settings []setting, from string, conditions ...string)
 func insert(table string, settings []setting, conditions ...string) string {
 	columns := Each(settings, func(s setting) string { return s.column })
 	values := Each(settings, func(s setting) string { return s.value })
-	return "INSERT INTO " + table + " (" + strings.Join(columns, ", ") + ")\n" + selectOne(strings.Join(values, ", "), "", conditions...)
+	return InsertInto(table, columns, "", selectOne(strings.Join(values, ", "), "", conditions...))
 }
 
 func (l Ledger) guard(name string, code FaultCode, message string, conditions ...string) string {

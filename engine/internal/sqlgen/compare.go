@@ -26,7 +26,7 @@ func (c Comparison) delta(more ...string) string {
 		only(c.Marked, "s."+markColumn),
 		only(c.RemoveWhen != "", "s."+deletedColumn),
 		only(c.Everything, "s."+pendingColumn),
-		c.versions()+" AS "+versionsColumn,
+		c.versions(),
 		only(c.hasTwins(), c.twin()+" AS "+twinColumn),
 		c.action()+" AS "+ActionColumn)
 	from, newest := c.Feed+" AS s", ""
@@ -60,7 +60,7 @@ func (c Comparison) deltaFields() []Field {
 
 func (c Comparison) versions() string {
 	if c.TrustedKey() {
-		return "1"
+		return "1 AS " + versionsColumn
 	}
 	return "s." + versionsColumn
 }

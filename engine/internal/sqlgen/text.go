@@ -25,12 +25,24 @@ func Indent(sql string) string { return "  " + strings.ReplaceAll(sql, "\n", "\n
 // Nest parenthesises a query on lines of its own.
 func Nest(query string) string { return "(\n" + Indent(query) + "\n)" }
 
-// List joins items with commas, on one line if that is short.
+// lineWidth is roughly where a list wraps.
+const lineWidth = 80
+
+// List joins items with commas. Names share lines; in a long list, an expression has its own.
 func List(items []string) string {
-	if line := strings.Join(items, ", "); len(line) <= 90 && !strings.Contains(line, "\n") {
+	if line := strings.Join(items, ", "); len(line) <= lineWidth && !strings.Contains(line, "\n") {
 		return line
 	}
-	return strings.ReplaceAll(strings.Join(items, ",\n"), "\n", "\n  ")
+	var lines []string
+	for i, item := range items {
+		last := len(lines) - 1
+		if i > 0 && !strings.ContainsAny(item+items[i-1], " \n") && len(lines[last])+len(item) < lineWidth {
+			lines[last] += ", " + item
+		} else {
+			lines = append(lines, item)
+		}
+	}
+	return strings.ReplaceAll(strings.Join(lines, ",\n"), "\n", "\n  ")
 }
 
 // Each maps a slice to SQL fragments.
