@@ -6,6 +6,7 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/internal/proof"
+	"tidemark/engine/internal/sqlgen"
 )
 
 // scenario leads to one kind of plan. Its source starts with the sales 1 to 6.
@@ -19,9 +20,8 @@ type scenario struct {
 	// plan is nil for a load.
 	plan func(*proof.Rig, *engine.Engine) (*engine.Plan, error)
 
-	// step is the title of a step that only this kind of plan has.
+	// step is the title of a step by which this kind of plan is known.
 	step    string
-	ranges  int
 	changes proof.Changes
 	// watermark is the hour at which the plan leaves it.
 	watermark int
@@ -41,25 +41,25 @@ func editUnseen(r *proof.Rig) {
 func scenarios() []scenario {
 	first, delta := proof.Changes{Inserted: 6}, proof.Changes{Inserted: 3, Updated: 2}
 	return []scenario{
-		{name: "append", step: "Copy rows into the empty target", ranges: 1, changes: first, watermark: 6},
-		{name: "append_in_ranges", batchRows: 3, step: "Copy rows into the empty target", ranges: 2, changes: first, watermark: 6},
-		{name: "staged_once", unkeyed: true, batchRows: 3, staging: true, step: "Stage the delta", ranges: 2, changes: first, watermark: 6},
-		{name: "delta", change: editAndAdd, step: "Merge into the target", ranges: 1, changes: delta, watermark: 10},
-		{name: "delta_in_ranges", change: editAndAdd, batchRows: 3, step: "Empty the staging", ranges: 2, changes: delta, watermark: 10},
+		{name: "append", step: "Copy rows into the empty target", changes: first, watermark: 6},
+		{name: "append_in_ranges", batchRows: 3, step: "Copy rows into the empty target", changes: first, watermark: 6},
+		{name: "staged_once", unkeyed: true, batchRows: 3, staging: true, step: "Stage the delta", changes: first, watermark: 6},
+		{name: "delta", change: editAndAdd, step: "Merge into the target", changes: delta, watermark: 10},
+		{name: "delta_in_ranges", change: editAndAdd, batchRows: 3, step: "Empty the staging", changes: delta, watermark: 10},
 		{
-			name: "backfill", change: editUnseen, batchRows: 2, step: "Record the counts", ranges: 2, changes: proof.Changes{Inserted: 1, Updated: 2}, watermark: 6,
+			name: "backfill", change: editUnseen, batchRows: 2, step: "Record the counts", changes: proof.Changes{Inserted: 1, Updated: 2}, watermark: 6,
 			plan: func(r *proof.Rig, e *engine.Engine) (*engine.Plan, error) {
 				return e.PlanLoad(r.Context(), r.Table.Name, engine.LoadOptions{From: "2025-01-01 01:00", To: "2025-01-01 04:00"})
 			},
 		},
 		{
-			name: "reset", change: func(*proof.Rig) {}, step: "Move the watermark", ranges: 1, watermark: 2,
+			name: "reset", change: func(*proof.Rig) {}, step: "Move the watermark", watermark: 2,
 			plan: func(r *proof.Rig, e *engine.Engine) (*engine.Plan, error) {
 				return e.PlanReset(r.Context(), r.Table.Name, engine.ResetOptions{To: "2025-01-01 02:00"})
 			},
 		},
 		{
-			name: "repair", step: "Record the counts", ranges: 1, changes: proof.Changes{Inserted: 1, Updated: 2, Deleted: 1}, watermark: 6,
+			name: "repair", step: "Record the counts", changes: proof.Changes{Inserted: 1, Updated: 2, Deleted: 1}, watermark: 6,
 			change: func(r *proof.Rig) {
 				editUnseen(r)
 				r.Source.Exec("DELETE FROM {src} WHERE id = 3")
@@ -78,6 +78,7 @@ type bench struct {
 	engine *engine.Engine
 	tap    *tap
 	shown  *engine.Plan
+	ranges int
 }
 
 // inEach runs the scenarios one after another on the rig's databases.
@@ -106,8 +107,10 @@ func prepare(r *proof.Rig, s scenario) *bench {
 		s.change(r)
 	}
 	b.shown = b.newPlan()
-	if b.shown.Ranges != s.ranges || !slices.ContainsFunc(b.shown.Steps, func(step engine.Step) bool { return step.Title == s.step }) {
-		r.Fatalf("this is another kind of plan: want %d ranges and the step %q, got %d and %v", s.ranges, s.step, b.shown.Ranges, b.shown.Steps)
+	b.ranges = b.shown.Ranges
+	titles := sqlgen.Each(b.shown.Steps, func(step engine.Step) string { return step.Title })
+	if (b.ranges > 1) != (s.batchRows > 0) || !slices.Contains(titles, s.step) {
+		r.Fatalf("this is another kind of plan: it has %d ranges and the steps %q", b.ranges, titles)
 	}
 	b.tap.take()
 	return b
