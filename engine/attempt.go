@@ -14,8 +14,8 @@ import (
 	"tidemark/engine/internal/transfer"
 )
 
-// settleTimeout bounds the rollback and the logging that follow a failure or a cancellation.
-const settleTimeout = 5 * time.Second
+// settleGrace bounds the rollback and the logging of a run that was stopped, or that waits for a lock.
+const settleGrace = 5 * time.Second
 
 // attempt is one execution of a plan. It sends the plan's steps and composes no SQL.
 type attempt struct {
@@ -177,9 +177,14 @@ func (a *attempt) readRun(ctx context.Context) error {
 
 // settle rolls back, logs the failure and reads how the run ended, on a new connection if the old
 // one is gone. The run may turn out to have succeeded, if only the answer to its commit was lost.
-func (a *attempt) settle(ctx context.Context, cause *Error) (err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+func (a *attempt) settle(running context.Context, cause *Error) (err error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(running))
 	defer cancel()
+	giveUpSoon := func() { time.AfterFunc(settleGrace, cancel) }
+	defer context.AfterFunc(running, giveUpSoon)()
+	if db.Is(cause, db.LockTimeout) {
+		giveUpSoon()
+	}
 	defer func() { a.target.release() }()
 	if !a.logged {
 		return nil

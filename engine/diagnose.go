@@ -129,3 +129,10 @@ func faultHint(code sqlgen.FaultCode) string {
 func busy(message string) *Error {
 	return failure("%s", message).because(ErrBusy).hint("Wait for it to end; `tidemark history` shows who started it.")
 }
+
+// isRefusal reports whether the engine itself found a table unfit to load, where neither the
+// configuration nor a database failed.
+func isRefusal(err error) bool {
+	own, ok := errors.AsType[*Error](err)
+	return ok && own.Err == nil
+}

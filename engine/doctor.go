@@ -39,9 +39,8 @@ func (e *Engine) Doctor(ctx context.Context, table string) ([]Finding, error) {
 	var broken *Error
 	inspect := func(s *session, ctx context.Context) error {
 		err := s.inspect(ctx)
-		if own, ok := errors.AsType[*Error](err); ok && own.Err == nil || db.Is(err, db.Forbidden) {
-			broken = e.describe(err)
-			return nil
+		if isRefusal(err) || db.Is(err, db.Forbidden) {
+			broken, err = e.describe(err), nil
 		}
 		return err
 	}

@@ -141,6 +141,9 @@ func (s *session) planLoad(p *Plan, o LoadOptions, sc scope, r route) *Plan {
 	l := s.load()
 	l.Window, l.MovesWatermark, l.AllowMassDelete, l.Staging = sc.Window, p.Kind == KindLoad, o.AllowMassDelete, s.staging
 	l.Append, l.Ranged, l.SplitDelta = r.append, r.direct && len(r.cuts) > 0, !r.direct && len(r.cuts) > 0
+	if l.Ranged && sc.undated == 0 {
+		l.Undated = false // One plain stretch of the index is read fastest.
+	}
 	// A range may be small beside a target that the ranges before it have filled.
 	l.Seek = s.seeks(sc.rows) || l.Ranged && s.seeks(int64(s.batchRows()))
 	if !s.markIndexed() && !s.job.SourceTable.View && !s.job.Source.Traits().Warehouse {
@@ -191,7 +194,7 @@ func (s *session) commit(a advance, watermark, reached mark.Value) sqlgen.Bindin
 
 func (s *session) translate(l sqlgen.Load, to Driver) sqlgen.Load {
 	d := s.engine.target.dialect(to)
-	l.Job, l.Ledger = l.Job.In(d), l.Ledger.In(d)
+	l.Job, l.Ledger = l.In(d), l.Ledger.In(d)
 	if l.Staging != nil {
 		staging := sqlgen.TableIn(d, *l.Staging)
 		l.Staging = &staging

@@ -101,7 +101,13 @@ func (e *Engine) Explain(ctx context.Context, table string) (string, error) {
 			}
 			query = f.Delta()
 		}
-		return s.source.Explain(ctx, w.values.Inline(s.job.Source, query))
+		query = w.values.Inline(s.job.Source, query)
+		var plan string
+		err := s.source.traced(func() string { return comment("The server's plan for") + "\n" + query + ";" }, func() (err error) {
+			plan, err = s.source.Explain(ctx, query)
+			return err
+		})
+		return plan, err
 	})
 }
 

@@ -126,11 +126,11 @@ func (s *session) fieldNamed(name string) int {
 // the user's SQL before anything is written.
 func (s *session) typeExpressions(ctx context.Context) error {
 	job := s.job
-	columns := []string{"1"}
+	columns := []string{"1 AS tidemark_probe"}
 	var computed []*sqlgen.Field
 	for i := range job.Fields {
 		if f := &job.Fields[i]; f.Column == "" && f.Flag == "" {
-			columns, computed = append(columns, f.Expr), append(computed, f)
+			columns, computed = append(columns, f.Expr+" AS "+job.Source.Quote(f.Name)), append(computed, f)
 		}
 	}
 	if len(computed) == 0 && job.Where == "" && s.table.Deletes.When == "" {

@@ -44,8 +44,8 @@ func (e *Engine) Load(ctx context.Context, table string, o LoadOptions, progress
 	r := e.newRunner(o.kind(), progress)
 	o.Dialect = ""
 	err := r.run(ctx, nil, func(ctx context.Context) (*Plan, error) { return e.PlanLoad(ctx, table, o) })
-	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Err == nil && refusal.Step == "" && r.last == nil {
-		r.logRefusal(ctx, table, o, refusal)
+	if isRefusal(err) && r.last == nil {
+		r.logRefusal(ctx, table, o, e.describe(err))
 	}
 	return r.finish(err)
 }

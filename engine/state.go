@@ -65,7 +65,8 @@ func (e *Engine) ledger(d sqlgen.Dialect, tables []schema.Table) (sqlgen.Ledger,
 
 func (s *session) readState(ctx context.Context) error {
 	found, err := s.target.first(ctx, s.owner(), s.ledger.ReadState(s.targetTable))
-	row := append(found, make(db.Row, sqlgen.StateColumns-len(found))...)
+	row := make(db.Row, sqlgen.StateColumns)
+	copy(row, found)
 	version := row.Int(sqlgen.StateVersion)
 	if s.ledger.Version.Exists && (!s.ledger.Exists() || db.Is(err, db.Invalid) || db.Is(err, db.Failure)) {
 		// A newer format may have other tables and columns; its version is the better message.

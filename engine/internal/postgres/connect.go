@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -38,8 +39,8 @@ func NewConnector(settings db.Config) (db.Connector, error) {
 	config, err := pgx.ParseConfig(dsn)
 	if err != nil {
 		// The driver's message quotes the string, and cannot always find the password in it.
-		_, cause, _ := strings.Cut(err.Error(), "`: ")
-		cause, _, _ = strings.Cut(cause, " (")
+		parts := strings.Split(err.Error(), "`: ")
+		cause, _, _ := strings.Cut(parts[len(parts)-1], " (")
 		return nil, unreadable(cause)
 	}
 	if settings.Password != "" {
@@ -93,8 +94,8 @@ func connectionString(s db.Config) (string, error) {
 
 func withQuery(dsn string, fields [][2]string) (string, error) {
 	parsed, err := url.Parse(dsn)
-	// An @ after the host means that a slash or a hash in the password cut the URL short.
-	if err != nil || strings.Contains(parsed.Path+parsed.Fragment, "@") {
+	// An @ just after the host means that a /, ? or # in the password cut the URL short.
+	if err != nil || strings.Contains(cmp.Or(parsed.Path, parsed.RawQuery)+parsed.Fragment, "@") {
 		return "", unreadable("the URL is malformed, perhaps by a character in the password")
 	}
 	for _, field := range fields {

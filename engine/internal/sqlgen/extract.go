@@ -39,7 +39,14 @@ func (j *Job) markIs(operator string, p Param) string {
 	return j.scale().Compare(j.Mark.Expr, operator, j.bound(p))
 }
 
-func (j *Job) undated() string { return j.scale().Undated(j.Mark.Expr) }
+// undatedCases lists the ways in which a row can lack a watermark. Each must be one that an index
+// can serve and that can occur, or SQLite scans the table for the whole OR.
+func (j *Job) undatedCases() []string {
+	junk := j.scale().Junk(j.Mark.Expr)
+	return present([]string{only(j.Mark.Nullable || junk == "", j.Mark.Expr+" IS NULL"), junk})
+}
+
+func (j *Job) undated() string { return Or(j.undatedCases()...) }
 
 func (j *Job) bounded(w Window) string {
 	return And(only(w.Lower, j.markIs(">=", Lower)), only(w.Upper != "", j.markIs(w.Upper, Upper)))
@@ -53,15 +60,19 @@ func (j *Job) within(w Window) string {
 
 // inRange holds for one range: after its start, up to its end. The first range also takes its
 // start, and the undated rows. The text is the same for every range, and an index can serve it.
-func inRange(column, from, to, undated string) string {
+func inRange(column, from, to string, undated ...string) string {
 	first := FirstRange.SQL() + " = 1"
 	dated := And(column+" >= "+from, column+" <= "+to, Or(column+" > "+from, first))
-	return Or(dated, only(undated != "", And(undated, first)))
+	return Or(append([]string{dated}, Each(undated, func(condition string) string { return And(condition, first) })...)...)
 }
 
 // rangeOfSource cuts by the column's stored form, which for spelled dates is only roughly in order.
 func (j *Job) rangeOfSource(w Window) string {
-	condition := inRange(j.Mark.Expr, j.bound(RangeFrom), j.bound(RangeTo), only(w.Undated, j.undated()))
+	var undated []string
+	if w.Undated {
+		undated = j.undatedCases()
+	}
+	condition := inRange(j.Mark.Expr, j.bound(RangeFrom), j.bound(RangeTo), undated...)
 	if w.Lower && j.Mark.Origin.Spelled {
 		return And(condition, Or(j.scale().Sortable(j.Mark.Expr)+" >= "+j.bound(Lower), j.undated()))
 	}

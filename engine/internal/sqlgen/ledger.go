@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"fmt"
+	"slices"
 
 	"tidemark/engine/internal/schema"
 )
@@ -55,11 +56,12 @@ func (l Ledger) Create() []string {
 	version, state, runs := l.Version, l.State, l.Runs
 	state.SchemaMissing, runs.SchemaMissing = false, false
 	version.Columns = []schema.Column{required("version", number)}
-	state.Columns = append(owner[:2:2],
+	state.Columns, runs.Columns = slices.Clone(owner), slices.Clone(owner)
+	state.Columns = append(state.Columns,
 		mark("watermark"), optional("watermark_column", long), mark("resume_from"), mark("held_watermark"),
 		optional("held_by", long), mark("control_value"), required("target_had_rows", number),
 		optional("definition", long), required("revision", number), required("updated_at", instant))
-	runs.Columns = append(owner[:2:2],
+	runs.Columns = append(runs.Columns,
 		required("run_id", number), required("kind", varchar(d, 16)), required("status", varchar(d, 16)),
 		optional("actor", long), optional("reason", long), required("started_at", instant), optional("duration_ms", number),
 		optional("watermark_column", long), mark("window_from"), mark("window_to"), mark("watermark_before"), mark("watermark_after"))

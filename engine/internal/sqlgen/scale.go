@@ -6,8 +6,8 @@ type Scale interface {
 	Compare(column, operator, bound string) string
 	// Sortable is a form of expr that sorts from the oldest to the newest.
 	Sortable(expr string) string
-	// Undated holds for rows that have no watermark.
-	Undated(column string) string
+	// Junk holds for values that, like NULL, are no watermark at all; empty if the type has none.
+	Junk(column string) string
 	// Settled holds for values below which no open transaction can commit, if the type can tell.
 	Settled(column string) string
 	// Number places expr on a linear axis, for a histogram.
@@ -44,8 +44,8 @@ func (NativeScale) Compare(column, operator, bound string) string {
 // Sortable implements Scale.
 func (NativeScale) Sortable(expr string) string { return expr }
 
-// Undated implements Scale.
-func (NativeScale) Undated(column string) string { return column + " IS NULL" }
+// Junk implements Scale.
+func (NativeScale) Junk(string) string { return "" }
 
 // Settled implements Scale.
 func (NativeScale) Settled(string) string { return "" }

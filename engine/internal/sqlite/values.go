@@ -122,10 +122,8 @@ func (spelledDates) Sortable(expr string) string {
 	return fmt.Sprintf("datetime(%[1]s) || iif(substr(%[1]s, 20, 1) = '.', rtrim(substr(printf('%%.9f', substr(%[1]s, 20)), 2), '0.'), '')", expr)
 }
 
-// Undated takes in what sorts before every date: numbers, empty text and 0000-00-00.
-func (spelledDates) Undated(column string) string {
-	return sqlgen.Or(column+" IS NULL", column+" < '0001-'")
-}
+// Junk is what sorts before every date: numbers, empty text and 0000-00-00.
+func (spelledDates) Junk(column string) string { return column + " < '0001-'" }
 
 func (spelledDates) Settled(string) string { return "" }
 

@@ -1,0 +1,575 @@
+-- Each variant shows only the steps that no earlier one has.
+
+-- ==== a delta ====
+
+-- Check the watermark and log the run
+BEGIN TRANSACTION;
+DECLARE @fault_stale nvarchar(2048);
+SET @fault_stale = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/stale: <<the state of the table changed after this plan was made>>' AS fault
+    WHERE (SELECT MAX(version) FROM [dw].[tidemark_version]) > 1
+       OR (SELECT COALESCE(MAX(run_id), 0) FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst') <> 1
+       OR COALESCE((SELECT MAX(revision) FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst'), 0) <> 1
+       OR COALESCE((SELECT MAX(watermark) FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst'), '') <> COALESCE(N'2025-01-01 10:00:00', '')
+  ) AS g
+);
+IF @fault_stale IS NOT NULL THROW 50000, @fault_stale, 1;
+UPDATE [dw].[tidemark_runs]
+SET status = 'interrupted'
+WHERE table_name = N'sales' AND target_table = N'dw.dst'
+  AND status = 'running';
+INSERT INTO [dw].[tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT N'sales', N'dw.dst', 0, 0, SYSUTCDATETIME()
+WHERE NOT EXISTS (SELECT 1 FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst');
+INSERT INTO [dw].[tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, window_from,
+  window_to, watermark_before, watermark_after, warnings, token, started_at,
+  watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
+  rows_unchanged)
+SELECT N'sales', N'dw.dst', 2, N'load', 'running', N'etl', NULL, NULL, NULL, N'2025-01-01 10:00:00', N'2025-01-01 10:00:00', NULL, N'token', SYSUTCDATETIME(), N'dw.src.modified (time)', 0, 0, 0, 0, 0;
+COMMIT TRANSACTION;
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] varchar(150) NULL,
+  [modified] datetime2(6) NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] varchar(30) NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified],
+  1 AS tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT [id], [customer], [modified]
+  FROM [dw].[src]
+  WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id];
+
+-- Check keys and values
+DECLARE @fault_target_duplicate nvarchar(2048);
+SET @fault_target_duplicate = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/target-duplicate: <<the target has several rows with ' + N'id = ' + COALESCE(CAST(s.[id] AS varchar(max)) COLLATE Latin1_General_100_BIN2_UTF8, 'NULL') + N'>>' AS fault
+    FROM (
+      SELECT s.[id]
+      FROM #tidemark_delta AS s
+      GROUP BY s.[id] HAVING COUNT(*) > 1
+    ) AS s
+  ) AS g
+);
+IF @fault_target_duplicate IS NOT NULL THROW 50000, @fault_target_duplicate, 1;
+
+-- Begin
+BEGIN TRANSACTION;
+
+-- Merge into the target
+MERGE INTO [dw].[dst] AS t
+USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t.[id] = s.[id]
+WHEN MATCHED THEN
+  UPDATE SET [customer] = s.[customer], [modified] = s.[modified]
+WHEN NOT MATCHED BY TARGET THEN
+  INSERT ([id], [customer], [modified])
+  VALUES (s.[id], s.[customer], s.[modified]);
+
+-- Advance the watermark
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = N'2025-01-03 10:00:00',
+  watermark_column = N'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME())),
+  watermark_after = N'2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM [dw].[tidemark_runs]
+JOIN (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+) AS c ON 1 = 1
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+
+-- Commit
+COMMIT TRANSACTION;
+
+-- Release the lock
+IF OBJECT_ID(N'tempdb..#tidemark_delta') IS NOT NULL DROP TABLE #tidemark_delta;
+
+-- Roll back
+IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;
+
+-- Log the failure
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  error_message = NULL,
+  timings = NULL,
+  duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME()))
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token'
+  AND status = 'running';
+
+-- ==== a first load into an empty target ====
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified],
+  1 AS tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT [id], [customer], [modified]
+  FROM [dw].[src]
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id];
+
+-- ==== ranges of the source ====
+
+-- ==== ranges of the staged rows ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] varchar(150) NULL,
+  [modified] datetime2(6) NULL,
+  [tidemark_mark] datetime2(6) NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] varchar(30) NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_mark], [tidemark_versions],
+  [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified], s.tidemark_mark,
+  1 AS tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT [id], [customer], [modified], [modified] AS [tidemark_mark]
+  FROM [dw].[src]
+  WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id];
+
+-- Merge into the target
+MERGE INTO [dw].[dst] AS t
+USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged' AND (s.tidemark_mark >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND s.tidemark_mark <= CONVERT(datetime2(6), N'2025-01-02 10:00:00', 121) AND (s.tidemark_mark > CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)) AS s
+  ON t.[id] = s.[id]
+WHEN MATCHED THEN
+  UPDATE SET [customer] = s.[customer], [modified] = s.[modified]
+WHEN NOT MATCHED BY TARGET THEN
+  INSERT ([id], [customer], [modified])
+  VALUES (s.[id], s.[customer], s.[modified]);
+
+-- Advance the watermark
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = N'2025-01-03 10:00:00',
+  watermark_column = N'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME())),
+  watermark_after = N'2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM [dw].[tidemark_runs]
+JOIN (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+  WHERE (s.tidemark_mark >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND s.tidemark_mark <= CONVERT(datetime2(6), N'2025-01-02 10:00:00', 121) AND (s.tidemark_mark > CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
+) AS c ON 1 = 1
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+
+-- ==== soft deletes ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] varchar(150) NULL,
+  [modified] datetime2(6) NULL,
+  [tidemark_deleted] bigint NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] varchar(30) NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_deleted], [tidemark_versions],
+  [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified], s.tidemark_deleted,
+  1 AS tidemark_versions,
+  CASE
+    WHEN s.tidemark_deleted = 1 AND t.[id] IS NOT NULL THEN 'delete'
+    WHEN s.tidemark_deleted = 1 THEN 'unchanged'
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT [id], [customer], [modified],
+    CAST(CASE WHEN (customer = 'gone') THEN 1 ELSE 0 END AS bigint) AS [tidemark_deleted]
+  FROM [dw].[src]
+  WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id];
+
+-- Check keys and values
+DECLARE @fault_target_duplicate nvarchar(2048);
+SET @fault_target_duplicate = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/target-duplicate: <<the target has several rows with ' + N'id = ' + COALESCE(CAST(s.[id] AS varchar(max)) COLLATE Latin1_General_100_BIN2_UTF8, 'NULL') + N'>>' AS fault
+    FROM (
+      SELECT s.[id]
+      FROM #tidemark_delta AS s
+      GROUP BY s.[id] HAVING COUNT(*) > 1
+    ) AS s
+  ) AS g
+);
+IF @fault_target_duplicate IS NOT NULL THROW 50000, @fault_target_duplicate, 1;
+DECLARE @fault_mass_delete nvarchar(2048);
+SET @fault_mass_delete = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS varchar(max)) + N' rows, more than a quarter of the target>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') AS n) AS c
+    WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst]) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_mass_delete IS NOT NULL THROW 50000, @fault_mass_delete, 1;
+
+-- Merge into the target
+MERGE INTO [dw].[dst] AS t
+USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t.[id] = s.[id]
+WHEN MATCHED AND s.tidemark_action = 'delete' THEN
+  DELETE
+WHEN MATCHED THEN
+  UPDATE SET [customer] = s.[customer], [modified] = s.[modified]
+WHEN NOT MATCHED BY TARGET AND NOT s.tidemark_action = 'delete' THEN
+  INSERT ([id], [customer], [modified])
+  VALUES (s.[id], s.[customer], s.[modified]);
+
+-- ==== soft deletes with update_insert ====
+
+-- Merge into the target
+DELETE FROM [dw].[dst]
+WHERE EXISTS (
+  SELECT 1
+  FROM #tidemark_delta AS s
+  WHERE [dw].[dst].[id] = s.[id]
+    AND s.tidemark_action = 'delete'
+);
+UPDATE t
+SET [customer] = s.[customer], [modified] = s.[modified]
+FROM [dw].[dst] AS t
+JOIN #tidemark_delta AS s ON t.[id] = s.[id]
+WHERE s.tidemark_action = 'update';
+INSERT INTO [dw].[dst] ([id], [customer], [modified])
+SELECT s.[id], s.[customer], s.[modified]
+FROM #tidemark_delta AS s
+WHERE s.tidemark_action = 'insert';
+
+-- ==== an identity column in the target ====
+
+-- Merge into the target
+UPDATE t
+SET [customer] = s.[customer], [modified] = s.[modified]
+FROM [dw].[dst] AS t
+JOIN #tidemark_delta AS s ON t.[id] = s.[id]
+WHERE (s.tidemark_action = 'update' OR s.tidemark_action = 'delete');
+SET IDENTITY_INSERT [dw].[dst] ON;
+INSERT INTO [dw].[dst] ([id], [customer], [modified])
+SELECT s.[id], s.[customer], s.[modified]
+FROM #tidemark_delta AS s
+WHERE s.tidemark_action = 'insert';
+SET IDENTITY_INSERT [dw].[dst] OFF;
+
+-- ==== a target that is not distributed by hash ====
+
+-- ==== a backfill from a source with repeated keys ====
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified], s.tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT s.*,
+    ROW_NUMBER() OVER (PARTITION BY s.[id] ORDER BY CASE WHEN s.tidemark_mark IS NULL THEN 1 ELSE 0 END, s.tidemark_mark DESC,
+      CASE WHEN s.[customer] IS NULL THEN 1 ELSE 0 END, s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 DESC,
+      CASE WHEN s.[modified] IS NULL THEN 1 ELSE 0 END, s.[modified] DESC) AS tidemark_rank,
+    COUNT(*) OVER (PARTITION BY s.[id]) AS tidemark_versions
+  FROM (
+    SELECT [id], [customer], [modified], [modified] AS [tidemark_mark]
+    FROM [dw].[src]
+    WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND [modified] <= CONVERT(datetime2(6), N'2025-01-03 10:00:00', 121)
+    UNION ALL
+    SELECT a.*
+    FROM (
+      SELECT [id], [customer], [modified], [modified] AS [tidemark_mark]
+      FROM [dw].[src]
+      WHERE [modified] > CONVERT(datetime2(6), N'2025-01-03 10:00:00', 121)
+    ) AS a
+    JOIN (
+      SELECT DISTINCT [id]
+      FROM [dw].[src]
+      WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND [modified] <= CONVERT(datetime2(6), N'2025-01-03 10:00:00', 121)
+    ) AS b ON a.[id] = b.[id]
+  ) AS s
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+WHERE s.tidemark_rank = 1;
+
+-- Record the counts
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME())),
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM [dw].[tidemark_runs]
+JOIN (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+) AS c ON 1 = 1
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+
+-- ==== a repair ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] varchar(150) NULL,
+  [modified] datetime2(6) NULL,
+  [tidemark_pending] bigint NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] varchar(30) NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN);
+CREATE TABLE #tidemark_extra (
+  [id] bigint NULL,
+  [tidemark_action] varchar(30) NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_pending], [tidemark_versions],
+  [tidemark_action])
+SELECT *
+FROM (
+  SELECT s.[id], s.[customer], s.[modified], s.tidemark_pending,
+    1 AS tidemark_versions,
+    CASE
+      WHEN t.[id] IS NULL THEN 'insert'
+      WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+        OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+      ELSE 'unchanged'
+    END AS tidemark_action
+  FROM (
+    SELECT [id], [customer], [modified],
+      CAST(CASE WHEN [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) THEN 1 ELSE 0 END AS bigint) AS [tidemark_pending]
+    FROM [dw].[src]
+  ) AS s
+  LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+) AS s
+WHERE s.tidemark_action <> 'unchanged' AND s.tidemark_pending = 0;
+INSERT INTO #tidemark_extra ([id], [tidemark_action])
+SELECT s.*, 'delete'
+FROM (
+  SELECT t.[id]
+  FROM [dw].[dst] AS t
+  EXCEPT
+  SELECT s.[id]
+  FROM (
+    SELECT [id], [customer], [modified],
+      CAST(CASE WHEN [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) THEN 1 ELSE 0 END AS bigint) AS [tidemark_pending]
+    FROM [dw].[src]
+  ) AS s
+) AS s;
+
+-- Check keys and values
+DECLARE @fault_target_duplicate nvarchar(2048);
+SET @fault_target_duplicate = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/target-duplicate: <<the target has several rows with ' + N'id = ' + COALESCE(CAST(s.[id] AS varchar(max)) COLLATE Latin1_General_100_BIN2_UTF8, 'NULL') + N'>>' AS fault
+    FROM (
+      SELECT s.[id]
+      FROM #tidemark_delta AS s
+      GROUP BY s.[id] HAVING COUNT(*) > 1
+    ) AS s
+  ) AS g
+);
+IF @fault_target_duplicate IS NOT NULL THROW 50000, @fault_target_duplicate, 1;
+DECLARE @fault_mass_delete nvarchar(2048);
+SET @fault_mass_delete = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS varchar(max)) + N' rows, more than a quarter of the target>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS n) AS c
+    WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst]) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_mass_delete IS NOT NULL THROW 50000, @fault_mass_delete, 1;
+
+-- Remove the extra rows
+DELETE FROM [dw].[dst]
+WHERE EXISTS (
+  SELECT 1
+  FROM #tidemark_extra AS s
+  WHERE [dw].[dst].[id] = s.[id]
+    AND s.tidemark_action = 'delete'
+);
+
+-- Record the counts
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME())),
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM [dw].[tidemark_runs]
+JOIN (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+) AS c ON 1 = 1
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+
+-- Release the lock
+IF OBJECT_ID(N'tempdb..#tidemark_delta') IS NOT NULL DROP TABLE #tidemark_delta;
+IF OBJECT_ID(N'tempdb..#tidemark_extra') IS NOT NULL DROP TABLE #tidemark_extra;
+
+-- ==== a reset ====
+
+-- Move the watermark
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = 0,
+  watermark = N'2025-01-03 10:00:00',
+  watermark_column = N'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME())),
+  watermark_after = N'2025-01-03 10:00:00'
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';

@@ -1,0 +1,578 @@
+-- Each variant shows only the steps that no earlier one has.
+
+-- ==== a delta ====
+
+-- Lock the target
+SET lock_timeout = 1000;
+SELECT pg_advisory_lock(5978571807115101286);
+SET lock_timeout = 15000;
+
+-- Check the watermark and log the run
+BEGIN;
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/stale: <<the state of the table changed after this plan was made>>' AS fault
+  WHERE (SELECT MAX(version) FROM "dw"."tidemark_version") > 1
+     OR (SELECT COALESCE(MAX(run_id), 0) FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst') <> 1
+     OR COALESCE((SELECT MAX(revision) FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst'), 0) <> 1
+     OR COALESCE((SELECT MAX(watermark) FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst'), '') <> COALESCE('2025-01-01 10:00:00', '')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_runs"
+SET status = 'interrupted'
+WHERE table_name = 'sales' AND target_table = 'dw.dst'
+  AND status = 'running';
+INSERT INTO "dw"."tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT 'sales', 'dw.dst', 0, 0, clock_timestamp()
+WHERE NOT EXISTS (SELECT 1 FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst');
+INSERT INTO "dw"."tidemark_runs" (table_name, target_table, run_id, kind, status, actor, reason, window_from,
+  window_to, watermark_before, watermark_after, warnings, token, started_at,
+  watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
+  rows_unchanged)
+SELECT 'sales', 'dw.dst', 2, 'load', 'running', 'etl', NULL, NULL, NULL, '2025-01-01 10:00:00', '2025-01-01 10:00:00', NULL, 'token', clock_timestamp(), 'dw.src.modified (time)', 0, 0, 0, 0, 0;
+COMMIT;
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "tidemark_versions" bigint NULL,
+  "tidemark_action" character varying(10) NULL
+);
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "tidemark_versions", "tidemark_action")
+SELECT s."id", s."customer", s."modified",
+  1 AS tidemark_versions,
+  CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+      OR t."modified" IS DISTINCT FROM s."modified" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified"
+  FROM "dw"."src"
+  WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp)
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
+
+-- Begin
+BEGIN;
+
+-- Merge into the target
+MERGE INTO "dw"."dst" AS t
+USING (SELECT * FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t."id" = s."id"
+WHEN MATCHED THEN
+  UPDATE SET "customer" = s."customer", "modified" = s."modified"
+WHEN NOT MATCHED THEN
+  INSERT ("id", "customer", "modified")
+  VALUES (s."id", s."customer", s."modified");
+
+-- Advance the watermark
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM pg_temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- Commit
+COMMIT;
+
+-- Release the lock
+DROP TABLE pg_temp.tidemark_delta;
+SELECT pg_advisory_unlock(5978571807115101286);
+
+-- Roll back
+ROLLBACK;
+
+-- Log the failure
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  error_message = NULL,
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at))
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND status = 'running';
+
+-- ==== a first load into an empty target ====
+
+-- Check the watermark and log the run
+BEGIN;
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/stale: <<the state of the table changed after this plan was made>>' AS fault
+  WHERE (SELECT MAX(version) FROM "dw"."tidemark_version") > 1
+     OR (SELECT COALESCE(MAX(run_id), 0) FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst') <> 1
+     OR COALESCE((SELECT MAX(revision) FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst'), 0) <> 1
+     OR COALESCE((SELECT MAX(watermark) FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst'), '') <> COALESCE('2025-01-01 10:00:00', '')
+     OR EXISTS (SELECT 1 FROM "dw"."dst")
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_runs"
+SET status = 'interrupted'
+WHERE table_name = 'sales' AND target_table = 'dw.dst'
+  AND status = 'running';
+INSERT INTO "dw"."tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT 'sales', 'dw.dst', 0, 0, clock_timestamp()
+WHERE NOT EXISTS (SELECT 1 FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst');
+INSERT INTO "dw"."tidemark_runs" (table_name, target_table, run_id, kind, status, actor, reason, window_from,
+  window_to, watermark_before, watermark_after, warnings, token, started_at,
+  watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
+  rows_unchanged)
+SELECT 'sales', 'dw.dst', 2, 'load', 'running', 'etl', NULL, NULL, NULL, '2025-01-01 10:00:00', '2025-01-01 10:00:00', NULL, 'token', clock_timestamp(), 'dw.src.modified (time)', 0, 0, 0, 0, 0;
+COMMIT;
+
+-- Copy rows into the empty target
+INSERT INTO "dw"."dst" ("id", "customer", "modified")
+SELECT s."id", s."customer", s."modified"
+FROM (
+  SELECT "id", "customer", "modified"
+  FROM "dw"."src"
+) AS s;
+
+-- Advance the watermark
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT CAST(3 AS bigint) AS more_rows_read,
+    CAST(3 AS bigint) AS more_rows_inserted,
+    0 AS more_rows_updated,
+    0 AS more_rows_deleted,
+    0 AS more_rows_unchanged
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- Release the lock
+SELECT pg_advisory_unlock(5978571807115101286);
+
+-- ==== ranges of the source ====
+
+-- Empty the staging
+TRUNCATE TABLE pg_temp.tidemark_delta;
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "tidemark_versions", "tidemark_action")
+SELECT s."id", s."customer", s."modified",
+  1 AS tidemark_versions,
+  CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+      OR t."modified" IS DISTINCT FROM s."modified" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified"
+  FROM "dw"."src"
+  WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp) AND "modified" <= CAST('2025-01-02 10:00:00' AS timestamp) AND ("modified" > CAST('2025-01-01 09:55:00' AS timestamp) OR 1 = 1)
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
+
+-- ==== ranges of the staged rows ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "tidemark_mark" timestamp without time zone NULL,
+  "tidemark_versions" bigint NULL,
+  "tidemark_action" character varying(10) NULL
+);
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "tidemark_mark", "tidemark_versions",
+  "tidemark_action")
+SELECT s."id", s."customer", s."modified", s.tidemark_mark,
+  1 AS tidemark_versions,
+  CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+      OR t."modified" IS DISTINCT FROM s."modified" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified", "modified" AS "tidemark_mark"
+  FROM "dw"."src"
+  WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp)
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
+CREATE INDEX ON pg_temp.tidemark_delta (tidemark_mark);
+ANALYZE pg_temp.tidemark_delta (tidemark_mark);
+
+-- Merge into the target
+MERGE INTO "dw"."dst" AS t
+USING (SELECT * FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged' AND (s.tidemark_mark >= CAST('2025-01-01 09:55:00' AS timestamp) AND s.tidemark_mark <= CAST('2025-01-02 10:00:00' AS timestamp) AND (s.tidemark_mark > CAST('2025-01-01 09:55:00' AS timestamp) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)) AS s
+  ON t."id" = s."id"
+WHEN MATCHED THEN
+  UPDATE SET "customer" = s."customer", "modified" = s."modified"
+WHEN NOT MATCHED THEN
+  INSERT ("id", "customer", "modified")
+  VALUES (s."id", s."customer", s."modified");
+
+-- Advance the watermark
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM pg_temp.tidemark_delta AS s
+  WHERE (s.tidemark_mark >= CAST('2025-01-01 09:55:00' AS timestamp) AND s.tidemark_mark <= CAST('2025-01-02 10:00:00' AS timestamp) AND (s.tidemark_mark > CAST('2025-01-01 09:55:00' AS timestamp) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- ==== soft deletes ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "tidemark_deleted" bigint NULL,
+  "tidemark_versions" bigint NULL,
+  "tidemark_action" character varying(10) NULL
+);
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "tidemark_deleted", "tidemark_versions",
+  "tidemark_action")
+SELECT s."id", s."customer", s."modified", s.tidemark_deleted,
+  1 AS tidemark_versions,
+  CASE
+    WHEN s.tidemark_deleted = 1 AND t."id" IS NOT NULL THEN 'delete'
+    WHEN s.tidemark_deleted = 1 THEN 'unchanged'
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+      OR t."modified" IS DISTINCT FROM s."modified" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified",
+    CAST(CASE WHEN (customer = 'gone') THEN 1 ELSE 0 END AS bigint) AS "tidemark_deleted"
+  FROM "dw"."src"
+  WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp)
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
+
+-- Check keys and values
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS text) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
+  LIMIT 1
+) AS g;
+
+-- Merge into the target
+MERGE INTO "dw"."dst" AS t
+USING (SELECT * FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t."id" = s."id"
+WHEN MATCHED AND s.tidemark_action = 'delete' THEN
+  DELETE
+WHEN MATCHED THEN
+  UPDATE SET "customer" = s."customer", "modified" = s."modified"
+WHEN NOT MATCHED AND NOT s.tidemark_action = 'delete' THEN
+  INSERT ("id", "customer", "modified")
+  VALUES (s."id", s."customer", s."modified");
+
+-- ==== soft deletes with update_insert ====
+
+-- Merge into the target
+DELETE FROM "dw"."dst" AS t
+USING pg_temp.tidemark_delta AS s
+WHERE t."id" = s."id" AND s.tidemark_action = 'delete';
+UPDATE "dw"."dst" AS t
+SET "customer" = s."customer", "modified" = s."modified"
+FROM pg_temp.tidemark_delta AS s
+WHERE t."id" = s."id"
+  AND s.tidemark_action = 'update';
+INSERT INTO "dw"."dst" ("id", "customer", "modified")
+SELECT s."id", s."customer", s."modified"
+FROM pg_temp.tidemark_delta AS s
+WHERE s.tidemark_action = 'insert';
+
+-- ==== an identity column in the target ====
+
+-- Merge into the target
+MERGE INTO "dw"."dst" AS t
+USING (SELECT * FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t."id" = s."id"
+WHEN MATCHED THEN
+  UPDATE SET "customer" = s."customer", "modified" = s."modified"
+WHEN NOT MATCHED THEN
+  INSERT ("id", "customer", "modified") OVERRIDING SYSTEM VALUE
+  VALUES (s."id", s."customer", s."modified");
+
+-- ==== a target that is not distributed by hash ====
+
+-- ==== a backfill from a source with repeated keys ====
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "tidemark_versions", "tidemark_action")
+SELECT s."id", s."customer", s."modified", s.tidemark_versions,
+  CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+      OR t."modified" IS DISTINCT FROM s."modified" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT s.*,
+    ROW_NUMBER() OVER (PARTITION BY s."id" ORDER BY CASE WHEN s.tidemark_mark IS NULL THEN 1 ELSE 0 END, s.tidemark_mark DESC,
+      CASE WHEN s."customer" IS NULL THEN 1 ELSE 0 END, s."customer" COLLATE "C" DESC,
+      CASE WHEN s."modified" IS NULL THEN 1 ELSE 0 END, s."modified" DESC) AS tidemark_rank,
+    COUNT(*) OVER (PARTITION BY s."id") AS tidemark_versions
+  FROM (
+    SELECT "id", "customer", "modified", "modified" AS "tidemark_mark"
+    FROM "dw"."src"
+    WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp) AND "modified" <= CAST('2025-01-03 10:00:00' AS timestamp)
+    UNION ALL
+    SELECT a.*
+    FROM (
+      SELECT "id", "customer", "modified", "modified" AS "tidemark_mark"
+      FROM "dw"."src"
+      WHERE "modified" > CAST('2025-01-03 10:00:00' AS timestamp)
+    ) AS a
+    JOIN (
+      SELECT DISTINCT "id"
+      FROM "dw"."src"
+      WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp) AND "modified" <= CAST('2025-01-03 10:00:00' AS timestamp)
+    ) AS b ON a."id" = b."id"
+  ) AS s
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+WHERE s.tidemark_rank = 1;
+
+-- Record the counts
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM pg_temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- ==== a repair ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "tidemark_pending" bigint NULL,
+  "tidemark_versions" bigint NULL,
+  "tidemark_action" character varying(10) NULL
+);
+CREATE TEMP TABLE tidemark_extra (
+  "id" bigint NULL,
+  "tidemark_action" character varying(10) NULL
+);
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "tidemark_pending", "tidemark_versions",
+  "tidemark_action")
+SELECT *
+FROM (
+  SELECT s."id", s."customer", s."modified", s.tidemark_pending,
+    1 AS tidemark_versions,
+    CASE
+      WHEN t."id" IS NULL THEN 'insert'
+      WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+        OR t."modified" IS DISTINCT FROM s."modified" THEN 'update'
+      ELSE 'unchanged'
+    END AS tidemark_action
+  FROM (
+    SELECT "id", "customer", "modified",
+      CAST(CASE WHEN "modified" >= CAST('2025-01-01 09:55:00' AS timestamp) THEN 1 ELSE 0 END AS bigint) AS "tidemark_pending"
+    FROM "dw"."src"
+  ) AS s
+  LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+) AS s
+WHERE s.tidemark_action <> 'unchanged' AND s.tidemark_pending = 0;
+INSERT INTO pg_temp.tidemark_extra ("id", "tidemark_action")
+SELECT s.*, 'delete'
+FROM (
+  SELECT t."id"
+  FROM "dw"."dst" AS t
+  EXCEPT
+  SELECT s."id"
+  FROM (
+    SELECT "id", "customer", "modified",
+      CAST(CASE WHEN "modified" >= CAST('2025-01-01 09:55:00' AS timestamp) THEN 1 ELSE 0 END AS bigint) AS "tidemark_pending"
+    FROM "dw"."src"
+  ) AS s
+) AS s;
+
+-- Check keys and values
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS text) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
+  LIMIT 1
+) AS g;
+
+-- Remove the extra rows
+DELETE FROM "dw"."dst" AS t
+USING pg_temp.tidemark_extra AS s
+WHERE t."id" = s."id" AND s.tidemark_action = 'delete';
+
+-- Record the counts
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM pg_temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- Release the lock
+DROP TABLE pg_temp.tidemark_delta;
+DROP TABLE pg_temp.tidemark_extra;
+SELECT pg_advisory_unlock(5978571807115101286);
+
+-- ==== a reset ====
+
+-- Move the watermark
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = 0,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  watermark_after = '2025-01-03 10:00:00'
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';

@@ -1,0 +1,198 @@
+-- Tidemark: load of sales, for SQL Server
+-- Watermark: the beginning -> 2025-01-02 10:00:00
+-- Reads 2 rows, from the beginning
+-- ! sales has no watermark, so this is a first load: every row of the source is read.
+-- ! The target "dw.sales" is created.
+-- ! No index of src starts with modified, so every run scans the whole source.
+-- ! The control tables tidemark_state, tidemark_runs and tidemark_version are created.
+
+-- 1. Lock the target
+SET XACT_ABORT ON;
+SET LOCK_TIMEOUT 15000;
+DECLARE @granted int;
+EXEC @granted = sp_getapplock @Resource = N'tidemark:"dw.sales"', @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 1000;
+IF @granted < 0 THROW 50000, N'tidemark/busy: <<another run holds this table>>', 1;
+
+-- 2. Create the control tables
+BEGIN TRANSACTION;
+EXEC sp_getapplock @Resource = N'tidemark', @LockMode = 'Exclusive';
+IF OBJECT_ID(N'[tidemark_version]') IS NULL
+CREATE TABLE [tidemark_version] (
+  [version] bigint NOT NULL,
+  PRIMARY KEY ([version])
+);
+IF OBJECT_ID(N'[tidemark_state]') IS NULL
+CREATE TABLE [tidemark_state] (
+  [table_name] nvarchar(128) NOT NULL,
+  [target_table] nvarchar(300) NOT NULL,
+  [watermark] nvarchar(64) NULL,
+  [watermark_column] nvarchar(max) NULL,
+  [resume_from] nvarchar(64) NULL,
+  [held_watermark] nvarchar(64) NULL,
+  [held_by] nvarchar(max) NULL,
+  [control_value] nvarchar(64) NULL,
+  [target_had_rows] bigint NOT NULL,
+  [definition] nvarchar(max) NULL,
+  [revision] bigint NOT NULL,
+  [updated_at] datetimeoffset(3) NOT NULL,
+  PRIMARY KEY ([table_name], [target_table])
+);
+IF OBJECT_ID(N'[tidemark_runs]') IS NULL
+CREATE TABLE [tidemark_runs] (
+  [table_name] nvarchar(128) NOT NULL,
+  [target_table] nvarchar(300) NOT NULL,
+  [run_id] bigint NOT NULL,
+  [kind] nvarchar(16) NOT NULL,
+  [status] nvarchar(16) NOT NULL,
+  [actor] nvarchar(max) NULL,
+  [reason] nvarchar(max) NULL,
+  [started_at] datetimeoffset(3) NOT NULL,
+  [duration_ms] bigint NULL,
+  [watermark_column] nvarchar(max) NULL,
+  [window_from] nvarchar(64) NULL,
+  [window_to] nvarchar(64) NULL,
+  [watermark_before] nvarchar(64) NULL,
+  [watermark_after] nvarchar(64) NULL,
+  [rows_read] bigint NOT NULL,
+  [rows_inserted] bigint NOT NULL,
+  [rows_updated] bigint NOT NULL,
+  [rows_deleted] bigint NOT NULL,
+  [rows_unchanged] bigint NOT NULL,
+  [error_message] nvarchar(max) NULL,
+  [warnings] nvarchar(max) NULL,
+  [timings] nvarchar(max) NULL,
+  [token] nvarchar(32) NOT NULL,
+  PRIMARY KEY ([table_name], [target_table], [run_id])
+);
+INSERT INTO [tidemark_version] (version)
+SELECT 1
+WHERE NOT EXISTS (SELECT 1 FROM [tidemark_version]);
+COMMIT TRANSACTION;
+
+-- 3. Check the watermark and log the run
+BEGIN TRANSACTION;
+DECLARE @fault_stale nvarchar(2048);
+SET @fault_stale = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/stale: <<the state of the table changed after this plan was made>>' AS fault
+    WHERE (SELECT MAX(version) FROM [tidemark_version]) > 1
+       OR (SELECT COALESCE(MAX(run_id), 0) FROM [tidemark_runs] WHERE table_name = N'sales' AND target_table = N'"dw.sales"') <> 0
+       OR COALESCE((SELECT MAX(revision) FROM [tidemark_state] WHERE table_name = N'sales' AND target_table = N'"dw.sales"'), 0) <> 0
+       OR COALESCE((SELECT MAX(watermark) FROM [tidemark_state] WHERE table_name = N'sales' AND target_table = N'"dw.sales"'), '') <> COALESCE(NULL, '')
+  ) AS g
+);
+IF @fault_stale IS NOT NULL THROW 50000, @fault_stale, 1;
+UPDATE [tidemark_runs]
+SET status = 'interrupted'
+WHERE table_name = N'sales' AND target_table = N'"dw.sales"'
+  AND status = 'running';
+INSERT INTO [tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT N'sales', N'"dw.sales"', 0, 0, SYSUTCDATETIME()
+WHERE NOT EXISTS (SELECT 1 FROM [tidemark_state] WHERE table_name = N'sales' AND target_table = N'"dw.sales"');
+INSERT INTO [tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, window_from,
+  window_to, watermark_before, watermark_after, warnings, token, started_at,
+  watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
+  rows_unchanged)
+SELECT N'sales', N'"dw.sales"', 1, N'load', 'running', N'etl', NULL, NULL, NULL, NULL, NULL, N'sales has no watermark, so this is a first load: every row of the source is read.', N'script', SYSUTCDATETIME(), N'src.modified (time)', 0, 0, 0, 0, 0;
+COMMIT TRANSACTION;
+
+-- 4. Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] nvarchar(max) COLLATE DATABASE_DEFAULT NULL,
+  [total] decimal(12,2) NULL,
+  [modified] datetime2(7) NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] nvarchar(10) COLLATE DATABASE_DEFAULT NULL
+);
+
+-- 5. Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [total], [modified], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[total], s.[modified],
+  1 AS tidemark_versions,
+  'insert' AS tidemark_action
+FROM (
+  SELECT [id], [customer], [total], [modified]
+  FROM [src]
+) AS s
+OPTION (RECOMPILE);
+
+-- 6. Create the target
+IF OBJECT_ID(N'[dw].[sales]') IS NULL
+CREATE TABLE [dw].[sales] (
+  [id] bigint NOT NULL,
+  [customer] nvarchar(max) NULL,
+  [total] decimal(12,2) NULL,
+  [modified] datetime2(7) NULL,
+  PRIMARY KEY ([id])
+);
+
+-- 7. Begin
+BEGIN TRANSACTION;
+
+-- 8. Merge into the target
+MERGE INTO [dw].[sales] WITH (HOLDLOCK) AS t
+USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t.[id] = s.[id]
+WHEN MATCHED THEN
+  UPDATE SET [customer] = s.[customer], [total] = s.[total], [modified] = s.[modified]
+WHEN NOT MATCHED BY TARGET THEN
+  INSERT ([id], [customer], [total], [modified])
+  VALUES (s.[id], s.[customer], s.[total], s.[modified]);
+
+-- 9. Advance the watermark
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [tidemark_runs] WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id >= 1 AND token <> N'script')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[sales]) THEN 1 ELSE 0 END,
+  definition = N'{"source":"src","key":["id"],"watermark":"modified","columns":[{"name":"id","from":"id","type":"INTEGER"},{"name":"customer","from":"customer","type":"TEXT"},{"name":"total","from":"total","type":"DECIMAL(12,2)"},{"name":"modified","from":"modified","type":"TIMESTAMP"}]}',
+  watermark = N'2025-01-02 10:00:00',
+  watermark_column = N'src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'"dw.sales"';
+UPDATE [tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()),
+  watermark_after = N'2025-01-02 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+) AS c
+WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = N'script';
+
+-- 10. Commit
+COMMIT TRANSACTION;
+
+-- 11. Release the lock
+DROP TABLE #tidemark_delta;
+EXEC sp_releaseapplock @Resource = N'tidemark:"dw.sales"', @LockOwner = 'Session';
+
+-- If a step fails, a run sends:
+-- IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;
+-- UPDATE [tidemark_runs]
+-- SET status = N'failed',
+--   error_message = N'the error''s message',
+--   timings = NULL,
+--   duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME())
+-- WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = N'script'
+--   AND status = 'running';
