@@ -30,8 +30,8 @@ func TestFromNothingToAFirstLoad(t *testing.T) {
 
 	u.press("n").sees("> origem_vendas").press("enter").sees("> vendas", "> dw_vendas")
 	u.press(enters(2)...).sees("[x] id", "> alterado_em")
-	u.press(enters(7)...).sees("Doctor on vendas", "NULL").press("enter")
-	contains(t, p.read("tidemark.yaml"), "path: demo.db", "source: origem_vendas", "watermark: alterado_em")
+	u.press("enter", "enter", "right", "enter", "total > 0").press(enters(8)...).sees("Doctor on vendas", "NULL").press("enter")
+	contains(t, p.read("tidemark.yaml"), "path: demo.db", "source: origem_vendas", "watermark: alterado_em", "total > 0")
 
 	u.press("l").sees("ddl", "full-load").press("y").sees("+2 new")
 	p.expect("SELECT COUNT(*) FROM dw_vendas", "2")
@@ -62,7 +62,7 @@ func TestRegisteringOffersTheControlTablesRows(t *testing.T) {
 		INSERT INTO origem_vendas VALUES (1, '2024-03-01 10:00:00'), (2, '2024-03-03 10:00:00')`,
 		"    control: {table: controlo, name_column: tabela, watermark_column: marca}\n")
 	u := p.workbench(80, 24).press("n").sees("> vendas watermark 2024-03-02").press("enter").sees("> origem_vendas")
-	u.press(enters(11)...).sees("> vendas", "2024-03-02 00:00:00")
+	u.press(enters(7)...).sees("> vendas", "2024-03-02 00:00:00")
 }
 
 func TestAFailedConnectionStaysOnScreenUntilItIsMended(t *testing.T) {

@@ -62,7 +62,8 @@ func TestFindOutWhyALoadFailed(t *testing.T) {
 		u.press("esc").sees("159 failed", "✗ vendas failed")
 
 		p.exec("DROP TRIGGER fecho")
-		u.press("l", "y").sees("+120 new").misses("✗ vendas")
+		u.press("l", "r", "books reopened", "enter", "y").sees("+120 new").misses("✗ vendas")
+		u.press("3").sees("reason books reopened")
 	})
 }
 

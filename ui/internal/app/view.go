@@ -16,6 +16,9 @@ const (
 	minWidth, minHeight = 40, 10
 	// wideEnough is the width from which the lists and the table stand side by side.
 	wideEnough = 100
+	// From veryWide on, the lists have room for the watermarks too.
+	veryWide               = 180
+	narrowLists, wideLists = 44, 66
 	// tallEnough is the height of the lists from which the About panel joins them.
 	tallEnough   = 20
 	dialogMargin = 2
@@ -101,7 +104,10 @@ func (m *Model) panes(height int, active bool) []string {
 	default:
 		return m.lists(m.width, height, focused)
 	}
-	listWidth := min(max(m.width*34/100, 42), 66)
+	listWidth := narrowLists
+	if m.width >= veryWide {
+		listWidth = wideLists
+	}
 	lines := m.lists(listWidth, height, focused)
 	for i, line := range draw(m.detail.View, m.width-listWidth, height, focused(detailPane)) {
 		lines[i] += line

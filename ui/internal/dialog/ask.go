@@ -1,8 +1,6 @@
 package dialog
 
 import (
-	"fmt"
-
 	tea "github.com/charmbracelet/bubbletea"
 
 	"tidemark/ui/internal/desk"
@@ -63,37 +61,50 @@ func (c *confirm) View(width, _ int) widget.Panel {
 	return widget.Panel{Title: c.title, Lines: lines, Width: width, Danger: true}
 }
 
-type challenge struct {
-	desk         *desk.Desk
-	detail, name string
-	input        *widget.Input
-	passed       func()
+type prompt struct {
+	desk          *desk.Desk
+	title, detail string
+	input         *widget.Input
+	// must, when set, is the only answer that is accepted.
+	must     string
+	answered func(string)
+}
+
+// Ask asks for a line of text.
+func Ask(d *desk.Desk, title, detail, value string, answered func(string)) {
+	d.Open(&prompt{desk: d, title: title, detail: detail, input: widget.NewInput(title, value, ""), answered: answered})
 }
 
 // Challenge guards a destructive action on production: the user has to type name.
 func Challenge(d *desk.Desk, detail, name string, passed func()) {
-	d.Open(&challenge{desk: d, detail: detail, name: name, input: widget.NewInput("Name", "", ""), passed: passed})
+	d.Open(&prompt{
+		desk: d, title: "This is production", detail: detail, must: name,
+		input: widget.NewInput("Name", "", ""), answered: func(string) { passed() },
+	})
 }
 
-func (c *challenge) Update(msg tea.Msg) { c.input.Type(msg) }
+func (p *prompt) Update(msg tea.Msg) { p.input.Type(msg) }
 
-func (c *challenge) Commands() []keys.Command {
-	pass := func() {
-		c.desk.Close(c)
-		c.passed()
-	}
+func (p *prompt) Commands() []keys.Command {
+	answer := p.input.Trimmed()
 	return []keys.Command{
-		keys.Accept.Do(pass).Unless(keys.If(c.input.Trimmed() != c.name, fmt.Sprintf("Type %s to go on, or press esc", c.name))),
-		keys.Cancel.Do(c.desk.Closer(c)),
+		keys.Accept.Do(func() {
+			p.desk.Close(p)
+			p.answered(answer)
+		}).Unless(keys.If(p.must != "" && answer != p.must, "Type "+p.must+" to go on, or press esc")),
+		keys.Cancel.Do(p.desk.Closer(p)),
 	}
 }
 
-func (c *challenge) View(width, _ int) widget.Panel {
+func (p *prompt) View(width, _ int) widget.Panel {
 	doc := widget.Doc{Width: min(width, Narrow)}
-	doc.Text(theme.Plain, c.detail)
-	doc.Heading("Type " + c.name + " to go on.")
-	doc.Line(c.input.View(len(c.input.Label), doc.Width, true))
-	return widget.Panel{Title: "This is production", Lines: doc.Lines, Width: doc.Width, Danger: true}
+	doc.Text(theme.Plain, p.detail)
+	doc.Gap()
+	if p.must != "" {
+		doc.Heading("Type " + p.must + " to go on.")
+	}
+	doc.Line(p.input.View(len(p.input.Label), doc.Width, true))
+	return widget.Panel{Title: p.title, Lines: doc.Lines, Width: doc.Width, Danger: p.must != ""}
 }
 
 // Filter is a text field that takes the footer's place, so that what it filters stays in view.

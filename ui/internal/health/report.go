@@ -44,11 +44,11 @@ func (t *Tab) write(width int) *report {
 
 func (r *report) verification(v engine.Verification) {
 	for _, check := range v.Checks {
-		mark := theme.Good.Paint("✓ ")
+		mark, answer := theme.Good.Paint("✓ "), "? Yes: "
 		if !check.Passed {
-			mark = theme.Warn.Bold().Paint("! ")
+			mark, answer = theme.Warn.Bold().Paint("! "), "? No: "
 		}
-		r.Item(mark, theme.Plain, strings.TrimSuffix(check.Name+": "+check.Detail, ": "))
+		r.Item(mark, theme.Plain, strings.TrimSuffix(check.Name+answer+check.Detail, ": "))
 	}
 	r.Warnings(v.Warnings...)
 	if v.InStep() {

@@ -20,7 +20,12 @@ import (
 // Limit is how many of the newest runs the workbench reads.
 const Limit = 500
 
-const sparkLength = 40
+const (
+	sparkLength = 30
+	sparkLabels = 56 // the room that the words around two sparklines take
+	// roomy is the width from which a run shows its whole date, and who ran it.
+	roomy = 100
+)
 
 // Tab lists runs, newest first, above the details of the one under the cursor.
 type Tab struct {
@@ -96,7 +101,7 @@ func (t *Tab) View(width, height int, focused bool) (lines []string, position st
 func sparklines(doc *widget.Doc, runs []engine.Run) {
 	var changed, took []int64
 	for _, run := range runs {
-		if run.Kind != engine.KindReset && len(changed) < min(sparkLength, doc.Width/3) {
+		if run.Kind != engine.KindReset && len(changed) < min(sparkLength, max((doc.Width-sparkLabels)/2, 1)) {
 			changed = append(changed, run.Inserted+run.Updated+run.Deleted)
 			took = append(took, int64(run.Duration))
 		}
@@ -104,16 +109,15 @@ func sparklines(doc *widget.Doc, runs []engine.Run) {
 	if len(changed) == 0 {
 		return
 	}
-	line := func(label string, values []int64, most string) {
+	spark := func(label string, values []int64, most string) string {
 		slices.Reverse(values)
-		doc.Line(theme.Dim.Paint(text.Fit(label, 14)) + theme.Accent.Paint(text.Spark(values)) + theme.Dim.Paint("  at most "+most))
+		return label + " " + theme.Accent.Paint(text.Spark(values)) + theme.Dim.Paint(" max "+most)
 	}
-	line("rows changed", changed, text.Count(slices.Max(changed)))
-	line("duration", took, text.Took(time.Duration(slices.Max(took))))
+	doc.Line(spark("rows changed", changed, text.Count(slices.Max(changed))) + "     " +
+		spark("duration", took, text.Took(time.Duration(slices.Max(took)))))
 }
 
 func columns(width int, id, started, kind, result, inserted, updated, deleted, took, by string) string {
-	const roomy = 100
 	startedWidth := len("01-02 15:04")
 	if width >= roomy {
 		startedWidth = len(time.DateTime)
@@ -140,7 +144,7 @@ func row(run engine.Run, width int) string {
 		return style.Paint(text.Count(n))
 	}
 	layout := "01-02 15:04"
-	if width >= 100 {
+	if width >= roomy {
 		layout = time.DateTime
 	}
 	return columns(width, fmt.Sprint("#", run.ID), run.Started.Local().Format(layout), theme.Plain.Paint(string(run.Kind)),
@@ -168,6 +172,8 @@ func Describe(doc *widget.Doc, run engine.Run) {
 	var total time.Duration
 	for _, timing := range run.Timings {
 		total += timing.Elapsed
+	}
+	if len(run.Timings) > 0 {
 		doc.Gap()
 	}
 	for _, timing := range run.Timings {

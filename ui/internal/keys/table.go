@@ -103,7 +103,7 @@ var (
 var (
 	Dialect    = plan.add("d", "dialect", "Show the plan in the next database's SQL")
 	Explain    = plan.add("e", "explain", "Ask the server for its own query plan")
-	NextStep   = plan.add("J", "next step", "Scroll to the next step")
+	NextStep   = plan.add("J", "next step", "Scroll to the next step, in a confirmation too")
 	PrevStep   = plan.add("K", "", "Scroll to the previous step")
 	CopyScript = plan.add("y", "copy", "Copy the script")
 	SaveScript = plan.add("s", "save", "Save the script")
@@ -129,6 +129,8 @@ var (
 	No          = confirming.add("n esc", "no", "Do nothing")
 	OtherButton = confirming.add("tab left right", "", "Move between No and Yes")
 	PressButton = confirming.add("enter", "", "Press that button; No is the default")
+	GiveReason  = confirming.add("r", "reason", "Give a reason, which the history keeps")
+	SavePlan    = confirming.add("s", "save", "Save the plan as a script, without running it")
 	MassDelete  = confirming.add("m", "", "Allow a mass delete")
 	DeleteExtra = confirming.add("e", "", "In a repair, also delete the extra rows")
 	MoreAtOnce  = confirming.add("+ =", "", "Load more tables at once")

@@ -1,6 +1,7 @@
 package overview
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -137,11 +138,14 @@ func About(t *desk.Table, width int) widget.Panel {
 	if t == nil {
 		return widget.Panel{Title: "About"}
 	}
-	s := t.Status.Value
-	if t.Status.Err != nil {
-		doc.Failure(t.Status.Err)
+	s, contact := t.Status.Value, t.Link.Contact.Value
+	if err := cmp.Or(t.Status.Err, contact.SourceErr); err != nil {
+		doc.Failure(err)
 	}
 	doc.Warnings(s.Warnings...)
+	for _, server := range contact.Servers {
+		doc.Warnings(server.Warnings...)
+	}
 	if t.Status.Ready() {
 		doc.Field("watermark", text.Mark(s.Watermark))
 		if s.Pending == nil {

@@ -26,7 +26,7 @@ type Request struct {
 }
 
 // Plan makes the request's plan.
-func (r Request) Plan(ctx context.Context, e *engine.Engine, table string) (*engine.Plan, error) {
+func (r *Request) Plan(ctx context.Context, e *engine.Engine, table string) (*engine.Plan, error) {
 	switch r.Kind {
 	case engine.KindReset:
 		return e.PlanReset(ctx, table, r.Reset)
@@ -34,6 +34,25 @@ func (r Request) Plan(ctx context.Context, e *engine.Engine, table string) (*eng
 		return e.PlanRepair(ctx, table, r.Repair)
 	}
 	return e.PlanLoad(ctx, table, r.Load)
+}
+
+func (r *Request) reason() *string {
+	switch r.Kind {
+	case engine.KindReset:
+		return &r.Reset.Reason
+	case engine.KindRepair:
+		return &r.Repair.Reason
+	}
+	return &r.Load.Reason
+}
+
+func askReason(d *desk.Desk, reason *string, changed func()) keys.Command {
+	return keys.GiveReason.Do(func() {
+		dialog.Ask(d, "Reason", "The history keeps it with the run.", *reason, func(typed string) {
+			*reason = typed
+			changed()
+		})
+	})
 }
 
 // review shows a plan, and runs that very plan if the user agrees.
@@ -101,6 +120,10 @@ func (r *review) Commands() []keys.Command {
 		blocked = "The plan is not ready yet"
 	}
 	commands := slices.Concat(r.buttons.Commands(r.agree, r.queue.desk.Closer(r), blocked), r.reader.Commands(), r.reader.StepCommands())
+	d, p := r.queue.desk, r.sheet.Value.Plan
+	commands = append(commands, askReason(d, r.request.reason(), r.plan), keys.SavePlan.Do(func() {
+		dialog.SaveText(d, "the script", r.table.Name+"-"+string(p.Kind), ".sql", p.Script())
+	}).Unless(blocked))
 	for _, o := range r.options() {
 		commands = append(commands, o.key.Do(func() {
 			*o.on = !*o.on
@@ -171,5 +194,6 @@ func (r *review) write(doc *widget.Doc) {
 		doc.Failure(r.sheet.Err)
 		return
 	}
+	doc.Field("reason", *r.request.reason())
 	r.sheet.Value.Write(doc)
 }

@@ -48,6 +48,7 @@ func (s *set) massDelete() option {
 func (s *set) Commands() []keys.Command {
 	commands := append(s.buttons.Commands(s.agree, s.queue.desk.Closer(s), ""), s.reader.Commands()...)
 	return append(commands,
+		askReason(s.queue.desk, &s.options.Reason, s.reader.Stale),
 		keys.MassDelete.Do(func() { s.options.AllowMassDelete = !s.options.AllowMassDelete }),
 		keys.MoreAtOnce.Do(func() { s.atOnce++ }).Unless(
 			keys.If(s.atOnce == len(s.tables), "That is every table at once"),
@@ -85,6 +86,7 @@ func (s *set) View(width, height int) widget.Panel {
 	}
 	lines := s.reader.View(width, height-len(question), func(doc *widget.Doc) {
 		doc.Text(theme.Dim, "Each table is planned when its turn comes. One failure does not stop the others.")
+		doc.Field("reason", s.options.Reason)
 		doc.Gap()
 		for _, t := range s.tables {
 			pending := theme.Dim.Paint("not counted")

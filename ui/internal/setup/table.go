@@ -22,10 +22,11 @@ const registerTitle = "Register a table"
 // registration walks from the catalog to a registered table.
 type registration struct {
 	engine.Table
-	desk       *desk.Desk
-	link       *desk.Link
-	suggestion engine.Suggestion
-	added      func(name string)
+	desk        *desk.Desk
+	link        *desk.Link
+	suggestion  engine.Suggestion
+	moreOptions bool
+	added       func(name string)
 }
 
 // catalog is what there is to pick from.

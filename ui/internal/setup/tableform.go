@@ -6,10 +6,11 @@ import (
 
 	"github.com/charmbracelet/huh"
 
+	"tidemark/engine"
 	"tidemark/ui/internal/text"
 )
 
-const listHeight = 8
+const listHeight = 7
 
 func (r *registration) ask() {
 	var columns, likely, others []huh.Option[string]
@@ -39,6 +40,7 @@ func (r *registration) ask() {
 				Value(&r.Key).Options(columns...).Height(min(len(columns)+2, listHeight)).Validate(someKey),
 			huh.NewSelect[string]().Title("Watermark column").Description("It must grow whenever a row changes. The likeliest is first.").
 				Options(likely...).Value(&r.Watermark).Height(min(len(likely)+2, listHeight)),
+			yesNo("More options", &r.moreOptions),
 		),
 		huh.NewGroup(
 			line("Only rows where", "e.g. total > 0", &r.Where),
@@ -46,7 +48,11 @@ func (r *registration) ask() {
 			line("Time zone", "default: the source server's", &r.Timezone),
 			line("Deleted when", "e.g. eliminado = 1", &r.Deletes.When),
 			line("Flag in target", "default: the row is removed", &r.Deletes.TargetFlag),
-		).Description("All of these are optional.\n"),
+			line("Staging table", "default: private to each run", &r.Staging),
+			choice("On a new column", &r.OnNewColumn,
+				huh.NewOption("warn", engine.NewColumnPolicy("")), huh.NewOption("add", engine.AddNewColumn), huh.NewOption("fail", engine.FailOnNewColumn)),
+			choice("Strategy", &r.Strategy, huh.NewOption("merge", engine.Strategy("")), huh.NewOption("update and insert", engine.UpdateInsert)),
+		).WithHideFunc(func() bool { return !r.moreOptions }),
 	)
 }
 

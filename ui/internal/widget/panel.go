@@ -122,5 +122,5 @@ func Meter(part, whole int64, width int) string {
 	if whole > 0 {
 		filled = int(min(part, whole) * int64(width) / whole)
 	}
-	return theme.Accent.Paint(text.Repeat("█", filled)) + theme.Dim.Paint(text.Repeat("░", width-filled))
+	return theme.Accent.Paint(text.Repeat("━", filled)) + theme.Dim.Paint(text.Repeat("─", width-filled))
 }
