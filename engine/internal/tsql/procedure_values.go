@@ -145,5 +145,25 @@ func (p Procedure) findNext() []string {
 	if l.Ledger.Control == nil {
 		return statements
 	}
-	return append(statements, set(sqlgen.ControlNext, "COALESCE("+sqlgen.WatermarkAfter.SQL()+", "+l.Target.Literal(p.Origin)+")"))
+	return append(statements, set(sqlgen.ControlNext, "COALESCE("+p.controlText()+", "+l.Target.Literal(p.Origin)+")"))
+}
+
+// controlText cuts off the digits that a coarser control column would round up, past rows yet to come.
+func (p Procedure) controlText() string {
+	own, control := p.Load.Mark.Type, p.Load.Ledger.Control.Watermark.Type
+	length := len(time.DateTime)
+	switch {
+	case !p.dated(), control.Kind != schema.Timestamp && control.Kind != schema.TimestampTZ:
+		return sqlgen.WatermarkAfter.SQL()
+	case oneOf(control, "smalldatetime"):
+		length -= len(":00")
+	case oneOf(control, "datetime") && own.Scale >= control.Scale && own.Native != control.Native:
+		length += len(".00") // It holds every hundredth, but only some thousandths.
+	case control.Scale >= own.Scale:
+		return sqlgen.WatermarkAfter.SQL()
+	case control.Scale > 0:
+		length += len(".") + control.Scale
+	}
+	wallClock := TypeOf("datetime2", 0, 0, 7, "")
+	return fmt.Sprintf("LEFT(%s, %d)", p.Load.Target.AsText(sqlgen.Cast(p.typed(sqlgen.WatermarkAfter), wallClock.Native), wallClock), length)
 }
