@@ -121,14 +121,12 @@ func (d *doctor) localTime() {
 		return
 	}
 	zone, shift := d.axis.Zone, time.Hour
-	name, offset := d.clock.Zone()
+	name := d.clock.Location().String()
 	if zone == nil {
-		zone, _ = time.LoadLocation(name)
+		zone, _ = time.LoadLocation(name) // A zone that we do not know may have summer time.
 	}
-	if zone != nil && (name != "" || d.axis.Zone != nil) {
+	if zone != nil {
 		name, shift = zone.String(), mark.Shift(zone, d.clock)
-	} else if name == "" {
-		name = fmt.Sprintf("UTC%+d now", offset/3600)
 	}
 	covering := "`lookback: " + shortDuration(cmp.Or(shift, time.Hour)+defaultLookback) + "`"
 	switch {

@@ -21,6 +21,7 @@ type Engine struct {
 	options Options
 	target  *pool
 	sources []*pool
+	turns   turns
 	// pauses are the waits before each retry of a run.
 	pauses []time.Duration
 }
@@ -47,7 +48,7 @@ func Open(p Profile, o Options) (*Engine, error) {
 	if err := p.validate(); err != nil {
 		return nil, err
 	}
-	e := &Engine{profile: p, options: o}
+	e := &Engine{profile: p, options: o, turns: newTurns(p.Tables)}
 	e.pauses = []time.Duration{250 * time.Millisecond, time.Second, 4 * time.Second, 10 * time.Second, 15 * time.Second}
 	var err error
 	if e.target, err = e.newPool(Source{Connection: p.Connection}, p.ReadOnly); err != nil {

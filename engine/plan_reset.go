@@ -118,7 +118,7 @@ func (s *session) weighReset(ctx context.Context, p *Plan, to mark.Value) (err e
 		if old.IsSet() {
 			p.Reread, err = count(next, old, ">=")
 		}
-		s.warn(HazardRewind, "The watermark moves back to %s, so the next run reads %s again.", p.After.orNone(), counted(p.Reread, "more row", "more rows"))
+		s.warn(HazardRewind, "The watermark moves back to %s, so the next run reads %s again.", p.After.orNone(), counted(p.Reread, "row", "rows"))
 	case to.After(s.watermark):
 		if next.After(s.watermark) {
 			p.Skipped, err = count(s.watermark, next, ">")

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"math"
 
 	"tidemark/engine/internal/db"
@@ -148,6 +149,13 @@ func (s *session) preview(ctx context.Context, o PreviewOptions) (Preview, error
 		Insert: t.insert.keys, Update: t.update.keys, Delete: t.remove.keys, Unchanged: t.unchanged.keys, Matching: t.matching(),
 		Oldest: Watermark(t.oldest.text), Newest: Watermark(t.newest.text), Warnings: append(s.warnings(), f.warnings(t)...),
 	}
+	if s.job.RemoveWhen != "" {
+		warning, err := s.massDeletion(ctx, p.Delete)
+		if err != nil {
+			return p, err
+		}
+		p.Warnings = append(p.Warnings, warning...)
+	}
 	if o.Limit > 0 && p.Matching > int64(o.Offset) {
 		err = f.rows(ctx, filter, o.Offset, o.Limit, func(row db.Row) error {
 			p.Rows = append(p.Rows, rowOf(row))
@@ -158,6 +166,18 @@ func (s *session) preview(ctx context.Context, o PreviewOptions) (Preview, error
 		p.Histogram, err = f.histogram(ctx, t, o.Buckets)
 	}
 	return p, err
+}
+
+// massDeletion returns a warning if the guard would stop a plan that removes so many rows.
+func (s *session) massDeletion(ctx context.Context, removals int64) ([]string, error) {
+	if removals <= sqlgen.MassDeleteRows {
+		return nil, nil
+	}
+	rows, err := s.target.count(ctx, nil, s.job.CountTarget())
+	if err != nil || removals*sqlgen.MassDeleteShare <= rows {
+		return nil, err
+	}
+	return []string{fmt.Sprintf("Removing %d of the target's %d rows is a mass deletion, which needs --allow-mass-delete.", removals, rows)}, nil
 }
 
 func (f *feed) histogram(ctx context.Context, t tally, buckets int) ([]int64, error) {

@@ -43,6 +43,9 @@ func (e *Engine) Run(ctx context.Context, p *Plan, progress func(Event)) (Run, e
 func (e *Engine) Load(ctx context.Context, table string, o LoadOptions, progress func(Event)) (Run, error) {
 	r := e.newRunner(o.kind(), progress)
 	o.Dialect = ""
+	if t, err := e.table(table); err == nil {
+		defer e.turns.take(ctx, t)()
+	}
 	err := r.run(ctx, nil, func(ctx context.Context) (*Plan, error) { return e.PlanLoad(ctx, table, o) })
 	if isRefusal(err) && r.last == nil {
 		r.logRefusal(ctx, table, o, e.describe(err))

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"tidemark/engine/internal/mark"
@@ -33,7 +34,9 @@ func (s *session) bind(v mark.Value) sqlgen.Value { return s.markValue(s.axis.Te
 
 // since is what a load reads if it starts at a watermark.
 func (s *session) since(watermark mark.Value) window {
-	w := s.between(s.axis.Back(watermark, s.lookback), "", mark.Value{})
+	axis := s.axis
+	axis.Zone = cmp.Or(axis.Zone, s.clock.Location())
+	w := s.between(axis.Back(watermark, s.lookback), "", mark.Value{})
 	w.Undated = s.job.Mark.Nullable || s.axis.Type.Spelled
 	return w
 }

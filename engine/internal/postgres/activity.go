@@ -14,7 +14,14 @@ func (c *conn) Clock(ctx context.Context) (time.Time, error) {
 		return time.Time{}, err
 	}
 	now, err := time.Parse(db.TimestampTZLayout, rows[0].Text(0))
-	return now.In(time.FixedZone(rows[0].Text(2), int(rows[0].Int(1)))), err
+	name, offset := rows[0].Text(2), int(rows[0].Int(1))
+	// The zone's rules tell when an hour repeats, but the server's offset has the last word.
+	if zone, unknown := time.LoadLocation(name); unknown == nil {
+		if _, ours := now.In(zone).Zone(); ours == offset {
+			return now.In(zone), err
+		}
+	}
+	return now.In(time.FixedZone(name, offset)), err
 }
 
 // transactionsQuery reads pg_locks, which every role may, and which lists a transaction from its
