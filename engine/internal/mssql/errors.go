@@ -143,9 +143,6 @@ func (k *connector) loginError(err error) error {
 		if k.platform == fabric && !k.settings.Login.Auth.Entra() && hasNumber(err, loginFailed) {
 			failure.Hint = "Fabric takes Entra ID only; set auth to entra-default or another entra mode."
 		}
-	case strings.Contains(text, "negative serial number"):
-		failure.Hint = "The certificate that this server made for itself is malformed. Give it a proper one, " +
-			"or set GODEBUG=x509negativeserial=1 in the environment."
 	case strings.Contains(text, "x509:"), strings.Contains(text, "certificate"):
 		failure.Hint = "Set certificate to the PEM file of the authority that signed the server's certificate, and connect by " +
 			"the name in it. For a self-signed server that you trust, set trust_server_certificate: true."
