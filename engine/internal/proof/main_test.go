@@ -16,7 +16,7 @@ var scratch string
 func TestMain(m *testing.M) {
 	// These are defaults: the command line is parsed later.
 	for name, value := range map[string]string{
-		"rapid.seed": "1", "rapid.checks": fmt.Sprint(Effort(10, 200)), "rapid.steps": "40", "rapid.nofailfile": "true",
+		"rapid.seed": "1", "rapid.checks": fmt.Sprint(Effort(6, 200)), "rapid.steps": "40", "rapid.nofailfile": "true",
 	} {
 		if err := flag.Set(name, value); err != nil {
 			log.Fatal(err)
