@@ -147,6 +147,9 @@ func (s *session) controlValue(v mark.Value) sqlgen.Value {
 	if !v.IsSet() {
 		v = axis.Origin()
 	}
+	if axis.Type.Native != s.axis.Type.Native {
+		v = axis.Floor(v) // A hand-written script would skip the rows between the two values.
+	}
 	return s.markValue(axis.Text(v))
 }
 

@@ -145,6 +145,9 @@ func TestAChangedKeyFilterOrColumnOffersTheBackfill(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		cases(f, edits, func(f *fixture, e edit) {
 			setting := filepath.Base(f.Name())
+			if setting == "columns" {
+				f.src.SkipOnBabelfish("it types UPPER(customer) as nvarchar(max), so a narrowing warning stays")
+			}
 			f.table.Where, f.table.Columns = "id > 1", []engine.Column{{Name: "id"}, {Name: "customer"}}
 			f.loaded(3)
 			e.make(&f.table)

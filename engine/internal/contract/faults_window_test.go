@@ -186,10 +186,7 @@ func TestFault05TheWatermarkIsKeptExactly(t *testing.T) {
 			f.add(row{3, testdb.Raw(c.mark)}, row{4, testdb.Raw(c.next)})
 			read := []int64{f.loads(changes{insert: 2}).Read, f.loads(changes{}).Read}
 			f.settled()
-			// SQLite's date functions stop at milliseconds, so it reads the whole of the watermark's.
-			if f.src.Driver != engine.SQLite || c.kind != "{:timestamp}" {
-				equal(f, "rows read, and then when idle", read, []int64{3, 1})
-			}
+			equal(f, "rows read, and then when idle", read, []int64{3, 1})
 		})
 	})
 }

@@ -96,8 +96,6 @@ func TestTSQLRowversionColumnsAreReadButNeverWritten(t *testing.T) {
 			if own {
 				f.target(columns)
 				compared = "id, customer, modified"
-			} else if !f.across() {
-				f.src.SkipOnBabelfish("it gives a rowversion a DATALENGTH of 12")
 			}
 			f.src.Exec("INSERT INTO {src} (id, customer, modified) VALUES (1, 'Ana', ?), (2, 'Rui', ?)", day(1), day(2))
 			f.loads(changes{insert: 2})

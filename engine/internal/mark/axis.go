@@ -114,6 +114,20 @@ func (a Axis) Text(v Value) string {
 	}
 }
 
+// Floor steps back to a value that the column holds as it is. Two T-SQL types round up otherwise.
+func (a Axis) Floor(v Value) Value {
+	switch {
+	case a.Type.Family != schema.TSQL:
+		return v
+	case a.Type.Base == "datetime":
+		return at(v.time.Truncate(10 * time.Millisecond))
+	case a.Type.Base == "smalldatetime":
+		return at(v.time.Truncate(time.Minute))
+	default:
+		return v
+	}
+}
+
 // Now is the server's clock as the column would hold it; none for IDs.
 func (a Axis) Now(clock time.Time) Value {
 	switch {

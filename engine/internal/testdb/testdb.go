@@ -120,11 +120,11 @@ func (db *DB) URL() string {
 }
 
 // Reader makes a login that can read every table, present or future, and write none.
-// SQLite has no logins, so there it is the usual Connection.
+// SQLite has no logins, so there it opens the file for reading only.
 func (db *DB) Reader() engine.Connection {
 	db.t.Helper()
 	if db.Driver == engine.SQLite {
-		return db.Connection
+		return engine.Connection{Driver: db.Driver, Path: "file:" + filepath.ToSlash(db.Connection.Path) + "?mode=ro"}
 	}
 	login, password := uniqueName("reader"), newPassword()
 	if db.Driver == engine.Postgres {
