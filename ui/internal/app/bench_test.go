@@ -49,7 +49,8 @@ func pressAndMeasure(b *testing.B, u *user, keys []string, awaitRows bool) {
 	}
 	u.idle()
 	slices.Sort(took)
-	b.ReportMetric(float64(took[len(took)*99/100].Microseconds())/1000, "p99-ms")
+	b.ReportMetric(took[len(took)/2].Seconds()*1000, "p50-ms")
+	b.ReportMetric(took[len(took)*99/100].Seconds()*1000, "p99-ms")
 	b.ReportMetric((heapInUse()-before)/(1<<20), "heap-growth-MB")
 	runtime.KeepAlive(u)
 }

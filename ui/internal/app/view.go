@@ -16,9 +16,8 @@ const (
 	minWidth, minHeight = 40, 10
 	// wideEnough is the width from which the lists and the table stand side by side.
 	wideEnough = 100
-	// From veryWide on, the lists have room for the watermarks too.
-	veryWide               = 180
-	narrowLists, wideLists = 44, 66
+	// narrowLists is what the lists may take even of a narrow window.
+	narrowLists = 44
 	// tallEnough is the height of the lists from which the About panel joins them.
 	tallEnough   = 20
 	dialogMargin = 2
@@ -104,10 +103,7 @@ func (m *Model) panes(height int, active bool) []string {
 	default:
 		return m.lists(m.width, height, focused)
 	}
-	listWidth := narrowLists
-	if m.width >= veryWide {
-		listWidth = wideLists
-	}
+	listWidth := m.tables.Width(max(m.width*3/8, narrowLists))
 	lines := m.lists(listWidth, height, focused)
 	for i, line := range draw(m.detail.View, m.width-listWidth, height, focused(detailPane)) {
 		lines[i] += line

@@ -3,6 +3,7 @@ package desk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -152,7 +153,19 @@ func (d *Desk) Ping(ctx context.Context, e *engine.Engine, p engine.Profile) ([]
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	defer d.Log.SetPrompt("")
-	return e.Ping(ctx)
+	servers, err := e.Ping(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		silent := p.Connection
+		if n := len(servers); n > 0 {
+			silent = p.Sources[n-1].Connection
+		}
+		err = &engine.Error{
+			Message: fmt.Sprintf("%s did not answer within %s", silent, limit),
+			Hint:    "Check host and port, and any firewall or VPN between.",
+			Err:     err,
+		}
+	}
+	return servers, err
 }
 
 // Sweep closes the links that are neither selected nor running anything.

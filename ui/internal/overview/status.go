@@ -2,6 +2,7 @@ package overview
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"tidemark/engine"
@@ -51,9 +52,7 @@ func (p *Tables) read(t *desk.Table, options engine.StatusOptions) {
 	e, name, before := t.Link.Engine, t.Name, t.Status.Value
 	t.Status.Start(p.desk.Loop, func(ctx context.Context) (engine.Status, error) {
 		if options.Light {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, statusTimeout)
-			defer cancel()
+			return glance(ctx, e, name)
 		}
 		return e.Status(ctx, name, options)
 	}, func() {
@@ -69,6 +68,17 @@ func (p *Tables) read(t *desk.Table, options engine.StatusOptions) {
 			p.arrange()
 		}
 	})
+}
+
+// glance is a light status that gives up rather than keep a server busy.
+func glance(ctx context.Context, e *engine.Engine, table string) (engine.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	status, err := e.Status(ctx, table, engine.StatusOptions{Light: true})
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = &engine.Error{Message: "no status within " + statusTimeout.String(), Hint: "Press c to ask with no time limit.", Err: err}
+	}
+	return status, err
 }
 
 // Poll has the statuses read again. The tabs follow only where one turns out to have changed.

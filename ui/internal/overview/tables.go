@@ -9,6 +9,7 @@ import (
 	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
+	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/widget"
 )
 
@@ -50,6 +51,8 @@ type Tables struct {
 	cursor widget.Cursor
 	filter string
 	order  int
+	// longest is the width of the longest name.
+	longest int
 	// wanted names the table to select when the link is next replaced.
 	wanted string
 }
@@ -99,12 +102,13 @@ func (p *Tables) arrange() {
 	if t := p.Current(); t != nil && keep == "" {
 		keep = t.Name
 	}
-	p.shown = nil
+	p.shown, p.longest = nil, 0
 	if p.link == nil {
 		return
 	}
 	filter := strings.ToLower(p.filter)
 	for _, t := range p.link.Tables {
+		p.longest = max(p.longest, text.Width(t.Name))
 		if strings.Contains(strings.ToLower(t.Name), filter) {
 			p.shown = append(p.shown, t)
 		}

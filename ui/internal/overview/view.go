@@ -18,8 +18,21 @@ const (
 	pendingWidth   = 7
 	resultWidth    = len("cancelled")
 	watermarkWidth = len("2006-01-02 15:04:05")
-	shortestName   = 12
+	// figuresWidth is what a row takes besides its name and its watermark.
+	figuresWidth = 2 + (lagWidth + 1) + (pendingWidth + 2) + (resultWidth + 2)
 )
+
+// nameWidth leaves room for the mark and the warning sign.
+func (p *Tables) nameWidth() int { return max(p.longest+3, 13) }
+
+// Width is what the pane needs to show every name whole, and the watermarks too if they fit in limit.
+func (p *Tables) Width(limit int) int {
+	width := widget.PanelSides + p.nameWidth() + figuresWidth
+	if with := width + watermarkWidth + 2; with <= limit {
+		return with
+	}
+	return min(width, limit)
+}
 
 // View draws the pane's content.
 func (p *Tables) View(width, height int, focused bool) widget.Panel {
@@ -30,7 +43,7 @@ func (p *Tables) View(width, height int, focused bool) widget.Panel {
 	case p.link.Contact.Err != nil:
 		doc.Failure(p.link.Contact.Err)
 		doc.Gap()
-		doc.Text(theme.Dim, "r tries again. tab leads to the profiles, where e edits one.")
+		doc.Text(theme.Dim, "r tries again. shift+tab leads to the profiles, where e edits one.")
 		panel.Foot = ""
 	case len(p.link.Tables) == 0:
 		doc.Text(theme.Dim, "No tables yet. Press n to register one from the catalog.")
@@ -58,8 +71,8 @@ func (p *Tables) aside() string {
 }
 
 func (p *Tables) rows(width, height int, focused bool) []string {
-	nameWidth, markWidth := width-2-(lagWidth+1)-(pendingWidth+2)-(resultWidth+2), 0
-	if spare := nameWidth - shortestName - 2; spare >= watermarkWidth {
+	nameWidth, markWidth := width-figuresWidth, 0
+	if spare := nameWidth - p.nameWidth() - 2; spare >= watermarkWidth {
 		markWidth = min(watermarkWidth+(spare-watermarkWidth)/2, len(time.RFC3339Nano))
 		nameWidth -= markWidth + 2
 	}

@@ -56,7 +56,7 @@ func (q *Queue) progress(j *job, width int) string {
 	}
 	step := theme.Plain.Paint(fmt.Sprintf("%d/%d %s", e.Step, e.Steps, e.Title))
 	if e.Total == 0 {
-		return lead + step + "  " + theme.Dim.Paint(text.Took(e.Elapsed))
+		return lead + step + "  " + theme.Dim.Paint(text.Took(time.Since(j.started)))
 	}
 	figures := fmt.Sprintf(" %3d%%  %s/%s", min(e.Rows*100/e.Total, 100), text.Rough(float64(e.Rows)), text.Rough(float64(e.Total)))
 	if rate, left, ok := pace(e); ok {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"tidemark/engine"
 	"tidemark/ui/internal/desk"
@@ -36,6 +37,7 @@ type job struct {
 	replan func()
 
 	state     state
+	started   time.Time
 	cancel    context.CancelFunc
 	cancelled bool
 	event     atomic.Pointer[engine.Event] // written by the engine's goroutine
@@ -129,7 +131,7 @@ func (q *Queue) advance() {
 }
 
 func (q *Queue) start(j *job) {
-	j.state, j.table.Activity = running, "running"
+	j.state, j.started, j.table.Activity = running, time.Now(), "running"
 	e, name := j.table.Link.Engine, j.table.Name
 	progress := func(event engine.Event) { j.event.Store(&event) }
 	j.cancel = q.desk.Go(func(ctx context.Context) task.Reply {

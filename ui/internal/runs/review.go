@@ -148,7 +148,7 @@ func (r *review) agree() {
 		})
 	}
 	if r.table.Link.Production && r.destructive() {
-		dialog.Challenge(d, fmt.Sprintf("%s.\nWatermark %s.", r.action(), text.Move(p.Before, p.After)), r.table.Name, start)
+		dialog.Challenge(d, fmt.Sprintf("%s. The watermark:\n%s", r.action(), text.Move(p.Before, p.After)), r.table.Name, start)
 		return
 	}
 	start()

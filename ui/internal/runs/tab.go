@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"tidemark/engine"
 	"tidemark/ui/internal/desk"
@@ -80,7 +81,7 @@ func (t *Tab) live(doc *widget.Doc, j *job) {
 	if e.Range > 0 {
 		doc.Field("range", text.Count(e.Range)+" of "+text.Count(e.Ranges))
 	}
-	doc.Field("elapsed", text.Took(e.Elapsed))
+	doc.Field("elapsed", text.Took(time.Since(j.started)))
 	if rate, left, ok := pace(e); ok {
 		doc.Field("rate", text.Count(int64(rate))+" rows/s, "+left+" left")
 	}

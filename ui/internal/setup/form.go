@@ -79,13 +79,13 @@ func line(title, example string, value *string) *huh.Input {
 	return huh.NewInput().Title(text.Fit(title, titleWidth)).Placeholder(example).Inline(true).Value(value)
 }
 
-// choice is a selection on one line.
+// choice is a selection that shows one option at a time.
 func choice[T comparable](title string, value *T, options ...huh.Option[T]) *huh.Select[T] {
-	return huh.NewSelect[T]().Title(text.Fit(title, titleWidth)).Options(options...).Inline(true).Value(value)
+	return huh.NewSelect[T]().Title(title).Options(options...).Inline(true).Value(value)
 }
 
-func yesNo(title string, value *bool) *huh.Select[bool] {
-	return choice(title, value, huh.NewOption("no", false), huh.NewOption("yes", true))
+func yesNo(title string, value *bool) *huh.Confirm {
+	return huh.NewConfirm().Title(text.Fit(title, titleWidth)).Inline(true).Value(value)
 }
 
 // options are choices whose text comes from a database.

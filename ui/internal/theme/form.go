@@ -22,6 +22,8 @@ func Form() *huh.Theme {
 	f.SelectedPrefix = Accent.look.SetString("[x] ")
 	f.NextIndicator = Accent.look.MarginLeft(1).SetString("›")
 	f.PrevIndicator = Accent.look.MarginRight(1).SetString("‹")
+	f.FocusedButton = Accent.Bold().look.Transform(func(label string) string { return "[" + label + "]" })
+	f.BlurredButton = Dim.look.Padding(0, 1)
 	f.TextInput.Placeholder = Dim.look
 	f.TextInput.Prompt = Accent.look
 
