@@ -23,10 +23,18 @@ func TestCancellingSaysWhatWasKept(t *testing.T) {
 	u := p.workbench(120, 30).selectTable("leituras").press("l")
 	u.tap("y").watchFor("rows/s").sees("left", "running")
 
+	// Another writer holds the load between two ranges, so that it cannot finish first.
+	writer := p.open()
+	defer writer.Close()
+	_, err := writer.Exec("BEGIN IMMEDIATE")
+	must(t, err)
+
 	u.tap("l").sees("leituras is running already")
 	u.tap("g").watchFor("+120 new") // the rest of the screen stays usable
 	u.tap("q").sees("A run is under way").tap("n")
-	u.press("x")
+	u.tap("x").sees("cancelling")
+	must(t, writer.Close())
+	u.idle()
 
 	loaded, err := strconv.Atoi(p.value("SELECT COUNT(*) FROM dw_leituras"))
 	must(t, err)
