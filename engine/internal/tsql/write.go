@@ -106,6 +106,7 @@ func (d dialect) Apply(m sqlgen.Merge) []string {
 		}
 		return m.Separately(d, remove, "UPDATE t\n"+m.Set()+joined+m.Updated())
 	}
+	m.Insert, m.Update = uncollated(m.Insert), uncollated(m.Update)
 	hint := " WITH (HOLDLOCK)"
 	if d.warehouse() {
 		hint = ""
@@ -117,4 +118,16 @@ func (d dialect) Apply(m sqlgen.Merge) []string {
 func deleteWithoutJoin(m sqlgen.Merge) string {
 	same := sqlgen.Each(m.Keys, func(key sqlgen.Assignment) string { return m.Table + "." + key.Name + " = " + key.Value })
 	return "DELETE FROM " + m.Table + "\nWHERE EXISTS " + sqlgen.Nest(sqlgen.Select([]string{"1"}, m.Rows+" AS s", append(same, m.Deleted())...))
+}
+
+// uncollated drops the COLLATE from values for Unicode columns, which an assignment has no use for.
+func uncollated(assignments []sqlgen.Assignment) []sqlgen.Assignment {
+	assignments = slices.Clone(assignments)
+	for i, a := range assignments {
+		cast := " AS " + a.Column.Type.Native + ")"
+		if value, found := strings.CutSuffix(a.Value, " COLLATE "+collation(a.Column.Type)+cast); found && oneOf(a.Column.Type, "nchar nvarchar") {
+			assignments[i].Value = value + cast
+		}
+	}
+	return assignments
 }
