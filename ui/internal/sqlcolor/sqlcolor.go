@@ -56,7 +56,7 @@ func Highlight(sql string) widget.Code {
 			if i > 0 {
 				code = append(code, nil)
 			}
-			code[len(code)-1] = append(code[len(code)-1], widget.Span{Text: part, Style: style})
+			code[len(code)-1] = append(code[len(code)-1], widget.Words(part, style)...)
 		}
 	}
 	return code

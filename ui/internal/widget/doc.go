@@ -110,13 +110,20 @@ type Code [][]Span
 func PlainCode(source string) Code {
 	var code Code
 	for _, line := range text.Lines(source) {
-		var spans []Span
-		for word := range strings.SplitAfterSeq(line, " ") {
-			spans = append(spans, Span{Text: word})
-		}
-		code = append(code, spans)
+		code = append(code, Words(line, nil))
 	}
 	return code
+}
+
+// Words makes a span of each word, as a line is continued only between spans.
+func Words(s string, style *theme.Style) []Span {
+	var spans []Span
+	for word := range strings.SplitAfterSeq(s, " ") {
+		if word != "" {
+			spans = append(spans, Span{Text: word, Style: style})
+		}
+	}
+	return spans
 }
 
 // Code adds source text. Long lines continue, indented, rather than being cut.
