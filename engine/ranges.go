@@ -76,7 +76,7 @@ func (s *session) start(job *sqlgen.Job, w window) string {
 		lowest, _ := job.Source.Scale(job.Mark.Origin).Extremes()
 		return lowest
 	case job.Mark.Origin.Spelled:
-		const widestOffset = 15 * time.Hour
+		const widestOffset = 16 * time.Hour
 		return s.axis.Text(w.from.Add(-widestOffset))
 	default:
 		return s.axis.Text(w.from)
@@ -90,7 +90,7 @@ func (s *session) rangeValues(from, to string, first bool) sqlgen.Bindings {
 func (s *session) walkIndex(ctx context.Context, w window, greatest string) ([]string, error) {
 	var cuts []string
 	for from := s.start(s.job, w); ; from = cuts[len(cuts)-1] {
-		query := s.job.Source.Fresh(s.job.NextCut(len(cuts) == 0, s.batchRows()))
+		query := s.job.Source.Fresh(s.job.NextCut(w.Window, len(cuts) == 0, s.batchRows()))
 		row, err := s.source.first(ctx, s.rangeValues(from, greatest, false), query)
 		if row == nil || row.Text(0) == greatest {
 			return cuts, err

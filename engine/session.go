@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"tidemark/engine/internal/db"
@@ -146,8 +148,16 @@ func (s *session) inspect(ctx context.Context) error {
 	if s.table.Staging != "" {
 		more = append(more, parsed(s.table.Staging))
 	}
+	// Connecting takes several round trips, so the two databases are asked at once.
+	var source schema.Table
+	var sourceErr error
+	var remote sync.WaitGroup
+	if s.table.From != "" {
+		remote.Go(func() { source, sourceErr = s.describeSource(ctx) })
+	}
 	tables, err := s.describeTarget(ctx, more...)
-	if err != nil {
+	remote.Wait()
+	if err := cmp.Or(err, sourceErr); err != nil {
 		return err
 	}
 	if s.table.Staging != "" {
@@ -156,10 +166,9 @@ func (s *session) inspect(ctx context.Context) error {
 			return err
 		}
 	}
-	var source schema.Table
 	if s.table.From == "" {
 		s.source, source = s.target, tables[0]
-	} else if source, err = s.describeSource(ctx); err != nil {
+	} else if err := s.join(ctx, &source); err != nil {
 		return err
 	}
 	if err := s.resolve(ctx, source); err != nil {
@@ -173,9 +182,6 @@ func (s *session) inspect(ctx context.Context) error {
 	return s.locate()
 }
 
-// namesTables matches SQL that may name a table, which would be sought in the wrong file.
-var namesTables = regexp.MustCompile(`(?i)\bselect\b|\bin\s+[^(\s]`)
-
 func (s *session) describeSource(ctx context.Context) (schema.Table, error) {
 	pool, err := s.engine.source(s.table.From)
 	if err != nil {
@@ -188,15 +194,22 @@ func (s *session) describeSource(ctx context.Context) (schema.Table, error) {
 	if err != nil {
 		return schema.Table{}, err
 	}
-	source := tables[0]
-	attach, alias, reachable := s.engine.target.reach(pool)
+	return tables[0], nil
+}
+
+// namesTables matches SQL that may name a table, which would be sought in the wrong file.
+var namesTables = regexp.MustCompile(`(?i)\bselect\b|\bin\s+[^(\s]`)
+
+// join lets the target's connection read the source itself where it can, so that no row is transferred.
+func (s *session) join(ctx context.Context, source *schema.Table) (err error) {
+	attach, alias, reachable := s.engine.target.reach(s.source.pool)
 	if !reachable || !source.Exists || attach != "" && namesTables.MatchString(s.table.ownSQL()) {
-		return source, nil
+		return nil
 	}
 	s.source.release()
 	s.source, s.attach, source.Name.Schema = s.target, attach, alias
 	if attach != "" {
 		_, err = s.target.exec(ctx, nil, attach)
 	}
-	return source, err
+	return err
 }

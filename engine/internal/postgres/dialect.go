@@ -91,6 +91,10 @@ func (dialect) Begin() string { return "BEGIN" }
 
 func (dialect) Commit() string { return "COMMIT" }
 
+func (dialect) Hasten(condition string) []string {
+	return []string{"SELECT set_config('synchronous_commit', 'off', TRUE) WHERE " + condition}
+}
+
 func (dialect) Rollback() string { return "ROLLBACK" }
 
 // Guard raises its error with a cast that cannot succeed, since a DO block takes no parameters.

@@ -41,6 +41,19 @@ func settle(db *testdb.DB, table string) {
 	db.Exec("CHECKPOINT")
 }
 
+// level gives each delta the same start: its target in the system's cache, the server's own buffers
+// filled with the source, and a fresh checkpoint.
+func level(source, target *testdb.DB, table string) {
+	for _, db := range []*testdb.DB{source, target} {
+		db.Exec("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
+	}
+	target.Exec("SELECT pg_prewarm(?, 'read'), pg_prewarm(?, 'read')", target.Name(table), target.Name(table+"_pkey"))
+	for range 3 {
+		source.Exec("SELECT pg_prewarm(?), pg_prewarm(?), pg_prewarm(?)", source.Name("src"), source.Name("src_pkey"), source.Name("by_modified"))
+	}
+	source.Exec("CHECKPOINT")
+}
+
 func firstLoads(b *testing.B, same, across project, rows int) {
 	db, other := same.target, across.target
 	var loadSame, loadAcross, insert, pipe series
@@ -77,13 +90,15 @@ func deltas(b *testing.B, same, across project, rows int) {
 	for round := range rounds {
 		change(db, rows, round)
 		db.Exec("VACUUM ANALYZE {src}")
+		level(db, db, "dst")
 		same.call(&status, "status", counts{Pending: 2 * deltaRows})
+		level(db, db, "dst")
 		same.call(&preview, "preview", counts{Insert: deltaRows, Update: deltaRows})
-		db.Exec("CHECKPOINT")
+		level(db, db, "by_hand")
 		script.time(b, psql(db, recipe(db)))
-		db.Exec("CHECKPOINT")
+		level(db, db, "dst")
 		same.call(&deltaSame, "run", counts{Inserted: deltaRows, Updated: deltaRows})
-		db.Exec("CHECKPOINT")
+		level(db, across.target, "dst")
 		across.call(&deltaAcross, "run", counts{Inserted: deltaRows, Updated: deltaRows})
 		db.Exec("CHECKPOINT")
 		for range 3 {

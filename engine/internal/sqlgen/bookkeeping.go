@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -56,7 +57,7 @@ func (l Ledger) start(mustBeEmpty string) []string {
 	run := l.newRun(bind("run_id", RunID), bind("kind", Kind), setting{"status", "'running'"}, bind("actor", Actor), bind("reason", Reason),
 		bind("window_from", WindowFrom), bind("window_to", WindowTo), bind("watermark_before", WatermarkBefore),
 		bind("watermark_after", WatermarkBefore), bind("warnings", Warnings), bind("token", Token))
-	return append(statements, insert(runs, run), l.Dialect.Commit())
+	return slices.Concat(statements, []string{insert(runs, run)}, l.Dialect.Hasten("1 = 1"), []string{l.Dialect.Commit()})
 }
 
 func owner() []setting {

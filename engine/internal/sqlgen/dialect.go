@@ -106,6 +106,9 @@ type Control interface {
 	// Begin opens a transaction.
 	Begin() string
 	Commit() string
+	// Hasten lets the open transaction commit without waiting for the disk, where the condition
+	// holds. It stays atomic, and the next ordinary commit makes it durable too.
+	Hasten(condition string) []string
 	Rollback() string
 	// Guard fails if the query returns a row, with that row's one column, named fault, in the
 	// error's text. The name is unique among the guards of a plan.

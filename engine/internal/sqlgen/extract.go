@@ -59,20 +59,25 @@ func (j *Job) within(w Window) string {
 }
 
 // inRange holds for one range: after its start, up to its end. The first range also takes its
-// start, and the undated rows. The text is the same for every range, and an index can serve it.
-func inRange(column, from, to string, undated ...string) string {
+// start, unless no row can be there, and the undated rows. The text is the same for every range,
+// and an index can serve it.
+func inRange(column, from, to string, startIsEmpty bool, undated ...string) string {
 	first := FirstRange.SQL() + " = 1"
 	dated := And(column+" >= "+from, column+" <= "+to, Or(column+" > "+from, first))
+	if startIsEmpty {
+		dated = And(column+" > "+from, column+" <= "+to)
+	}
 	return Or(append([]string{dated}, Each(undated, func(condition string) string { return And(condition, first) })...)...)
 }
 
 // rangeOfSource cuts by the column's stored form, which for spelled dates is only roughly in order.
+// Their first range therefore starts early, and the lower bound is tested apart.
 func (j *Job) rangeOfSource(w Window) string {
 	var undated []string
 	if w.Undated {
 		undated = j.undatedCases()
 	}
-	condition := inRange(j.Mark.Expr, j.bound(RangeFrom), j.bound(RangeTo), undated...)
+	condition := inRange(j.Mark.Expr, j.bound(RangeFrom), j.bound(RangeTo), j.Mark.Origin.Spelled, undated...)
 	if w.Lower && j.Mark.Origin.Spelled {
 		return And(condition, Or(j.scale().Sortable(j.Mark.Expr)+" >= "+j.bound(Lower), j.undated()))
 	}

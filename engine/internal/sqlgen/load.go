@@ -175,7 +175,7 @@ func (l Load) rangeOfDelta() string {
 		return ""
 	}
 	mark := "s." + markColumn
-	return inRange(mark, l.Target.Bound(RangeFrom.SQL(), l.Mark.Type), l.Target.Bound(RangeTo.SQL(), l.Mark.Type), mark+" IS NULL")
+	return inRange(mark, l.Target.Bound(RangeFrom.SQL(), l.Mark.Type), l.Target.Bound(RangeTo.SQL(), l.Mark.Type), false, mark+" IS NULL")
 }
 
 func (l Load) merge() []string {
@@ -195,10 +195,15 @@ func (l Load) counts() string {
 
 func (l Load) record(counts string) Step {
 	state := []setting{{"target_had_rows", flag(exists(l.TargetName()))}}
-	if !l.MovesWatermark {
-		return step("Record the counts", l.Ledger.record(false, state, counts)...)
+	title := "Record the counts"
+	if l.MovesWatermark {
+		title, state = "Advance the watermark", append(state, bind("definition", Definition))
 	}
-	return step("Advance the watermark", l.Ledger.record(true, append(state, bind("definition", Definition)), counts)...)
+	statements := l.Ledger.record(l.MovesWatermark, state, counts)
+	if l.Ranged || l.SplitDelta {
+		statements = append(statements, l.Target.Hasten(Status.SQL()+" = 'running'")...)
+	}
+	return step(title, statements...)
 }
 
 // appendProgram needs no staging, sort or comparison: every row is new and has a key of its own.

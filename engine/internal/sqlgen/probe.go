@@ -101,9 +101,9 @@ func (j *Job) CountBetween(lowerOperator string, w Window) string {
 }
 
 // NextCut walks the index from RangeFrom to the end of a range of so many rows.
-func (j *Job) NextCut(first bool, rows int) string {
+func (j *Job) NextCut(w Window, first bool, rows int) string {
 	after := j.Mark.Expr + " >" + only(first, "=") + " " + j.bound(RangeFrom)
-	query := j.ask([]string{j.storedMark()}, after, j.Mark.Expr+" <= "+j.bound(RangeTo))
+	query := j.ask([]string{j.storedMark()}, after, only(w.Upper != "", j.Mark.Expr+" <= "+j.bound(RangeTo)))
 	return j.Source.Page(query+"\nORDER BY "+j.Mark.Expr, rows-1, 1)
 }
 

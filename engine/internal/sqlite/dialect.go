@@ -107,6 +107,8 @@ func (dialect) Begin() string { return "BEGIN IMMEDIATE" }
 
 func (dialect) Commit() string { return "COMMIT" }
 
+func (dialect) Hasten(string) []string { return nil }
+
 func (dialect) Rollback() string { return "ROLLBACK" }
 
 // Guard raises its error with a JSON path that is none, since RAISE works only in a trigger.

@@ -89,6 +89,7 @@ INSERT INTO "tidemark_runs" (table_name, target_table, run_id, kind, status, act
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
   rows_unchanged)
 SELECT 'sales', '"dw.sales"', 1, 'load', 'running', 'etl', NULL, NULL, NULL, NULL, NULL, 'sales has no watermark, so this is a first load: every row of the source is read.', 'script', clock_timestamp(), 'src.modified (time)', 0, 0, 0, 0, 0;
+SELECT set_config('synchronous_commit', 'off', TRUE) WHERE 1 = 1;
 COMMIT;
 
 -- 4. Create the staging

@@ -29,6 +29,7 @@ INSERT INTO "dw"."tidemark_runs" (table_name, target_table, run_id, kind, status
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
   rows_unchanged)
 SELECT 'sales', 'dw.dst', 2, 'load', 'running', 'etl', NULL, NULL, NULL, '2025-01-01 10:00:00', '2025-01-01 10:00:00', NULL, 'token', clock_timestamp(), 'dw.src.modified (time)', 0, 0, 0, 0, 0;
+SELECT set_config('synchronous_commit', 'off', TRUE) WHERE 1 = 1;
 COMMIT;
 
 -- Create the staging
@@ -151,6 +152,7 @@ INSERT INTO "dw"."tidemark_runs" (table_name, target_table, run_id, kind, status
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
   rows_unchanged)
 SELECT 'sales', 'dw.dst', 2, 'load', 'running', 'etl', NULL, NULL, NULL, '2025-01-01 10:00:00', '2025-01-01 10:00:00', NULL, 'token', clock_timestamp(), 'dw.src.modified (time)', 0, 0, 0, 0, 0;
+SELECT set_config('synchronous_commit', 'off', TRUE) WHERE 1 = 1;
 COMMIT;
 
 -- Copy rows into the empty target
@@ -221,6 +223,44 @@ FROM (
   WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp) AND "modified" <= CAST('2025-01-02 10:00:00' AS timestamp) AND ("modified" > CAST('2025-01-01 09:55:00' AS timestamp) OR 1 = 1)
 ) AS s
 LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
+
+-- Advance the watermark
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM pg_temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+SELECT set_config('synchronous_commit', 'off', TRUE) WHERE 'ok' = 'running';
 
 -- ==== ranges of the staged rows ====
 
@@ -301,6 +341,7 @@ FROM (
   WHERE (s.tidemark_mark >= CAST('2025-01-01 09:55:00' AS timestamp) AND s.tidemark_mark <= CAST('2025-01-02 10:00:00' AS timestamp) AND (s.tidemark_mark > CAST('2025-01-01 09:55:00' AS timestamp) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
 ) AS c
 WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+SELECT set_config('synchronous_commit', 'off', TRUE) WHERE 'ok' = 'running';
 
 -- ==== soft deletes ====
 

@@ -224,7 +224,7 @@ SELECT s."id", s."customer", s."modified",
 FROM (
   SELECT "id", "customer", "modified"
   FROM "dw"."src"
-  WHERE "modified" >= '2025-01-01 09:55:00' AND "modified" <= '2025-01-02 10:00:00' AND ("modified" > '2025-01-01 09:55:00' OR 1 = 1) AND (datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') >= '2025-01-01 09:55:00' OR ("modified" IS NULL OR "modified" < '0001-'))
+  WHERE "modified" > '2025-01-01 09:55:00' AND "modified" <= '2025-01-02 10:00:00' AND (datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') >= '2025-01-01 09:55:00' OR ("modified" IS NULL OR "modified" < '0001-'))
 ) AS s
 LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
 
