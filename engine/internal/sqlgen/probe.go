@@ -25,15 +25,15 @@ func (j *Job) Survey(w Window, indexed bool) string {
 		}
 		return j.ask(append(count, countIf(d, j.undated()), countIf(d, future), greatest, newest), j.within(w))
 	}
-	// Two bounds on one side would leave the server to guess which is the tighter.
-	upper := j.bounded(Window{Upper: w.Upper})
-	return Select(Each([]string{
-		j.ask(count, j.within(w)),
-		j.ask(count, j.undated(), only(!w.Undated, "1 = 0")),
-		j.ask(count, future, upper),
-		j.greatest(j.bounded(w)),
-		j.Newest(w),
-	}, Nest), "")
+	// The index alone answers each count, which it could not for an OR of two. The future rows are
+	// not tested against the lower bound: of two bounds on one side, a server may seek by the wider.
+	rows, undated := Nest(j.ask(count, j.bounded(w))), "0"
+	if w.Undated {
+		undated = Nest(j.ask(count, j.undated()))
+		rows += only(j.bounded(w) != "", " + "+undated)
+	}
+	later := Nest(j.ask(count, future, j.bounded(Window{Upper: w.Upper})))
+	return Select([]string{rows, undated, later, Nest(j.greatest(j.bounded(w))), Nest(j.Newest(w))}, "")
 }
 
 // Newest finds the value to which a load may move the watermark.
