@@ -129,6 +129,7 @@ func (s *session) pendingFeed(ctx context.Context, p Page, marked bool) (*feed, 
 	if err != nil {
 		return nil, filter, err
 	}
+	w.Undated = found.undated > 0 // One plain stretch of the index is read fastest, and in order.
 	w.values[sqlgen.Probe] = sqlgen.Text(sqlgen.ContainsPattern(p.Key))
 	f, err := s.openFeed(ctx, sqlgen.Extract{Window: w.Window, Marked: marked}, w.values, s.seeks(found.rows))
 	return f, filter, err

@@ -57,7 +57,11 @@ func level(source, target *testdb.DB, table string) {
 func firstLoads(b *testing.B, same, across project, rows int) {
 	db, other := same.target, across.target
 	var loadSame, loadAcross, insert, pipe series
-	for range rounds {
+	repeats := rounds
+	if rows > 1_000_000 {
+		repeats = 3 // Each takes over a minute.
+	}
+	for range repeats {
 		for _, p := range []project{same, across} {
 			p.target.Exec("DROP TABLE IF EXISTS {by_hand}")
 			create(p.target, "by_hand")

@@ -107,7 +107,9 @@ func (c Comparison) Rows(f RowFilter) string {
 	}
 	columns := []string{"s." + ActionColumn, "s.tidemark_changed", pending, flag(c.deletedAtSource())}
 	columns = append(append(columns, Each(fields, c.staged)...), old...)
-	order := present(append([]string{only(c.Marked, "s."+markColumn)}, Each(c.Keys(), c.staged)...))
+	// Sorted by the bare column, a window with undated rows is read by walking the whole index.
+	undatedLast := only(c.Marked && c.Lower && c.Undated, flag("s."+markColumn+" IS NULL"))
+	order := present(append([]string{undatedLast, only(c.Marked, "s."+markColumn)}, Each(c.Keys(), c.staged)...))
 	return Select(columns, Nest(c.delta(more...))+" AS s", c.passes(f)) + "\nORDER BY " + strings.Join(order, ", ")
 }
 
