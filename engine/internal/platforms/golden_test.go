@@ -10,6 +10,7 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/sqlite"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -54,8 +55,13 @@ func TestGoldenFirstLoad(t *testing.T) {
 	p := example(t)
 	for _, driver := range engine.Drivers() {
 		script := p.script(engine.LoadOptions{Dialect: driver})
-		golden(t, string(driver)+"_first_load", strings.ReplaceAll(script, filepath.Dir(p.db.URL())+string(filepath.Separator), ""))
+		golden(t, string(driver)+"_first_load", withoutFolder(script, sqlite.Resolve(p.db.URL())))
 	}
+}
+
+// withoutFolder takes a database's folder out of the name of its lock file.
+func withoutFolder(sql, database string) string {
+	return strings.ReplaceAll(sql, filepath.Dir(database)+string(filepath.Separator), "")
 }
 
 func TestGoldenProcedure(t *testing.T) {
@@ -76,6 +82,6 @@ func TestGoldenVariants(t *testing.T) {
 				}
 			}
 		}
-		golden(t, string(driver)+"_variants", strings.Join(parts, "\n\n")+"\n")
+		golden(t, string(driver)+"_variants", withoutFolder(strings.Join(parts, "\n\n")+"\n", sqlite.Resolve("dw.db")))
 	}
 }

@@ -129,6 +129,8 @@ func (dialect) Begin() string { return "BEGIN TRANSACTION" }
 
 func (dialect) Commit() string { return "COMMIT TRANSACTION" }
 
+func (dialect) Hasten(string) []string { return nil }
+
 func (dialect) Rollback() string { return "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION" }
 
 // Guard sets its variable apart from declaring it, since Synapse takes no subquery in a DECLARE.

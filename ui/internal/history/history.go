@@ -100,8 +100,13 @@ func (t *Tab) View(width, height int, focused bool) (lines []string, position st
 // sparklines draws the latest loads, oldest on the left.
 func sparklines(doc *widget.Doc, runs []engine.Run) {
 	var changed, took []int64
+	// Side by side, a narrow pane would leave each a bar or two.
+	stacked, room := doc.Width < sparkLabels+sparkLength, (doc.Width-sparkLabels)/2
+	if stacked {
+		room = doc.Width - sparkLabels/2
+	}
 	for _, run := range runs {
-		if run.Kind != engine.KindReset && len(changed) < min(sparkLength, max((doc.Width-sparkLabels)/2, 1)) {
+		if run.Kind != engine.KindReset && len(changed) < min(sparkLength, max(room, 1)) {
 			changed = append(changed, run.Inserted+run.Updated+run.Deleted)
 			took = append(took, int64(run.Duration))
 		}
@@ -113,8 +118,13 @@ func sparklines(doc *widget.Doc, runs []engine.Run) {
 		slices.Reverse(values)
 		return label + " " + theme.Accent.Paint(text.Spark(values)) + theme.Dim.Paint(" max "+most)
 	}
-	doc.Line(spark("rows changed", changed, text.Count(slices.Max(changed))) + "     " +
-		spark("duration", took, text.Took(time.Duration(slices.Max(took)))))
+	rows, longest := spark("rows changed", changed, text.Count(slices.Max(changed))), text.Took(time.Duration(slices.Max(took)))
+	if stacked {
+		doc.Line(rows)
+		doc.Line(spark("duration    ", took, longest))
+		return
+	}
+	doc.Line(rows + "     " + spark("duration", took, longest))
 }
 
 func columns(width int, id, started, kind, result, inserted, updated, deleted, took, by string) string {

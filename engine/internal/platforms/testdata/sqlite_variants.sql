@@ -4,7 +4,7 @@
 
 -- Lock the target
 PRAGMA busy_timeout = 1000;
-ATTACH '/work/main/engine/internal/platforms/dw.db-e83f722d.lock' AS tidemark_lock;
+ATTACH 'dw.db-e83f722d.lock' AS tidemark_lock;
 PRAGMA tidemark_lock.journal_mode = MEMORY;
 PRAGMA tidemark_lock.synchronous = OFF;
 PRAGMA tidemark_lock.locking_mode = EXCLUSIVE;
