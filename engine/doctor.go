@@ -36,20 +36,21 @@ type Finding struct {
 // Doctor says whether a table's key and watermark column can be trusted, the gravest finding
 // first. It reads the whole source several times, and writes nothing.
 func (e *Engine) Doctor(ctx context.Context, table string) ([]Finding, error) {
-	var broken *Error
+	var broken []Finding
 	inspect := func(s *session, ctx context.Context) error {
 		err := s.inspect(ctx)
-		if isRefusal(err) || db.Is(err, db.Forbidden) {
-			broken, err = e.describe(err), nil
+		if !isRefusal(err) && !db.Is(err, db.Forbidden) {
+			return err
 		}
-		return err
+		cause := e.describe(err)
+		broken = []Finding{{Code: "broken", Severity: SeverityError, Message: "No run can start: " + cause.Message + ".", Hint: cause.Hint}}
+		return nil
 	}
 	return visit(ctx, e, table, inspect, func(s *session) ([]Finding, error) {
-		d := &doctor{session: s}
 		if broken != nil {
-			d.find("broken", SeverityError, broken.Hint, "No run can start: %s.", broken.Message)
-			return d.findings, nil
+			return broken, nil
 		}
+		d := &doctor{session: s}
 		d.configuration()
 		d.indexes()
 		for _, examine := range []func(context.Context) error{d.permissions, d.watermarks, d.ties, d.spellings, d.keys, d.values, d.lateCommits} {
