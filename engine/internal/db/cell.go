@@ -27,6 +27,15 @@ func All(ctx context.Context, q Querier, query Statement) ([]Row, error) {
 	return rows, err
 }
 
+// Ask is All for a query whose placeholders go by position and take text.
+func Ask(ctx context.Context, q Querier, sql string, values ...string) ([]Row, error) {
+	query := Statement{SQL: sql}
+	for _, value := range values {
+		query.Args = append(query.Args, Arg{Value: value})
+	}
+	return All(ctx, q, query)
+}
+
 // Text is the exact text of a cell; NULL is empty.
 func (r Row) Text(i int) string { return Text(r[i]) }
 

@@ -9,7 +9,7 @@ import (
 )
 
 func (c *conn) Clock(ctx context.Context) (time.Time, error) {
-	rows, err := c.ask(ctx, "SELECT clock_timestamp(), EXTRACT(TIMEZONE FROM now()), current_setting('TimeZone')")
+	rows, err := db.Ask(ctx, c, "SELECT clock_timestamp(), EXTRACT(TIMEZONE FROM now()), current_setting('TimeZone')")
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -41,7 +41,7 @@ UNION ALL
 SELECT NULL, NULL, NULL WHERE pg_is_in_recovery()`
 
 func (c *conn) OpenTransactions(ctx context.Context, _ string) ([]db.Transaction, error) {
-	rows, err := c.ask(ctx, transactionsQuery)
+	rows, err := db.Ask(ctx, c, transactionsQuery)
 	if db.Is(err, db.Forbidden) {
 		return nil, db.Errorf(db.Hidden, "this login may not read pg_locks and pg_stat_activity").
 			WithHint("Grant it EXECUTE on pg_lock_status() and pg_stat_get_activity(integer).")
@@ -58,7 +58,7 @@ func (c *conn) OpenTransactions(ctx context.Context, _ string) ([]db.Transaction
 }
 
 func (c *conn) Locked(ctx context.Context, name string) (bool, error) {
-	rows, err := c.ask(ctx, `SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
+	rows, err := db.Ask(ctx, c, `SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
   AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND classid::bigint << 32 | objid::bigint = $1`,
 		fmt.Sprint(lockKey(name)))
 	return len(rows) > 0, err

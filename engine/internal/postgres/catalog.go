@@ -58,14 +58,6 @@ type catalogColumn struct {
 	Type                                 catalogType
 }
 
-func (c *conn) ask(ctx context.Context, sql string, values ...string) ([]db.Row, error) {
-	query := db.Statement{SQL: sql}
-	for _, value := range values {
-		query.Args = append(query.Args, db.Arg{Value: value})
-	}
-	return db.All(ctx, c, query)
-}
-
 func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table, error) {
 	wanted := make([]wantedTable, len(names))
 	for i, name := range names {
@@ -80,7 +72,7 @@ func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table
 	if err != nil {
 		return nil, err
 	}
-	rows, err := c.ask(ctx, tablesQuery, string(request))
+	rows, err := db.Ask(ctx, c, tablesQuery, string(request))
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +105,7 @@ func describeTable(name schema.Name, row db.Row) (schema.Table, error) {
 }
 
 func (c *conn) Relations(ctx context.Context) ([]schema.Name, error) {
-	rows, err := c.ask(ctx, `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+	rows, err := db.Ask(ctx, c, `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)' ORDER BY 1, 2`)
 	names := make([]schema.Name, len(rows))
 	for i, row := range rows {
@@ -131,7 +123,7 @@ func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, er
 	for i, field := range described.Fields {
 		fields = append(fields, fmt.Sprintf("(%d, %d, %d)", i, field.DataTypeOID, field.TypeModifier))
 	}
-	rows, err := c.ask(ctx, "SELECT "+typeJSON("f.modifier")+" FROM (VALUES "+strings.Join(fields, ", ")+
+	rows, err := db.Ask(ctx, c, "SELECT "+typeJSON("f.modifier")+" FROM (VALUES "+strings.Join(fields, ", ")+
 		") AS f (position, type, modifier) JOIN pg_type b ON b.oid = f.type::oid ORDER BY f.position")
 	types := make([]schema.Type, len(rows))
 	for i, row := range rows {
@@ -149,18 +141,18 @@ func (c *conn) Denied(ctx context.Context, table schema.Table, privileges ...str
 	var err error
 	switch {
 	case table.SchemaMissing:
-		rows, err = c.ask(ctx, "SELECT 'CREATE' WHERE NOT has_database_privilege(current_database(), 'CREATE')")
+		rows, err = db.Ask(ctx, c, "SELECT 'CREATE' WHERE NOT has_database_privilege(current_database(), 'CREATE')")
 	case !table.Exists:
-		rows, err = c.ask(ctx, "SELECT 'CREATE' WHERE NOT has_schema_privilege($1, 'CREATE')", table.Name.Schema)
+		rows, err = db.Ask(ctx, c, "SELECT 'CREATE' WHERE NOT has_schema_privilege($1, 'CREATE')", table.Name.Schema)
 	default:
-		rows, err = c.ask(ctx, "SELECT p FROM unnest(string_to_array($1, ',')) AS p WHERE NOT has_table_privilege($2, p)",
+		rows, err = db.Ask(ctx, c, "SELECT p FROM unnest(string_to_array($1, ',')) AS p WHERE NOT has_table_privilege($2, p)",
 			strings.Join(privileges, ","), table.Name.Quoted(dialect{}.Quote))
 	}
 	return firstColumn(rows), err
 }
 
 func (c *conn) Explain(ctx context.Context, query string) (string, error) {
-	rows, err := c.ask(ctx, "EXPLAIN "+query)
+	rows, err := db.Ask(ctx, c, "EXPLAIN "+query)
 	return strings.Join(firstColumn(rows), "\n"), err
 }
 

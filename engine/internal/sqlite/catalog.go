@@ -15,14 +15,6 @@ import (
 	"tidemark/engine/internal/schema"
 )
 
-func (c *conn) ask(ctx context.Context, sql string, values ...string) ([]db.Row, error) {
-	query := db.Statement{SQL: sql}
-	for _, value := range values {
-		query.Args = append(query.Args, db.Arg{Value: value})
-	}
-	return db.All(ctx, c, query)
-}
-
 func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table, error) {
 	tables := make([]schema.Table, len(names))
 	for i, name := range names {
@@ -41,7 +33,7 @@ func (c *conn) table(ctx context.Context, name schema.Name) (schema.Table, error
 		name.Schema = ""
 	}
 	table := schema.Table{Name: schema.Name{Table: name.Quoted(func(part string) string { return part })}}
-	found, err := c.ask(ctx, `SELECT name, type = 'view', EXISTS (SELECT 1 FROM main.sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE)
+	found, err := db.Ask(ctx, c, `SELECT name, type = 'view', EXISTS (SELECT 1 FROM main.sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE)
 FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name = ?1 COLLATE NOCASE`, table.Name.Table)
 	if err != nil || len(found) == 0 {
 		return table, err
@@ -50,7 +42,7 @@ FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name = ?1 COLLATE NO
 	if table.Indexes, err = c.indexes(ctx, table.Name.Table); err != nil {
 		return table, err
 	}
-	columns, err := c.ask(ctx, `SELECT name, type, "notnull", hidden, pk FROM pragma_table_xinfo(?1, 'main') WHERE hidden <> 1`, table.Name.Table)
+	columns, err := db.Ask(ctx, c, `SELECT name, type, "notnull", hidden, pk FROM pragma_table_xinfo(?1, 'main') WHERE hidden <> 1`, table.Name.Table)
 	// A primary key that has no index of its own is the row ID.
 	keyIsRowID := !slices.ContainsFunc(table.Indexes, func(index schema.Index) bool { return index.Primary })
 	for _, row := range columns {
@@ -70,7 +62,7 @@ FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name = ?1 COLLATE NO
 }
 
 func (c *conn) indexes(ctx context.Context, table string) ([]schema.Index, error) {
-	rows, err := c.ask(ctx, `SELECT i.seqno, i.name, l."unique", l.origin = 'pk'
+	rows, err := db.Ask(ctx, c, `SELECT i.seqno, i.name, l."unique", l.origin = 'pk'
 FROM pragma_index_list(?1, 'main') AS l, pragma_index_info(l.name, 'main') AS i WHERE NOT l.partial ORDER BY l.seq, i.seqno`, table)
 	var indexes []schema.Index
 	for _, row := range rows {
@@ -84,7 +76,7 @@ FROM pragma_index_list(?1, 'main') AS l, pragma_index_info(l.name, 'main') AS i 
 }
 
 func (c *conn) Relations(ctx context.Context) ([]schema.Name, error) {
-	rows, err := c.ask(ctx, `SELECT name FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name`)
+	rows, err := db.Ask(ctx, c, `SELECT name FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name`)
 	names := make([]schema.Name, len(rows))
 	for i, row := range rows {
 		names[i] = schema.Name{Table: row.Text(0)}
@@ -141,7 +133,7 @@ func (c *conn) Denied(_ context.Context, table schema.Table, privileges ...strin
 }
 
 func (c *conn) Explain(ctx context.Context, query string) (string, error) {
-	rows, err := c.ask(ctx, "EXPLAIN QUERY PLAN "+query)
+	rows, err := db.Ask(ctx, c, "EXPLAIN QUERY PLAN "+query)
 	var lines []string
 	ancestors := []int64{0}
 	for _, row := range rows {

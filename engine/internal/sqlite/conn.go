@@ -80,7 +80,7 @@ func (c connector) Connect(ctx context.Context) (db.Conn, error) {
 		db.Statement{SQL: "PRAGMA cache_size = -16000"})
 	var version []db.Row
 	if err == nil {
-		version, err = conn.ask(ctx, "SELECT sqlite_version()")
+		version, err = db.Ask(ctx, conn, "SELECT sqlite_version()")
 	}
 	if err != nil {
 		conn.Close()
