@@ -72,7 +72,7 @@ func variants(d sqlgen.Dialect) []variant {
 		return variant{name, l.Program()}
 	}
 	removed := sqlgen.User("customer = 'gone'")
-	return []variant{
+	all := []variant{
 		vary("a delta", func(*sqlgen.Load) {}),
 		vary("a first load into an empty target", func(l *sqlgen.Load) { l.Append, l.Lower = !d.Traits().Warehouse, false }),
 		vary("ranges of the source", func(l *sqlgen.Load) { l.Ranged = !d.Traits().Warehouse }),
@@ -85,6 +85,10 @@ func variants(d sqlgen.Dialect) []variant {
 		vary("a repair", func(l *sqlgen.Load) { l.MovesWatermark, l.Everything, l.DeleteExtra = false, true, true }),
 		{"a reset", delta(d, "dw").Reset()},
 	}
+	if _, counts := d.(sqlgen.Meter); counts {
+		all = append(all, vary("a delta in one pass", func(l *sqlgen.Load) { l.TargetTable.Metered = true }))
+	}
+	return all
 }
 
 func steps(p sqlgen.Program) []sqlgen.Step {

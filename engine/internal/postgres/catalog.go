@@ -17,6 +17,9 @@ func typeJSON(modifier string) string {
     'textual', b.typcategory IN ('E', 'S'), 'local', b.typnamespace <> 'pg_catalog'::regnamespace)`
 }
 
+// heapMethod is the fixed OID of the ordinary storage. Another need not count its writes.
+const heapMethod = "2"
+
 // tablesQuery finds each name as spelt, or else the only table that has it in another letter case.
 var tablesQuery = `SELECT
   COALESCE(n.nspname, (SELECT nspname FROM pg_namespace WHERE lower(nspname) = lower(w.schema) ORDER BY nspname = w.schema DESC LIMIT 1),
@@ -35,7 +38,8 @@ var tablesQuery = `SELECT
   (SELECT json_agg(json_build_object('unique', i.indisunique AND NOT (c.relhassubclass AND c.relkind = 'r'), 'primary', i.indisprimary,
       'columns', (SELECT json_agg(COALESCE((SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = i.indkey[k]), ''))
         FROM generate_series(0, i.indnkeyatts - 1) k)))
-    FROM pg_index i WHERE i.indrelid = c.oid AND i.indisvalid AND i.indpred IS NULL)
+    FROM pg_index i WHERE i.indrelid = c.oid AND i.indisvalid AND i.indpred IS NULL),
+  c.relam = ` + heapMethod + ` AND NOT (c.relhastriggers OR c.relhasrules OR c.relhassubclass) AND current_setting('track_counts')::bool
 FROM json_to_recordset($1) AS w (position int, schema text, name text, quoted text)
 LEFT JOIN LATERAL (SELECT * FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND oid = (SELECT COALESCE(to_regclass(w.quoted)::oid,
   (SELECT min(o.oid) FROM pg_class o
@@ -88,7 +92,7 @@ func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table
 func describeTable(name schema.Name, row db.Row) (schema.Table, error) {
 	table := schema.Table{
 		Name:   schema.Name{Schema: cmp.Or(row.Text(0), name.Schema, "public"), Table: cmp.Or(row.Text(1), name.Table)},
-		Exists: row[1] != nil, SchemaMissing: row[0] == nil, View: row.Bool(2), Rows: row.Int(3), Triggers: row.Bool(4),
+		Exists: row[1] != nil, SchemaMissing: row[0] == nil, View: row.Bool(2), Rows: row.Int(3), Triggers: row.Bool(4), Metered: row.Bool(7),
 	}
 	var columns []catalogColumn
 	if err := json.Unmarshal([]byte(cmp.Or(row.Text(5), "[]")), &columns); err != nil {

@@ -142,6 +142,20 @@ func (d dialect) Append(table string, columns []schema.Column, query string) []s
 	return []string{sqlgen.InsertInto(table, sqlgen.ColumnNames(d, columns), overriding(columns), query)}
 }
 
+// Meter implements sqlgen.Meter, since MERGE has no RETURNING before version 17. The counters may
+// still include the session's earlier transactions, so it notes where they start.
+func (d dialect) Meter(table string) (start, inserted, updated string) {
+	var notes []string
+	count := func(action string) string {
+		total := fmt.Sprintf("pg_stat_get_xact_tuples_%s(%s::regclass)", action, d.Literal(table))
+		note := d.Literal("tidemark." + action + "_before")
+		notes = append(notes, fmt.Sprintf("set_config(%s, %s::text, TRUE)", note, total))
+		return fmt.Sprintf("%s - current_setting(%s)::bigint", total, note)
+	}
+	inserted, updated = count("inserted"), count("updated")
+	return sqlgen.Select(notes, ""), inserted, updated
+}
+
 // Apply writes separate statements for a view, which MERGE refuses before version 17.
 func (d dialect) Apply(m sqlgen.Merge) []string {
 	var statements []string

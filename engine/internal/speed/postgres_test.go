@@ -41,13 +41,13 @@ func settle(db *testdb.DB, table string) {
 	db.Exec("CHECKPOINT")
 }
 
-// level gives each delta the same start: its target in the system's cache, the server's own buffers
-// filled with the source, and a fresh checkpoint.
+// level gives each job the same start: its target in the system's cache and cleared of the last
+// round's dead rows, the server's own buffers filled with the source, and a fresh checkpoint.
 func level(source, target *testdb.DB, table string) {
 	for _, db := range []*testdb.DB{source, target} {
 		db.Exec("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
 	}
-	target.Exec("SELECT pg_prewarm(?, 'read'), pg_prewarm(?, 'read')", target.Name(table), target.Name(table+"_pkey"))
+	target.Exec("SELECT pg_prewarm(?, 'read'), (SELECT SUM(total) FROM {"+table+"})", target.Name(table+"_pkey"))
 	for range 3 {
 		source.Exec("SELECT pg_prewarm(?), pg_prewarm(?), pg_prewarm(?)", source.Name("src"), source.Name("src_pkey"), source.Name("by_modified"))
 	}

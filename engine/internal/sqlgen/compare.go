@@ -156,17 +156,20 @@ func (c Comparison) action() string {
 	if f, ok := c.flagField(); ok {
 		when(And(deleted, c.differs(f)), Delete)
 	}
-	if compared := c.fields(Field.updatable); len(compared) > 0 {
-		when(strings.Join(Each(compared, c.differs), "\n    OR "), Update)
+	if differences := c.differences(); len(differences) > 0 {
+		when(strings.Join(differences, "\n    OR "), Update)
 	}
 	return "CASE\n" + strings.Join(cases, "\n") + "\n  ELSE 'unchanged'\nEND"
 }
 
-func (c Comparison) differs(f Field) string {
+// differences are the conditions of which any one makes a matched row an update.
+func (j *Job) differences() []string { return Each(j.fields(Field.updatable), j.differs) }
+
+func (j *Job) differs(f Field) string {
 	if f.Flag != "" {
-		return c.storedFlag(f) + " <> " + c.converted(f)
+		return j.storedFlag(f) + " <> " + j.converted(f)
 	}
-	return c.Target.Differs(c.stored(f), c.converted(f), f.Target.Type)
+	return j.Target.Differs(j.stored(f), j.converted(f), f.Target.Type)
 }
 
 // storedFlag reads NULL as not deleted: that is what older rows hold when the column is added.

@@ -44,6 +44,9 @@ func (l Load) Program() Program {
 	if l.Append {
 		return l.appendProgram()
 	}
+	if meter, ok := l.onePass(); ok {
+		return l.onePassProgram(meter)
+	}
 	temps := []string{deltaTemp}
 	create := []string{l.Target.CreateTemp(deltaTemp, StagedColumns(l.comparison().deltaFields()))}
 	if l.Remote {
@@ -53,10 +56,9 @@ func (l Load) Program() Program {
 		temps, create = append(temps, extraTemp), append(create, l.Target.CreateTemp(extraTemp, l.extraColumns()))
 	}
 	setup := []Step{l.addColumns(), step("Create the staging", create...)}
-	apply := l.transaction(step("Merge into the target", l.merge()...), l.removeExtra(), l.record(l.counts()))
+	apply := l.transaction(step("Merge into the target", l.Target.Apply(l.merge(l.delta()))...), l.removeExtra(), l.record(l.counts()))
 	if l.Ranged {
-		reuse := step("Empty the staging", Each(temps, func(t string) string { return l.Target.Truncate(l.Target.Temp(t)) })...)
-		return l.program("", append(setup, l.createTarget()), slices.Concat([]Step{reuse}, l.stage(), apply), temps...)
+		return l.program("", append(setup, l.createTarget()), slices.Concat([]Step{l.emptyStaging(temps...)}, l.stage(), apply), temps...)
 	}
 	if l.Repeatable {
 		return l.program("", slices.Concat(setup, []Step{l.createTarget()}, l.stage(), l.keepStaged()), apply, temps...)
@@ -76,7 +78,11 @@ func (l Load) comparison() Comparison {
 
 func (l Load) delta() string { return l.Target.Temp(deltaTemp) }
 
-// CreateLanding creates the temporary table that takes a remote extract.
+func (l Load) emptyStaging(temps ...string) Step {
+	return step("Empty the staging", Each(temps, func(t string) string { return l.Target.Truncate(l.Target.Temp(t)) })...)
+}
+
+// CreateLanding creates the temporary table that takes an extract as it comes.
 func (j *Job) CreateLanding(x Extract) string {
 	return j.Target.CreateTemp(LandingTemp, StagedColumns(j.Noted(x)))
 }
@@ -178,12 +184,12 @@ func (l Load) rangeOfDelta() string {
 	return inRange(mark, l.Target.Bound(RangeFrom.SQL(), l.Mark.Type), l.Target.Bound(RangeTo.SQL(), l.Mark.Type), false, mark+" IS NULL")
 }
 
-func (l Load) merge() []string {
-	return l.Target.Apply(Merge{
-		Target: l.TargetTable, Table: l.TargetName(), Rows: l.delta(), Filter: l.rangeOfDelta(),
+func (l Load) merge(rows string) Merge {
+	return Merge{
+		Target: l.TargetTable, Table: l.TargetName(), Rows: rows, Filter: l.rangeOfDelta(),
 		Keys: l.assign(l.Keys()), Insert: l.assign(l.Fields), Update: l.assign(l.fields(Field.updatable)),
 		Removes: l.RemoveWhen != "", Split: l.UpdateInsert, Seek: l.Seek,
-	})
+	}
 }
 
 func (l Load) counts() string {
@@ -204,30 +210,4 @@ func (l Load) record(counts string) Step {
 		statements = append(statements, l.Target.Hasten(Status.SQL()+" = 'running'")...)
 	}
 	return step(title, statements...)
-}
-
-// appendProgram needs no staging, sort or comparison: every row is new and has a key of its own.
-func (l Load) appendProgram() Program {
-	setup := []Step{l.addColumns(), l.createTarget()}
-	var temps []string
-	var before []Step
-	fill := Step{Title: "Copy rows into the empty target", Role: Appends}
-	converts := slices.ContainsFunc(l.Fields, func(f Field) bool { return l.converted(f) != l.staged(f) || f.Type.Base != f.Target.Type.Base })
-	if l.Remote && l.Target.Traits().BulkIntoTarget && !converts {
-		fill.Transfer = l.Landing(l.Extract)
-		fill.Transfer.Into = db.Destination{Table: l.TargetName(), Columns: l.TargetColumns()}
-	} else {
-		if l.Remote {
-			temps = []string{LandingTemp}
-			setup = append(setup, step("Create the staging", l.CreateLanding(l.Extract)))
-			before = []Step{step("Empty the staging", l.Target.Truncate(l.Target.Temp(LandingTemp))), l.land()}
-		}
-		rows := Select(Each(l.Fields, l.converted), l.comparison().Feed+" AS s")
-		fill.Statements = l.Target.Append(l.TargetName(), l.TargetColumns(), l.Target.Fresh(rows))
-	}
-	copied := Cast(Copied.SQL(), "bigint")
-	work := l.transaction(fill, l.record(countsOf("", [5]string{copied, copied, "0", "0", "0"})))
-	program := l.program(only(l.TargetTable.Exists, l.TargetName()), setup, append(before, work...), temps...)
-	program.Defaults[Copied] = Value{script: inline(l.CountTarget())}
-	return program
 }

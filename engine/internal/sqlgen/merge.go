@@ -14,6 +14,8 @@ type Merge struct {
 	Table, Rows string
 	// Filter picks the staged rows of one range, or is empty.
 	Filter string
+	// Differs is set where the rows carry no action. It holds for the matched rows to rewrite.
+	Differs string
 	// Keys pair each key column with its staged value.
 	Keys []Assignment
 	// Insert and Update are empty where that action does not occur.
@@ -78,12 +80,16 @@ func (m Merge) Updated() string {
 // Statement spells a MERGE. hint follows the table's name, unmatched is the dialect's words for
 // a row that the target lacks, and override goes before VALUES.
 func (m Merge) Statement(hint, unmatched, override string) string {
+	rows, matched := inline(selectOne("*", m.Rows+" AS s", changes, m.Filter)), "WHEN MATCHED THEN\n"
+	if m.Differs != "" {
+		rows, matched = m.Rows, "WHEN MATCHED AND "+Nest(m.Differs)+" THEN\n"
+	}
 	lines := []string{
 		"MERGE INTO " + m.Table + hint + " AS t",
-		"USING " + inline(selectOne("*", m.Rows+" AS s", changes, m.Filter)) + " AS s",
+		"USING " + rows + " AS s",
 		"  ON " + m.On(),
 		only(m.Removes, "WHEN MATCHED AND "+ActionIs(Delete)+" THEN\n  DELETE"),
-		only(len(m.Update) > 0, "WHEN MATCHED THEN\n"+Indent("UPDATE "+m.Set())),
+		only(len(m.Update) > 0, matched+Indent("UPDATE "+m.Set())),
 	}
 	if len(m.Insert) > 0 {
 		lines = append(lines,

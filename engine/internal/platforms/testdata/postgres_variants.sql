@@ -617,3 +617,79 @@ SET status = 'ok',
   duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
   watermark_after = '2025-01-03 10:00:00'
 WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- ==== a delta in one pass ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_landing (
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL
+);
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_landing ("id", "customer", "modified")
+SELECT "id", "customer", "modified"
+FROM "dw"."src"
+WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp);
+
+-- Merge into the target
+SELECT set_config('tidemark.inserted_before', pg_stat_get_xact_tuples_inserted('"dw"."dst"'::regclass)::text, TRUE),
+  set_config('tidemark.updated_before', pg_stat_get_xact_tuples_updated('"dw"."dst"'::regclass)::text, TRUE);
+MERGE INTO "dw"."dst" AS t
+USING pg_temp.tidemark_landing AS s
+  ON t."id" = s."id"
+WHEN MATCHED AND (
+  t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+  OR t."modified" IS DISTINCT FROM s."modified"
+) THEN
+  UPDATE SET "customer" = s."customer", "modified" = s."modified"
+WHEN NOT MATCHED THEN
+  INSERT ("id", "customer", "modified")
+  VALUES (s."id", s."customer", s."modified");
+
+-- Advance the watermark
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT staged AS more_rows_read,
+    inserted AS more_rows_inserted,
+    updated AS more_rows_updated,
+    0 AS more_rows_deleted,
+    staged - inserted - updated AS more_rows_unchanged
+  FROM (
+    SELECT COUNT(*) AS staged,
+      pg_stat_get_xact_tuples_inserted('"dw"."dst"'::regclass) - current_setting('tidemark.inserted_before')::bigint AS inserted,
+      pg_stat_get_xact_tuples_updated('"dw"."dst"'::regclass) - current_setting('tidemark.updated_before')::bigint AS updated
+    FROM pg_temp.tidemark_landing
+  ) AS m
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- Release the lock
+DROP TABLE pg_temp.tidemark_landing;
+SELECT pg_advisory_unlock(5978571807115101286);
