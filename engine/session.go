@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,7 +56,8 @@ func visit[T any](ctx context.Context, e *Engine, name string, prepare func(*ses
 	}
 	s := &session{engine: e, table: table}
 	defer func() { s.close() }()
-	if err = prepare(s, ctx); db.Is(err, db.Transient) && s.dropStaleConnections() {
+	if err = prepare(s, ctx); errors.Is(err, ErrStale) || db.Is(err, db.Transient) && s.dropStaleConnections() {
+		s.close()
 		s = &session{engine: e, table: table}
 		err = prepare(s, ctx)
 	}
@@ -81,7 +83,6 @@ func (s *session) dropStaleConnections() (reused bool) {
 			_ = l.pool.drain() // They are already broken.
 		}
 	}
-	s.close()
 	return reused
 }
 
@@ -174,12 +175,28 @@ func (s *session) inspect(ctx context.Context) error {
 	if err := s.resolve(ctx, source); err != nil {
 		return err
 	}
+	if err := s.confirmTarget(ctx); err != nil {
+		return err
+	}
 	if s.axis.Dated() {
 		if s.clock, err = s.source.Clock(ctx); err != nil {
 			return err
 		}
 	}
 	return s.locate()
+}
+
+// confirmTarget asks again about a target that lacks something. A rival run may have made it after
+// the catalog was read and before the state was, which no guard on the state would notice.
+func (s *session) confirmTarget(ctx context.Context) error {
+	if !s.state.known || s.targetTable.Exists && len(s.job.Added()) == 0 {
+		return nil
+	}
+	tables, err := s.target.Tables(ctx, s.targetTable.Name)
+	if err == nil && len(tables[0].Columns) != len(s.targetTable.Columns) {
+		return fromGuard(sqlgen.Stale, "the target changed while it was being inspected")
+	}
+	return err
 }
 
 func (s *session) describeSource(ctx context.Context) (schema.Table, error) {

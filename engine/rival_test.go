@@ -1,0 +1,43 @@
+package engine_test
+
+import (
+	"testing"
+
+	"tidemark/engine"
+	"tidemark/engine/internal/proof"
+)
+
+func TestALoadSeesWhatARivalDefinedWhileItWasLooking(t *testing.T) {
+	proof.On(t, proof.Within(), func(t *testing.T, r *proof.Rig) {
+		r.CreateSource(proof.Sales, true)
+		r.AddSales(1, 3)
+		e, rival := r.Open(), r.Open()
+		tap := tapInto(e)
+		// The first query is for the state, and follows the reading of the catalog.
+		loadBehindRival := func() {
+			t.Helper()
+			tap.take()
+			tap.choose = func(at trip) *fault {
+				if at.number == 0 {
+					_, err := rival.Load(r.Context(), r.Table.Name, engine.LoadOptions{}, nil)
+					r.Check(err)
+				}
+				return nil
+			}
+			run, err := e.Load(r.Context(), r.Table.Name, engine.LoadOptions{}, nil)
+			r.Check(err)
+			if changes := proof.ChangesOf(run); changes != (proof.Changes{}) {
+				t.Errorf("after the rival, the load changed %+v", changes)
+			}
+		}
+
+		reset, err := e.PlanReset(r.Context(), r.Table.Name, engine.ResetOptions{Full: true})
+		r.Check(err)
+		_, err = e.Run(r.Context(), reset, nil)
+		r.Check(err)
+		loadBehindRival() // It creates the target.
+
+		r.Source.Exec("ALTER TABLE {src} ADD note {:text}")
+		loadBehindRival() // It adds the column.
+	})
+}
