@@ -66,6 +66,9 @@ func Parse(data []byte) (*Document, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := refuseTags(text, document); err != nil {
+		return nil, err
+	}
 	return &Document{text: text, document: document, encoding: e}, nil
 }
 
