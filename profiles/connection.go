@@ -4,6 +4,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -143,11 +144,18 @@ func (c Connection) withPasswordApart() Connection {
 	return c
 }
 
+// semicolonSettings matches Host=db;Port=5432, which the driver takes for one unknown setting and no host.
+var semicolonSettings = regexp.MustCompile(`^[\w ]+=\s*[^\s';]*\s*;\s*[\w ]+=`)
+
 // resolve takes paths as relative to dir.
 func (c Connection) resolve(dir string, find lookup) (engine.Connection, error) {
 	c, err := c.expand(find)
 	if err != nil {
 		return engine.Connection{}, err
+	}
+	if c.Driver == engine.Postgres && semicolonSettings.MatchString(c.URL) {
+		return engine.Connection{}, problemf(0, "url separates its settings with semicolons, which PostgreSQL does not read").
+			Advise("Write postgres://user@host:5432/database, or use the keys host, port, database and user.").In("url")
 	}
 	resolved := engine.Connection{
 		Driver: c.Driver, URL: c.URL, Host: c.Host, Instance: c.Instance, Database: c.Database, User: c.User, Password: c.Password,

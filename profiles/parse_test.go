@@ -158,6 +158,7 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		{"url:", "password: *hunter2, url:", 13, "no anchor"},
 		{"url:", "password:hunter2, url:", 13, "no space follows"},
 		{"url:", "password: a,hunter2, url:", 13, "a comma ends"},
+		{"${ERP_URL}", "Host=erp.example.com;Password=hunter2;Database=erp", 13, "semicolons"},
 		{"${ERP_URL}", "${EPR_URL}", 13, "${EPR_URL} is not set"},
 	} {
 		t.Run(fault.new, func(t *testing.T) {
