@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -150,7 +151,10 @@ func unquoted(name string) string {
 	return strings.NewReplacer("[", "", "]", "", `"`, "").Replace(name)
 }
 
-func lastPart(name string) string { return unquoted(name[strings.LastIndex(name, ".")+1:]) }
+var lastNamePart = regexp.MustCompile(`(?:^|\.)\s*(?:"([^"]*)"|\[([^\]]*)\]|` + "`([^`]*)`" + `|([^.]*?))\s*$`)
+
+// lastPart is a table's name without its schema and its quotes, inside which a dot separates nothing.
+func lastPart(name string) string { return cmp.Or(lastNamePart.FindStringSubmatch(name)[1:]...) }
 
 func (found available) print(to display.Stream) {
 	var rows [][]string
