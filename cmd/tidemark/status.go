@@ -29,8 +29,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show each table's watermark, lag, pending rows and last run",
 		Long: `Show each table's watermark, lag, pending rows and last run. Nothing is written.
 
-With --max-lag, a table is late if its watermark is older than that, or if it has never been loaded.
-An ID has no age, so there the time since the last successful load counts.`,
+With --max-lag, a table is late if its watermark is older than that or as far in the future, or if it has
+never been loaded. An ID has no age, so there the time since the last successful load counts.`,
 		Example: `  tidemark status
   tidemark status vendas --max-lag 2h --light`,
 		Args:              arguments(0, unlimited),
@@ -98,6 +98,12 @@ func checkLag(ctx context.Context, p *project, table string, status engine.Statu
 		return &engine.Error{
 			Message: fmt.Sprintf("%s is %s old, and --max-lag is %s", what, display.Duration(age), display.Duration(limit)),
 			Hint:    "Look at `tidemark history " + table + "`, and check that the source still gets rows.",
+		}
+	}
+	if status.Lag != nil && *status.Lag < -limit {
+		return &engine.Error{
+			Message: fmt.Sprintf("the watermark is in the future, by more than the --max-lag of %s, so loads skip new rows", display.Duration(limit)),
+			Hint:    "Move it back with `tidemark reset " + table + "`.",
 		}
 	}
 	if status.Lag != nil {
