@@ -23,7 +23,8 @@ func (a *app) tableAddCommand() *cobra.Command {
 		Long: `Register a table, and show doctor's findings. Nothing is written to the database.
 
 The source, the key and the watermark column come from the catalog unless they are given. On a terminal it
-asks for what is missing, and offers the rows of an adopted control table.`,
+asks for what is missing, and offers the rows of an adopted control table. The watermark column is a guess,
+so without a terminal it needs --watermark, or --yes to take the guess.`,
 		Example: `  tidemark table add vendas --source origem.vendas --target dw.vendas
   tidemark table add stock --from erp --source stock --target dw.stock --key loja,artigo --watermark alterado`,
 		Args:              arguments(0, 1),
@@ -180,10 +181,23 @@ func (a *app) chooseColumns(ctx context.Context, s engine.Suggestion, t *engine.
 			t.Key = trimmed(strings.Split(key, ","))
 		}
 	}
-	if t.Watermark == "" && len(s.Watermarks) > 1 {
-		a.note("Columns that could be the watermark, the likeliest first: " + strings.Join(s.Watermarks, ", ") + ".")
+	if t.Watermark != "" {
+		return nil
 	}
-	return a.settle(ctx, &t.Watermark, "watermark", cmp.Or(s.Watermarks...), "No column looks like one. Pass --watermark with one of: "+columns+".")
+	return a.chooseWatermark(ctx, s.Watermarks, columns, t)
+}
+
+// chooseWatermark takes no guess unseen: any date or number is a candidate, and the wrong one loses rows.
+func (a *app) chooseWatermark(ctx context.Context, candidates []string, columns string, t *engine.Table) error {
+	if len(candidates) > 0 {
+		choices := strings.Join(candidates, ", ")
+		if !a.yes && !a.canAsk() {
+			return misuse("the table needs a watermark, and there is no terminal to confirm a guess on",
+				"Pass --watermark with the column that grows whenever a row changes, or --yes to take the first of: "+choices+".")
+		}
+		a.note("The watermark must grow whenever a row changes, or runs miss that row. The likeliest first: " + choices + ".")
+	}
+	return a.settle(ctx, &t.Watermark, "watermark", cmp.Or(candidates...), "No column looks like one. Pass --watermark with one of: "+columns+".")
 }
 
 // settle fills an empty value with the user's answer or, with nobody to ask, with the suggestion.
