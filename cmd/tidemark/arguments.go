@@ -37,6 +37,17 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
+// namedOrAll keeps a command that reads whole tables from taking them all unasked.
+func namedOrAll(command string, tables []string, all bool) error {
+	switch {
+	case all && len(tables) > 0:
+		return misuse("both --all and a table were given", "Use one or the other.")
+	case !all && len(tables) == 0:
+		return misuse("no table was named", "Name one, as in `tidemark "+command+" vendas`, or pass --all.")
+	}
+	return nil
+}
+
 func noSubcommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil

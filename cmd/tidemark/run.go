@@ -81,12 +81,10 @@ func reasonFlag(cmd *cobra.Command, reason *string) {
 func (o runOptions) isBackfill() bool { return o.From != "" || o.To != "" }
 
 func (o runOptions) check(tables []string) error {
-	switch {
-	case o.all && len(tables) > 0:
-		return misuse("both --all and a table were given", "Use one or the other.")
-	case !o.all && len(tables) == 0:
-		return misuse("no table was named", "Name one, as in `tidemark run vendas`, or pass --all.")
-	case o.isBackfill() && len(tables) != 1:
+	if err := namedOrAll("run", tables, o.all); err != nil {
+		return err
+	}
+	if o.isBackfill() && len(tables) != 1 {
 		return misuse("a backfill takes one table", "Name just one, and put a value with spaces in quotes.")
 	}
 	return nil

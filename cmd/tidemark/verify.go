@@ -37,26 +37,27 @@ type difference struct {
 
 type verifyOptions struct {
 	engine.RepairOptions
-	repair, dryRun bool
-	limit          int
+	all, repair, dryRun bool
+	limit               int
 }
 
 func (a *app) verifyCommand() *cobra.Command {
 	options := verifyOptions{limit: 20}
 	cmd := &cobra.Command{
-		Use:   "verify TABLE",
+		Use:   "verify TABLE... | --all",
 		Short: "Compare source and target row by row, and mend what differs",
 		Long: `Compare source and target row by row. Pending rows are not differences. It exits with 4 if differences remain.
 
---repair asks first, mends only the rows that differ, and then compares again. It keeps rows that are
-in the target alone, unless --delete-extra is given.`,
+--repair takes one table. It asks first, mends only the rows that differ, and then compares again. It keeps rows
+that are in the target alone, unless --delete-extra is given.`,
 		Example: `  tidemark verify vendas
+  tidemark verify --all
   tidemark verify vendas --repair --delete-extra`,
-		Args:              arguments(1, 1),
-		ValidArgsFunction: firstOnly(a.completeTables),
+		Args:              arguments(0, unlimited),
+		ValidArgsFunction: a.completeTables,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			if !options.repair && (options.dryRun || options.RepairOptions != engine.RepairOptions{}) {
-				return misuse("--delete-extra, --allow-mass-delete, --reason and --dry-run belong to a repair", "Add --repair.")
+			if err := options.check(args); err != nil {
+				return err
 			}
 			if options.repair && !options.dryRun {
 				if err := a.requireAnswer("repair"); err != nil {
@@ -66,6 +67,7 @@ in the target alone, unless --delete-extra is given.`,
 			return a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) { return a.verify(ctx, p, table, options) })
 		}),
 	}
+	cmd.Flags().BoolVar(&options.all, "all", false, "compare every table of the profile")
 	cmd.Flags().BoolVar(&options.repair, "repair", false, "load the missing and different rows")
 	cmd.Flags().BoolVar(&options.DeleteExtra, "delete-extra", false, "also remove target rows whose key is not in the source")
 	massDeleteFlag(cmd, &options.AllowMassDelete)
@@ -73,6 +75,19 @@ in the target alone, unless --delete-extra is given.`,
 	dryRunFlag(cmd, &options.dryRun)
 	countFlag(cmd, &options.limit, "limit", 1, "list at most `N` keys of each kind of difference")
 	return cmd
+}
+
+func (o verifyOptions) check(tables []string) error {
+	if err := namedOrAll("verify", tables, o.all); err != nil {
+		return err
+	}
+	switch {
+	case o.repair && len(tables) != 1:
+		return misuse("a repair takes one table", "Name just one, as in `tidemark verify vendas --repair`.")
+	case !o.repair && (o.dryRun || o.RepairOptions != engine.RepairOptions{}):
+		return misuse("--delete-extra, --allow-mass-delete, --reason and --dry-run belong to a repair", "Add --repair.")
+	}
+	return nil
 }
 
 func (a *app) verify(ctx context.Context, p *project, table string, options verifyOptions) (tableReport, error) {
@@ -86,6 +101,9 @@ func (a *app) verify(ctx context.Context, p *project, table string, options veri
 	found, err := p.Verify(ctx, table, options.limit)
 	if err != nil {
 		return nil, err
+	}
+	if len(a.report.Tables) > 0 {
+		a.say("")
 	}
 	a.printVerification(table, found)
 	result := newVerifyReport(table, found)
