@@ -69,6 +69,7 @@ func untidyForms(t *testing.T) map[string]string {
 		"driver from a variable":     edited(t, clean, "sqlserver", "${DRIVER:-SQL Server}"),
 		"quoted port":                edited(t, clean, "1433", `"1433"`),
 		"server as in SSMS":          edited(t, clean, "dw.example.com", `"tcp:dw.example.com\NEW,1433"`, "    port: 1433\n    instance: NEW\n", ""),
+		"YAML's own tag":             edited(t, clean, "1433", "!!str 1433 # ! is no tag here"),
 		"port after a colon":         edited(t, clean, "dw.example.com\n    port: 1433", "dw.example.com:1433"),
 		"bare brackets":              edited(t, clean, `"[dbo].[Vendas]"`, "[dbo].[Vendas] # daily", `"[Alterado em]"`, "[Alterado em]", `"[total] > 0"`, "[total] > 0"),
 		"bare quoted names":          edited(t, clean, `'"dw"."Vendas"'`, `"dw"."Vendas"`),
@@ -139,6 +140,11 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		{"from: erp", "columns: {a: b}", 20, "needs a list"},
 		{": add", ": ad", 22, `Did you mean "add"?`},
 		{`"[total] > 0"`, "“total > 0”", 21, "typographic quote"},
+		{`"[total] > 0"`, "! active", 21, "write NOT"},
+		{`"[total] > 0"`, "!active", 21, "write NOT"},
+		{"from: erp", "deletes: {target_flag: é, when: ! active}", 20, "write NOT"},
+		{"dw.example.com", "!ENV HOST", 5, "write ${NAME}"},
+		{"url:", "password: !hunter2 , url:", 13, "single quotes"},
 		{"  vendas:", "  - vendas:", 15, "without a dash"},
 		{"    where:", "   where:", 21, "Check the indentation"},
 		{"[a, b]", "[a, b", 18, "not valid YAML"},
@@ -152,6 +158,7 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		{"url:", "password: *hunter2, url:", 13, "no anchor"},
 		{"url:", "password:hunter2, url:", 13, "no space follows"},
 		{"url:", "password: a,hunter2, url:", 13, "a comma ends"},
+		{"${ERP_URL}", "Host=erp.example.com;Password=hunter2;Database=erp", 13, "semicolons"},
 		{"${ERP_URL}", "${EPR_URL}", 13, "${EPR_URL} is not set"},
 	} {
 		t.Run(fault.new, func(t *testing.T) {
