@@ -68,7 +68,7 @@ func TestAStalePlanIsShownAgainAndNotRun(t *testing.T) {
 func TestAMassDeleteHasToBeAllowed(t *testing.T) {
 	p := demoProject(t)
 	p.exec("UPDATE origem_vendas SET eliminado = 1, data_modificacao = datetime('now', '-1 hour') WHERE id_venda <= 4000")
-	u := p.workbench(80, 24).press("l", "y").sees("mass-delete")
+	u := p.workbench(80, 24).press("l", "y").sees("allow a mass delete (m before the run)")
 	p.expect("SELECT COUNT(*) FROM dw_vendas", "5000")
 	u.press("esc", "l", "m", "y").sees("-4,000 deleted")
 }

@@ -92,3 +92,15 @@ func TestRewindToAnEarlierRunOrToTheBeginning(t *testing.T) {
 	u.press("1").sees("every row is read", "3,064 unchanged")
 	u.press("X", "3060").sees("will not be loaded")
 }
+
+func TestAdviceNamesKeysAndNotFlags(t *testing.T) {
+	p := demoProject(t)
+	p.exec("DELETE FROM dw_pagamentos")
+	u := p.workbench(80, 24).selectTable("produtos")
+	u.press("w", "P-1013", "enter").sees("A repair that deletes extra rows (R, then e)", "Press esc first.")
+	u.press("esc", "R").sees(`Only "delete extra`, "(e) touches").press("n")
+	u.press("u").sees("Move the watermark to a value or an earlier run instead.").press("esc")
+
+	u.selectTable("pagamentos").sees("A reset to the beginning (X) loads it again.")
+	u.press("X", "right", "right", "enter", "y", "l", "y").sees("+3,064 new")
+}

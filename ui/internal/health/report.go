@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tidemark/engine"
+	"tidemark/ui/internal/advice"
 	"tidemark/ui/internal/sqlcolor"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
@@ -106,8 +107,8 @@ func Findings(doc *widget.Doc, findings []engine.Finding) {
 		case engine.SeverityWarning:
 			style = theme.Warn
 		}
-		doc.Item(style.Bold().Paint(text.Fit(string(f.Severity), 9)), theme.Plain, f.Message)
-		doc.Item(text.Spaces(7)+theme.Accent.Paint("→ "), theme.Dim, f.Hint)
+		doc.Item(style.Bold().Paint(text.Fit(string(f.Severity), 9)), theme.Plain, advice.InKeys(f.Message))
+		doc.Item(text.Spaces(7)+theme.Accent.Paint("→ "), theme.Dim, advice.InKeys(f.Hint))
 		if f.SQL != "" {
 			doc.Code(sqlcolor.Highlight(f.SQL))
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tidemark/engine"
+	"tidemark/ui/internal/advice"
 	"tidemark/ui/internal/sqlcolor"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
@@ -65,7 +66,7 @@ func (s Sheet) Write(doc *widget.Doc) {
 // Hazards lays out what to know before running a plan.
 func Hazards(doc *widget.Doc, p *engine.Plan) {
 	for _, hazard := range p.Hazards {
-		doc.Item(theme.Warn.Bold().Paint("! "+string(hazard.Kind)+"  "), theme.Plain, hazard.Message)
+		doc.Item(theme.Warn.Bold().Paint("! "+string(hazard.Kind)+"  "), theme.Plain, advice.InKeys(hazard.Message))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"tidemark/engine"
+	"tidemark/ui/internal/advice"
 	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
@@ -132,7 +133,11 @@ func (q *question) write(doc *widget.Doc) {
 	}
 	doc.Line(style.Bold().Inverse().Paint(" " + strings.ToUpper(string(a.Reason)) + " "))
 	doc.Text(theme.Plain, a.Detail)
-	doc.Hint(a.Hint)
+	hint := advice.InKeys(a.Hint)
+	if hint != a.Hint { // here the key that it names would be typed into the field
+		hint += " Press " + keys.Cancel.Label() + " first."
+	}
+	doc.Hint(hint)
 	if a.Source != nil || a.Target != nil {
 		doc.Gap()
 		doc.Compare(a.Headings, widget.Side{Title: "source", Cells: a.Source}, widget.Side{Title: "target", Cells: a.Target}, a.Changed)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tidemark/engine"
+	"tidemark/ui/internal/advice"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 )
@@ -66,12 +67,12 @@ func (d *Doc) Success(s string) { d.Item(theme.Good.Paint("✓ "), theme.Plain, 
 // Warnings adds things to know.
 func (d *Doc) Warnings(messages ...string) {
 	for _, message := range messages {
-		d.Item(theme.Warn.Bold().Paint("! "), theme.Warn, message)
+		d.Item(theme.Warn.Bold().Paint("! "), theme.Warn, advice.InKeys(message))
 	}
 }
 
 // Hint adds what to do.
-func (d *Doc) Hint(s string) { d.Item(theme.Accent.Paint("→ "), theme.Plain, s) }
+func (d *Doc) Hint(s string) { d.Item(theme.Accent.Paint("→ "), theme.Plain, advice.InKeys(s)) }
 
 // Failure adds an error with all that the engine knows of it.
 func (d *Doc) Failure(err error) {
