@@ -39,6 +39,7 @@ func TestCancellingSaysWhatWasKept(t *testing.T) {
 	loaded, err := strconv.Atoi(p.value("SELECT COUNT(*) FROM dw_leituras"))
 	must(t, err)
 	u.sees("leituras cancelled. Kept " + text.Count(loaded-5000) + " rows, up to " + strconv.Itoa(loaded))
+	u.selectTable("leituras").sees("load cancelled").misses("error cancelled")
 	if u.quit {
 		t.Fatal("the workbench quit")
 	}
@@ -55,6 +56,20 @@ func TestOneFailureDoesNotStopAMarkedSet(t *testing.T) {
 	p.expect("SELECT COUNT(*) FROM dw_pagamentos", "3000")
 }
 
+func TestASetShowsWhatIsWrongBeforeItRuns(t *testing.T) {
+	p := demoProject(t)
+	p.exec("DELETE FROM dw_stock; DROP TABLE origem_pagamentos")
+	u := p.workbench(80, 24).press("L")
+	u.sees("Load 6 tables on dev?", "! A run would stop: the target dw_stock was emptied", "✗ the source origem_pagamentos does not exist")
+}
+
+func TestAWarningIsNotRepeatedBeforeALoad(t *testing.T) {
+	u := demoProject(t).workbench(80, 24).selectTable("produtos").press("3", "l").sees("Load produtos on dev?")
+	if n := strings.Count(u.prose(), "dated in the future"); n != 1 {
+		t.Fatalf("the warning shows %d times:\n%s", n, u.screen())
+	}
+}
+
 func TestAStalePlanIsShownAgainAndNotRun(t *testing.T) {
 	p := demoProject(t)
 	u := p.workbench(80, 24).selectTable("pagamentos").press("l").sees("3000 → 3064")
@@ -68,7 +83,8 @@ func TestAStalePlanIsShownAgainAndNotRun(t *testing.T) {
 func TestAMassDeleteHasToBeAllowed(t *testing.T) {
 	p := demoProject(t)
 	p.exec("UPDATE origem_vendas SET eliminado = 1, data_modificacao = datetime('now', '-1 hour') WHERE id_venda <= 4000")
-	u := p.workbench(80, 24).press("l", "y").sees("allow a mass delete (m before the run)")
+	u := p.workbench(80, 24).press("3", "l").sees("Load vendas on dev?", "Removing 4000 of the target's 5000 rows")
+	u.press("y").sees("allow a mass delete (m before the run)")
 	p.expect("SELECT COUNT(*) FROM dw_vendas", "5000")
 	u.press("esc", "l", "m", "y").sees("-4,000 deleted")
 }

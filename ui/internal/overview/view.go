@@ -167,7 +167,9 @@ func About(t *desk.Table, width int) widget.Panel {
 	}
 	if run := s.LastRun; run != nil {
 		doc.Field("last run", fmt.Sprintf("#%d %s %s, %s ago", run.ID, run.Kind, run.Status, text.Age(time.Since(run.Started))))
-		doc.StyledField("error", theme.Bad, run.Error)
+		if run.Status != engine.Cancelled {
+			doc.StyledField("error", theme.Bad, run.Error)
+		}
 	}
 	doc.Field("source", t.Source)
 	doc.Field("from", t.From)

@@ -194,6 +194,18 @@ func (r *review) write(doc *widget.Doc) {
 		doc.Failure(r.sheet.Err)
 		return
 	}
+	doc.Warnings(r.foreseen()...)
 	doc.Field("reason", *r.request.reason())
 	r.sheet.Value.Write(doc)
+}
+
+// foreseen is what the status knows and a load's plan does not, such as a mass delete: only the
+// status compares rows.
+func (r *review) foreseen() []string {
+	if r.request.Kind != engine.KindLoad || r.stale || !r.table.Fresh || r.table.Status.Loading() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.table.Status.Value.Warnings), func(warning string) bool {
+		return slices.ContainsFunc(r.sheet.Value.Hazards, func(h engine.Hazard) bool { return h.Message == warning })
+	})
 }

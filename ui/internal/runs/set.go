@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"tidemark/engine"
+	"tidemark/ui/internal/advice"
 	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
@@ -94,6 +95,12 @@ func (s *set) View(width, height int) widget.Panel {
 				pending = text.Count(*n) + " pending"
 			}
 			doc.Line(text.Spread(theme.Plain.Paint(t.Name), "  "+pending, width))
+			if err := t.Status.Err; err != nil {
+				doc.Item(theme.Bad.Bold().Paint("  ✗ "), theme.Bad, err.Error())
+			}
+			for _, warning := range t.Status.Value.Warnings {
+				doc.Item(theme.Warn.Bold().Paint("  ! "), theme.Warn, advice.InKeys(warning))
+			}
 		}
 	})
 	return widget.Panel{
