@@ -45,6 +45,18 @@ func TestCancellingSaysWhatWasKept(t *testing.T) {
 	}
 }
 
+func TestATimeLimitFailsWhatIsNotDone(t *testing.T) {
+	p := demoProject(t)
+	u := p.workbench(80, 24).press("l", "t", "30", "enter").sees("Use a duration with its unit")
+	u.press("ctrl+u", "1ns", "enter").sees("time limit 1ns")
+	u.press("y").sees("The load failed. Nothing was changed.", "timed out")
+	u.press("esc", "space", "space", "l", "t", "1ns", "enter", "y").sees("2 of 2 runs 2 failed")
+	p.expect("SELECT COUNT(*) FROM dw_vendas", "5000")
+
+	u.press("g", "l").misses("1ns").press("t", "1h", "enter", "y").sees("+120 new")
+	p.expect("SELECT COUNT(*) FROM dw_vendas", "5118")
+}
+
 func TestOneFailureDoesNotStopAMarkedSet(t *testing.T) {
 	p := demoProject(t)
 	p.exec(`CREATE TRIGGER fecho BEFORE UPDATE ON dw_clientes BEGIN SELECT RAISE(ABORT, 'locked by hand'); END`)

@@ -130,6 +130,7 @@ var (
 	OtherButton = confirming.add("tab left right", "", "Move between No and Yes")
 	PressButton = confirming.add("enter", "", "Press that button; No is the default")
 	GiveReason  = confirming.add("r", "reason", "Give a reason, which the history keeps")
+	LimitTime   = confirming.add("t", "time limit", "Set a time limit, after which what is not done fails")
 	SavePlan    = confirming.add("s", "save", "Save the plan as a script, without running it")
 	MassDelete  = confirming.add("m", "", "Allow a mass delete")
 	DeleteExtra = confirming.add("e", "", "In a repair, also delete the extra rows")

@@ -30,9 +30,10 @@ type job struct {
 	table *desk.Table
 	kind  engine.Kind
 	// plan is what the user was shown. The tables of a set have none, and are planned in turn.
-	plan    *engine.Plan
-	options engine.LoadOptions
-	atOnce  int
+	plan     *engine.Plan
+	options  engine.LoadOptions
+	atOnce   int
+	deadline time.Time
 	// replan is called instead of reporting a failure when plan has gone stale.
 	replan func()
 
@@ -135,6 +136,8 @@ func (q *Queue) start(j *job) {
 	e, name := j.table.Link.Engine, j.table.Name
 	progress := func(event engine.Event) { j.event.Store(&event) }
 	j.cancel = q.desk.Go(func(ctx context.Context) task.Reply {
+		ctx, release := until(ctx, j.deadline)
+		defer release()
 		var run engine.Run
 		var err error
 		if j.plan != nil {

@@ -60,6 +60,7 @@ type review struct {
 	queue   *Queue
 	table   *desk.Table
 	request Request
+	limit   timeLimit
 	stale   bool
 	sheet   task.Job[plan.Sheet]
 	reader  widget.Reader
@@ -121,7 +122,7 @@ func (r *review) Commands() []keys.Command {
 	}
 	commands := slices.Concat(r.buttons.Commands(r.agree, r.queue.desk.Closer(r), blocked), r.reader.Commands(), r.reader.StepCommands())
 	d, p := r.queue.desk, r.sheet.Value.Plan
-	commands = append(commands, askReason(d, r.request.reason(), r.plan), keys.SavePlan.Do(func() {
+	commands = append(commands, askReason(d, r.request.reason(), r.plan), r.limit.command(d, r.reader.Stale), keys.SavePlan.Do(func() {
 		dialog.SaveText(d, "the script", r.table.Name+"-"+string(p.Kind), ".sql", p.Script())
 	}).Unless(blocked))
 	for _, o := range r.options() {
@@ -144,7 +145,8 @@ func (r *review) agree() {
 		d.Close(r)
 		r.queue.add(&job{
 			table: r.table, kind: r.request.Kind, plan: p, atOnce: r.table.Link.Engine.Parallelism(usualAtOnce),
-			replan: (&review{queue: r.queue, table: r.table, request: r.request, stale: true}).open,
+			deadline: r.limit.deadline(),
+			replan:   (&review{queue: r.queue, table: r.table, request: r.request, limit: r.limit, stale: true}).open,
 		})
 	}
 	if r.table.Link.Production && r.destructive() {
@@ -196,6 +198,7 @@ func (r *review) write(doc *widget.Doc) {
 	}
 	doc.Warnings(r.foreseen()...)
 	doc.Field("reason", *r.request.reason())
+	r.limit.write(doc)
 	r.sheet.Value.Write(doc)
 }
 

@@ -20,6 +20,7 @@ type set struct {
 	tables  []*desk.Table
 	options engine.LoadOptions
 	atOnce  int
+	limit   timeLimit
 	reader  widget.Reader
 	buttons dialog.Buttons
 }
@@ -50,6 +51,7 @@ func (s *set) Commands() []keys.Command {
 	commands := append(s.buttons.Commands(s.agree, s.queue.desk.Closer(s), ""), s.reader.Commands()...)
 	return append(commands,
 		askReason(s.queue.desk, &s.options.Reason, s.reader.Stale),
+		s.limit.command(s.queue.desk, s.reader.Stale),
 		keys.MassDelete.Do(func() { s.options.AllowMassDelete = !s.options.AllowMassDelete }),
 		keys.MoreAtOnce.Do(func() { s.atOnce++ }).Unless(
 			keys.If(s.atOnce == len(s.tables), "That is every table at once"),
@@ -65,9 +67,9 @@ func (s *set) action() string {
 func (s *set) agree() {
 	start := func() {
 		s.queue.desk.Close(s)
-		jobs := make([]*job, len(s.tables))
+		jobs, deadline := make([]*job, len(s.tables)), s.limit.deadline()
 		for i, t := range s.tables {
-			jobs[i] = &job{table: t, kind: engine.KindLoad, options: s.options, atOnce: s.atOnce}
+			jobs[i] = &job{table: t, kind: engine.KindLoad, options: s.options, atOnce: s.atOnce, deadline: deadline}
 		}
 		s.queue.add(jobs...)
 	}
@@ -88,6 +90,7 @@ func (s *set) View(width, height int) widget.Panel {
 	lines := s.reader.View(width, height-len(question), func(doc *widget.Doc) {
 		doc.Text(theme.Dim, "Each table is planned when its turn comes. One failure does not stop the others.")
 		doc.Field("reason", s.options.Reason)
+		s.limit.write(doc)
 		doc.Gap()
 		for _, t := range s.tables {
 			pending := theme.Dim.Paint("not counted")
