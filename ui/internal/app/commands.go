@@ -77,6 +77,7 @@ func (m *Model) profileCommands() []keys.Command {
 		}),
 		keys.AddProfile.Do(func() { setup.AddProfile(d) }).Unless(m.editable()),
 		keys.EditProfile.Do(func() { setup.EditProfile(d, name) }).Unless(m.editable()),
+		keys.EditSources.Do(func() { setup.Sources(d, name) }).Unless(m.editable()),
 		keys.TestProfile.Do(func() { setup.TestProfile(d, name) }),
 		keys.RemoveProfile.Do(func() { setup.RemoveProfile(d, name) }).Unless(m.editable()),
 	)

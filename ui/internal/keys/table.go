@@ -84,6 +84,7 @@ var (
 	UseProfile    = profiles.add("enter", "connect", "Connect to the profile")
 	AddProfile    = profiles.add("n", "new", "Add a profile")
 	EditProfile   = profiles.add("e", "edit", "Edit the profile")
+	EditSources   = profiles.add("s", "sources", "Add, edit or remove the other databases that it reads from")
 	TestProfile   = profiles.add("t", "test", "Test its connections")
 	RemoveProfile = profiles.add("D", "remove", "Remove the profile")
 )

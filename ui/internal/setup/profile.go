@@ -87,23 +87,32 @@ func describe(doc *widget.Doc, servers []engine.Server) {
 	}
 }
 
-func (p *draft) test() {
-	d, config, profile := p.desk, p.desk.Config, p.profile()
+// submission is a profile on its way from a form, through a test, to the configuration.
+type submission struct {
+	desk    *desk.Desk
+	title   string
+	profile profiles.Profile
+	isNew   bool
+	back    func()
+}
+
+func (s submission) test() {
+	d, config, profile := s.desk, s.desk.Config, s.profile
 	probe(d, profile.Name, func() (engine.Profile, error) { return config.ResolveDraft(profile) }, func(servers []engine.Server, err error) {
 		if err != nil {
-			retry(d, p.title(), err, p.ask, dialog.Item{Label: "Save it anyway", Run: p.save})
+			retry(d, s.title, err, s.back, dialog.Item{Label: "Save it anyway", Run: s.save})
 			return
 		}
 		dialog.Offer(d, &dialog.Menu{
-			Title: p.title(), Intro: func(doc *widget.Doc) { describe(doc, servers) },
-			Items: []dialog.Item{{Label: "Save", Run: p.save}, {Label: "Back to the form", Run: p.ask}},
+			Title: s.title, Intro: func(doc *widget.Doc) { describe(doc, servers) },
+			Items: []dialog.Item{{Label: "Save", Run: s.save}, {Label: "Back to the form", Run: s.back}},
 		})
 	})
 }
 
-func (p *draft) save() {
-	d, profile, store, selected := p.desk, p.profile(), p.desk.Config.EditProfile, p.desk.Selected()
-	if p.isNew {
+func (s submission) save() {
+	d, profile, store, selected := s.desk, s.profile, s.desk.Config.EditProfile, s.desk.Selected()
+	if s.isNew {
 		store, selected = d.Config.AddProfile, profile.Name
 	}
 	var notes []string
@@ -112,7 +121,7 @@ func (p *draft) save() {
 		return err
 	}, func(err error) {
 		if err != nil {
-			retry(d, p.title(), err, p.ask)
+			retry(d, s.title, err, s.back)
 			return
 		}
 		d.Reconnect(selected)

@@ -15,13 +15,17 @@ import (
 // draft is a profile while it is in the form.
 type draft struct {
 	profiles.Profile
-	desk    *desk.Desk
-	isNew   bool
-	control engine.Control
+	desk               *desk.Desk
+	isNew, moreOptions bool
+	connection         connection
+	control            engine.Control
 }
 
 func newDraft(d *desk.Desk, p profiles.Profile) *draft {
-	draft := &draft{Profile: p, desk: d, isNew: p.Name == ""}
+	draft := &draft{
+		Profile: p, desk: d, isNew: p.Name == "", connection: connection{p.Connection},
+		moreOptions: p.Control != nil || p.StateSchema != "" || p.LockTimeout != "",
+	}
 	if p.Control != nil {
 		draft.control = *p.Control
 	}
@@ -35,46 +39,21 @@ func (p *draft) title() string {
 	return "Edit " + p.Name
 }
 
-func (p *draft) isFile() bool { return p.Driver == engine.SQLite }
-
-func (p *draft) isTSQL() bool { return !p.isFile() && p.Driver != engine.Postgres }
-
-// profile leaves out what was typed for another driver before the user changed their mind.
-func (p *draft) profile() profiles.Profile {
+func (p *draft) submit() {
 	profile := p.Profile
-	profile.Name = strings.TrimSpace(profile.Name)
-	switch {
-	case p.isFile() && p.Path != "":
-		profile.Connection = profiles.Connection{Driver: p.Driver, Path: p.Path}
-	case p.isFile():
-		profile.Connection = profiles.Connection{Driver: p.Driver, URL: p.URL}
-	case p.isTSQL():
-		profile.Path = ""
-	default:
-		profile.Path, profile.Auth, profile.Instance, profile.TrustServerCertificate = "", "", "", ""
-	}
+	profile.Name, profile.Connection = strings.TrimSpace(profile.Name), p.connection.settings()
 	if profile.Control = nil; p.control.Table != "" {
 		profile.Control = new(p.control)
 	}
-	return profile
+	submission{desk: p.desk, title: p.title(), profile: profile, isNew: p.isNew, back: p.ask}.test()
 }
 
 func (p *draft) ask() {
-	var drivers []huh.Option[engine.Driver]
-	for _, driver := range engine.Drivers() {
-		drivers = append(drivers, huh.NewOption(driver.Title(), driver))
-	}
-	first := []huh.Field{huh.NewSelect[engine.Driver]().Title("Database").Options(drivers...).Value(&p.Driver)}
+	var name []huh.Field
 	if p.isNew {
-		first = slices.Insert(first, 0, huh.Field(input("Name", "Such as dev or prod.", &p.Name).Validate(p.unused)))
+		name = append(name, input("Name", "Such as dev or prod.", &p.Name).Validate(p.unused))
 	}
-	ask(p.desk, p.title(), p.test,
-		huh.NewGroup(first...),
-		huh.NewGroup(input("File", "Relative to the configuration file.", &p.Path)).WithHideFunc(func() bool { return !p.isFile() }),
-		p.server().WithHideFunc(p.isFile),
-		p.security().WithHideFunc(func() bool { return !p.isTSQL() }),
-		p.use(),
-	)
+	ask(p.desk, p.title(), p.submit, append(p.connection.pages(name...), p.use(), p.state())...)
 }
 
 func (p *draft) unused(name string) error {
@@ -84,42 +63,21 @@ func (p *draft) unused(name string) error {
 	return required(name)
 }
 
-func (p *draft) server() *huh.Group {
-	return huh.NewGroup(
-		line("Host", "e.g. dw.example.com", &p.Host),
-		line("Port", "default: the usual one", &p.Port),
-		line("Database", "", &p.Database),
-		line("User", "", &p.User),
-		line("Password", "or ${VARIABLE}", &p.Password).EchoMode(huh.EchoModePassword),
-		line("Encryption", "the driver's encrypt, or sslmode", &p.Encrypt),
-		line("Connection string", "instead of the above; hidden", &p.URL).EchoMode(huh.EchoModePassword),
-	).Description("A typed password goes to the system keyring, or stays in memory. The file only holds a reference to it.\n")
-}
-
-func (p *draft) security() *huh.Group {
-	// A value that the form does not know, such as a reference, stays on offer.
-	offer := func(current, usual string, others ...string) []huh.Option[string] {
-		if current != "" && !slices.Contains(others, current) {
-			others = append(others, current)
-		}
-		return append([]huh.Option[string]{huh.NewOption(usual, "")}, options(others)...)
-	}
-	return huh.NewGroup(
-		huh.NewSelect[string]().Title("Sign-in").Value(&p.Auth).Options(offer(p.Auth, "sql", "windows", "kerberos",
-			"entra-default", "entra-cli", "entra-service-principal", "entra-managed-identity", "entra-device-code")...),
-		line("Named instance", "optional", &p.Instance),
-		line("CA certificate", "a PEM file, for a private authority", &p.Certificate),
-		choice("Trust the server", &p.TrustServerCertificate, offer(p.TrustServerCertificate, "false", "true")...),
-	)
-}
-
 func (p *draft) use() *huh.Group {
 	return huh.NewGroup(
 		yesNo("Production", &p.Production),
 		yesNo("Read-only", &p.ReadOnly),
 		yesNo("Default profile", &p.Default),
+		yesNo("More options", &p.moreOptions),
+	).Description("On production, destructive actions ask for the table's name. More options has the control table, the state schema and the lock timeout.\n")
+}
+
+func (p *draft) state() *huh.Group {
+	return huh.NewGroup(
 		line("Control table", "optional, e.g. dbo.controlo_carga", &p.control.Table),
 		line(" name column", "e.g. tabela_origem", &p.control.NameColumn),
 		line(" watermark column", "e.g. ultimo_watermark", &p.control.WatermarkColumn),
-	).Description("On production, destructive actions ask for the table's name. A control table that exists already can keep the watermarks.\n")
+		line("State schema", "for Tidemark's tables; default: the login's", &p.StateSchema),
+		line("Lock timeout", "default: 15s", &p.LockTimeout),
+	).Description("A control table that exists already can keep the watermarks.\n").WithHideFunc(func() bool { return !p.moreOptions })
 }

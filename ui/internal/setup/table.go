@@ -27,6 +27,10 @@ type registration struct {
 	suggestion  engine.Suggestion
 	moreOptions bool
 	added       func(name string)
+
+	// What the form holds in another shape than the Table does.
+	batchRows, onlyOn string
+	loaded            []string
 }
 
 // catalog is what there is to pick from.
@@ -150,6 +154,9 @@ func (r *registration) suggest() {
 			return
 		}
 		r.suggestion, r.Key = s, s.Key
+		for _, column := range s.Columns {
+			r.loaded = append(r.loaded, column.Name)
+		}
 		if r.Name == "" {
 			r.Name = plainName(source)
 		}
@@ -162,7 +169,7 @@ func (r *registration) suggest() {
 
 // examine asks doctor about the table, through an engine that has it registered.
 func (r *registration) examine() {
-	d, profile, table := r.desk, r.link.Resolved, r.Table
+	d, profile, table := r.desk, r.link.Resolved, r.table().Table
 	profile.Tables = append(slices.Clip(profile.Tables), table)
 	dialog.Await(d, registerTitle, "Examining the key and the watermark column", func(ctx context.Context) ([]engine.Finding, error) {
 		e, err := engine.Open(profile, d.Log.Hooks(profile.Name))
@@ -184,10 +191,7 @@ func (r *registration) examine() {
 }
 
 func (r *registration) save() {
-	d, config, table := r.desk, r.desk.Config, profiles.Table{Table: r.Table}
-	if r.From != "" { // other profiles may have no source of that name
-		table.Profiles = []string{r.link.Name}
-	}
+	d, config, table := r.desk, r.desk.Config, r.table()
 	edit(d, func() error { return config.AddTable(table) }, func(err error) {
 		if err != nil {
 			retry(d, registerTitle, err, r.ask)

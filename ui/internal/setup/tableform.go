@@ -3,10 +3,13 @@ package setup
 import (
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/charmbracelet/huh"
 
 	"tidemark/engine"
+	"tidemark/profiles"
 	"tidemark/ui/internal/text"
 )
 
@@ -30,6 +33,7 @@ func (r *registration) ask() {
 		likely = others
 	}
 
+	brief := func() bool { return !r.moreOptions }
 	ask(r.desk, "Register "+r.Source, r.examine,
 		huh.NewGroup(
 			input("Name", "How commands will call this load.", &r.Name).Validate(r.unused),
@@ -49,11 +53,51 @@ func (r *registration) ask() {
 			line("Deleted when", "e.g. eliminado = 1", &r.Deletes.When),
 			line("Flag in target", "default: the row is removed", &r.Deletes.TargetFlag),
 			line("Staging table", "default: private to each run", &r.Staging),
+			line("Rows per commit", "default: 100000", &r.batchRows).Validate(rowCount),
+			line("Only on profiles", "e.g. dev, prod", &r.onlyOn),
 			choice("On a new column", &r.OnNewColumn,
 				huh.NewOption("warn", engine.NewColumnPolicy("")), huh.NewOption("add", engine.AddNewColumn), huh.NewOption("fail", engine.FailOnNewColumn)),
 			choice("Strategy", &r.Strategy, huh.NewOption("merge", engine.Strategy("")), huh.NewOption("update and insert", engine.UpdateInsert)),
-		).WithHideFunc(func() bool { return !r.moreOptions }),
+		).WithHideFunc(brief),
+		huh.NewGroup(
+			huh.NewMultiSelect[string]().Title("Columns to load").Description("With all of them, the configuration lists none.").
+				Value(&r.loaded).Options(slices.Clone(columns)...).Validate(r.includesKey),
+		).WithHideFunc(brief),
 	)
+}
+
+// table is what the form says.
+func (r *registration) table() profiles.Table {
+	t := profiles.Table{Table: r.Table}
+	t.BatchRows, _ = strconv.Atoi(strings.TrimSpace(r.batchRows)) // empty is zero, the default
+	for name := range strings.SplitSeq(r.onlyOn, ",") {
+		if name = strings.TrimSpace(name); name != "" {
+			t.Profiles = append(t.Profiles, name)
+		}
+	}
+	if len(r.loaded) < len(r.suggestion.Columns) {
+		for _, name := range r.loaded {
+			t.Columns = append(t.Columns, engine.Column{Name: name})
+		}
+	}
+	return t
+}
+
+func rowCount(typed string) error {
+	typed = strings.TrimSpace(typed)
+	if n, err := strconv.Atoi(typed); typed != "" && (err != nil || n < 1) {
+		return errors.New("type a whole number, such as 50000")
+	}
+	return nil
+}
+
+func (r *registration) includesKey(loaded []string) error {
+	for _, column := range r.Key {
+		if !slices.Contains(loaded, column) {
+			return errors.New("the key needs " + text.Clean(column))
+		}
+	}
+	return nil
 }
 
 func (r *registration) unused(name string) error {
