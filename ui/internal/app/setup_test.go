@@ -92,8 +92,20 @@ func TestLoadingFromAnotherDatabase(t *testing.T) {
 
 	u.press("shift+tab", "s", "G", "enter").sees("artigos reads from erp: remove that table first")
 	u.press("tab", "D", "y", "shift+tab", "s", "G", "enter").sees("Remove erp?").press("y")
+	u.sees("✓ artigos load") // still the selected profile's run, though it has reconnected
 	if config := p.read("tidemark.yaml"); strings.Contains(config, "erp") {
 		t.Fatalf("the source is still there:\n%s", config)
+	}
+}
+
+func TestASourcesPasswordStaysOutOfTheFile(t *testing.T) {
+	p := newProject(t, "CREATE TABLE notas (id INTEGER PRIMARY KEY)", "")
+	u := p.workbench(80, 24).press("shift+tab", "s", "enter", "erp", "enter", "j", "j", "j", "enter", "${NO_SUCH_HOST}")
+	u.press(enters(4)...).press("hunter2").press(enters(3)...).sees("NO_SUCH_HOST").press("j", "enter").misses("hunter2")
+	config := p.read("tidemark.yaml")
+	contains(t, config, "erp:", "password: ")
+	if strings.Contains(config, "hunter2") {
+		t.Fatalf("the password is in the file:\n%s", config)
 	}
 }
 

@@ -37,7 +37,7 @@ func (q *Queue) Bar(width int) []string {
 
 // name has the profile in front once the user has moved on to another.
 func (q *Queue) name(j *job) string {
-	if j.table.Link != q.desk.Link {
+	if j.table.Link.Name != q.desk.Selected() {
 		return theme.Strong.Paint(j.table.Link.Name + "/" + j.table.Name)
 	}
 	return theme.Strong.Paint(j.table.Name)

@@ -60,7 +60,7 @@ func (r *registration) ask() {
 			choice("Strategy", &r.Strategy, huh.NewOption("merge", engine.Strategy("")), huh.NewOption("update and insert", engine.UpdateInsert)),
 		).WithHideFunc(brief),
 		huh.NewGroup(
-			huh.NewMultiSelect[string]().Title("Columns to load").Description("With all of them, the configuration lists none.").
+			huh.NewMultiSelect[string]().Title("Columns to load").Description("Untick those that must stay out of the target.").
 				Value(&r.loaded).Options(slices.Clone(columns)...).Validate(r.includesKey),
 		).WithHideFunc(brief),
 	)
