@@ -39,9 +39,22 @@ func TestCancellingSaysWhatWasKept(t *testing.T) {
 	loaded, err := strconv.Atoi(p.value("SELECT COUNT(*) FROM dw_leituras"))
 	must(t, err)
 	u.sees("leituras cancelled. Kept " + text.Count(loaded-5000) + " rows, up to " + strconv.Itoa(loaded))
+	u.selectTable("leituras").sees("load cancelled").misses("error cancelled")
 	if u.quit {
 		t.Fatal("the workbench quit")
 	}
+}
+
+func TestATimeLimitFailsWhatIsNotDone(t *testing.T) {
+	p := demoProject(t)
+	u := p.workbench(80, 24).press("l", "t", "30", "enter").sees("Use a duration with its unit")
+	u.press("ctrl+u", "1ns", "enter").sees("time limit 1ns")
+	u.press("y").sees("The load failed. Nothing was changed.", "timed out")
+	u.press("esc", "space", "space", "l", "t", "1ns", "enter", "y").sees("2 of 2 runs 2 failed")
+	p.expect("SELECT COUNT(*) FROM dw_vendas", "5000")
+
+	u.press("g", "l").misses("1ns").press("t", "1h", "enter", "y").sees("+120 new")
+	p.expect("SELECT COUNT(*) FROM dw_vendas", "5118")
 }
 
 func TestOneFailureDoesNotStopAMarkedSet(t *testing.T) {
@@ -53,6 +66,20 @@ func TestOneFailureDoesNotStopAMarkedSet(t *testing.T) {
 	u.press("g", "j", "5").sees("locked by hand").press("enter", "G").sees("Started together", "✓ stock load")
 	p.expect("SELECT COUNT(*) FROM dw_vendas", "5118")
 	p.expect("SELECT COUNT(*) FROM dw_pagamentos", "3000")
+}
+
+func TestASetShowsWhatIsWrongBeforeItRuns(t *testing.T) {
+	p := demoProject(t)
+	p.exec("DELETE FROM dw_stock; DROP TABLE origem_pagamentos")
+	u := p.workbench(80, 24).press("L")
+	u.sees("Load 6 tables on dev?", "! A run would stop: the target dw_stock was emptied", "✗ the source origem_pagamentos does not exist")
+}
+
+func TestAWarningIsNotRepeatedBeforeALoad(t *testing.T) {
+	u := demoProject(t).workbench(80, 24).selectTable("produtos").press("3", "l").sees("Load produtos on dev?")
+	if n := strings.Count(u.prose(), "dated in the future"); n != 1 {
+		t.Fatalf("the warning shows %d times:\n%s", n, u.screen())
+	}
 }
 
 func TestAStalePlanIsShownAgainAndNotRun(t *testing.T) {
@@ -68,7 +95,8 @@ func TestAStalePlanIsShownAgainAndNotRun(t *testing.T) {
 func TestAMassDeleteHasToBeAllowed(t *testing.T) {
 	p := demoProject(t)
 	p.exec("UPDATE origem_vendas SET eliminado = 1, data_modificacao = datetime('now', '-1 hour') WHERE id_venda <= 4000")
-	u := p.workbench(80, 24).press("l", "y").sees("mass-delete")
+	u := p.workbench(80, 24).press("3", "l").sees("Load vendas on dev?", "Removing 4000 of the target's 5000 rows")
+	u.press("y").sees("allow a mass delete (m before the run)")
 	p.expect("SELECT COUNT(*) FROM dw_vendas", "5000")
 	u.press("esc", "l", "m", "y").sees("-4,000 deleted")
 }
