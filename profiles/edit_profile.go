@@ -24,12 +24,16 @@ func (c *Config) AddProfile(p Profile) (notes []string, err error) {
 
 // EditProfile changes the profile named p.Name: get it from Profile, change it, and pass it back.
 func (c *Config) EditProfile(p Profile) (notes []string, err error) {
+	tables := c.Tables(p.Name)
 	err = c.edit(func(s *files) error {
 		saved, err := s.profile(p.Name)
 		if err != nil {
 			return err
 		}
 		p.Name = saved.Name
+		if err := refuseOrphans(tables, saved.Profile, p); err != nil {
+			return configError("", err)
+		}
 		notes, err = c.saveProfile(s, p, saved)
 		return err
 	})
@@ -107,6 +111,17 @@ func (c *Config) resolveWithoutSecrets(s *files, p located) (_ engine.Profile, c
 		return value, err
 	})
 	return resolved, complete, err
+}
+
+// refuseOrphans keeps an edit from taking away a source that a table reads from.
+func refuseOrphans(tables []Table, before, after Profile) error {
+	for _, t := range tables {
+		read := func(s Source) bool { return strings.EqualFold(s.Name, t.From) }
+		if slices.ContainsFunc(before.Sources, read) && !slices.ContainsFunc(after.Sources, read) {
+			return problemf(0, "table %q reads from %q", t.Name, t.From).Advise("Remove the table first.")
+		}
+	}
+	return nil
 }
 
 func refuseTakenProfile(f *file, name string) error {

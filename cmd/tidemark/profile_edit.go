@@ -203,7 +203,7 @@ func (a *app) profileEditCommand() *cobra.Command {
 				return err
 			}
 			file := a.reportProfile(config, p.Name).File
-			if err := form.dropSource(config, &p); err != nil {
+			if err := form.dropSource(&p); err != nil {
 				return err
 			}
 			if err := a.fill(ctx, &form, &p, file); err != nil {
@@ -224,7 +224,7 @@ func (a *app) profileEditCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *profileForm) dropSource(config *profiles.Config, p *profiles.Profile) error {
+func (f *profileForm) dropSource(p *profiles.Profile) error {
 	if f.removeSource == "" {
 		// An empty --source would point the connection flags at the profile itself.
 		return refuseEmpty(f.flags, "source")
@@ -232,11 +232,6 @@ func (f *profileForm) dropSource(config *profiles.Config, p *profiles.Profile) e
 	i := sourceIndex(p, f.removeSource)
 	if i < 0 {
 		return misuse(fmt.Sprintf("profile %q has no source %q", p.Name, f.removeSource), "See `tidemark profile test "+p.Name+"` for its sources.")
-	}
-	for _, t := range config.Tables(p.Name) {
-		if strings.EqualFold(t.From, f.removeSource) {
-			return misuse(fmt.Sprintf("table %q reads from %q", t.Name, t.From), "Remove the table first.")
-		}
 	}
 	p.Sources = slices.Delete(p.Sources, i, i+1)
 	return nil

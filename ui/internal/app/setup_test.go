@@ -90,7 +90,7 @@ func TestLoadingFromAnotherDatabase(t *testing.T) {
 	u.press("l", "y").sees("+2 new")
 	p.expect("SELECT COUNT(*) FROM dw_artigos", "2")
 
-	u.press("shift+tab", "s", "G", "enter").sees("artigos reads from erp: remove that table first")
+	u.press("shift+tab", "s", "G", "enter", "y").sees(`table "artigos" reads from "erp"`).press("esc")
 	u.press("tab", "D", "y", "shift+tab", "s", "G", "enter").sees("Remove erp?").press("y")
 	u.sees("✓ artigos load") // still the selected profile's run, though it has reconnected
 	if config := p.read("tidemark.yaml"); strings.Contains(config, "erp") {

@@ -3,7 +3,6 @@ package setup
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -86,11 +85,6 @@ func (s *sourceDraft) submit() {
 
 func (s *sourceDraft) remove() {
 	config, without := s.desk.Config, s.replacedBy()
-	tables := config.Tables(s.owner.Name)
-	if i := slices.IndexFunc(tables, func(t profiles.Table) bool { return strings.EqualFold(t.From, s.name) }); i >= 0 {
-		s.desk.Refuse(fmt.Sprintf("%s reads from %s: remove that table first", tables[i].Name, s.name))
-		return
-	}
 	remove(s.desk, "source", s.name, "Nothing changes in its database.", func() error {
 		_, err := config.EditProfile(without)
 		return err
