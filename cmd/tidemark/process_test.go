@@ -114,9 +114,14 @@ func TestResetAsksFirst(t *testing.T) {
 	dir := salesProject(t)
 	tidemark(t, dir, "run sales", exitOK)
 	const reset = "reset sales --to 2025-01-02"
-	for _, keys := range []string{"\n", "n\n", "\x03", "\x04"} {
+	for _, keys := range []string{"\n", "n\n", "\x04"} {
 		onTerminal(t, dir, reset).answer("(y/N): ", keys).ends(exitCancelled, "2025-01-03 10:00:00 → 2025-01-02", "Nothing was changed")
 	}
+	// A typed Ctrl-C also makes the terminal discard its output, which could include the reply.
+	interrupted := onTerminal(t, dir, reset).answer("(y/N): ", "")
+	succeed(t, interrupted.cmd.Process.Signal(os.Interrupt))
+	interrupted.ends(exitCancelled, "Nothing was changed")
+	onTerminal(t, dir, reset).answer("(y/N): ", "\x03").ends(exitCancelled)
 	onTerminal(t, dir, reset+" --profile prod").answer("name to go ahead: ", "y\n").ends(exitCancelled, "PRODUCTION")
 	tidemark(t, dir, "status", exitOK, "2025-01-03 10:00:00")
 
