@@ -186,11 +186,11 @@ func (f *failure) exitCode() exitCode {
 
 func (f *failure) text(table string) string {
 	text := "error: " + display.Line(about(table, f.Message))
-	if f.SQL != "" {
-		text += "\nstep: " + display.Line(f.Step) + "\n" + display.Indent("    ", f.SQL)
-	}
 	if f.Hint != "" {
 		text += "\nhint: " + strings.TrimLeft(display.Indent("      ", f.Hint), " ")
+	}
+	if f.SQL != "" {
+		text += "\nstep: " + display.Line(f.Step) + "\n" + display.Indent("    ", f.SQL)
 	}
 	return text
 }
