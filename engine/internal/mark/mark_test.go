@@ -99,7 +99,7 @@ func TestParseSpan(t *testing.T) {
 			t.Errorf("ParseSpan(%q) = %+v, %v; want %+v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", " ", "-5", "-5m", "5 minutes", "1.5", "1.5d", "d", "2d5", "1y", "9999w9999w", "9223372036854775808"} {
+	for _, text := range []string{"", " ", "-5", "-5m", "5 minutes", "1.5", "1.5d", "d", "2d5", "1y", "1M", "9999w9999w", "9223372036854775808"} {
 		if got, err := ParseSpan(text); err == nil {
 			t.Errorf("ParseSpan(%q) = %+v", text, got)
 		}
@@ -175,6 +175,7 @@ func TestReadSaysWhatIsWrong(t *testing.T) {
 		{walls, "", "2026-02-30", "not a date"},
 		{walls, "", "watermark-3d", "no watermark"},
 		{walls, "2026-03-10", "-3", "needs a unit"},
+		{walls, "2026-03-10", "now-1M", "months"},
 		{walls, "0001-01-02", "-3d", "outside the years"},
 		{instants, "", "9999-12-31 23:00-05:00", "outside the years"},
 	} {

@@ -19,10 +19,24 @@ type Span struct {
 
 const day = 24 * time.Hour
 
-var longUnits = regexp.MustCompile(`^(\d{1,4})([wd])`)
+var (
+	longUnits = regexp.MustCompile(`^(\d{1,4})([wd])`)
+	// maybeMonths is a lone capital M, which many tools read as months.
+	maybeMonths = regexp.MustCompile(`(^|-)\s*\d+\s*M\W*$`)
+)
+
+func refuseMonths(text string) error {
+	if maybeMonths.MatchString(text) {
+		return fmt.Errorf("%q is ambiguous: write m for minutes, or count months in days, such as 30d", text)
+	}
+	return nil
+}
 
 // ParseSpan reads a whole number, or a duration that may begin with weeks and days: 2d12h.
 func ParseSpan(text string) (Span, error) {
+	if err := refuseMonths(text); err != nil {
+		return Span{}, err
+	}
 	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	if ids, err := strconv.ParseInt(rest, 10, 64); err == nil && ids >= 0 {
 		return Span{IDs: ids}, nil
@@ -71,6 +85,9 @@ var (
 // Read understands an ISO date or time, an ID, now, today, yesterday, or a step back: -3d and
 // -500 count from the watermark (without one, from the clock), and now-3d from the clock.
 func (a Axis) Read(text string, watermark Value, clock time.Time) (Typed, error) {
+	if err := refuseMonths(text); err != nil {
+		return Typed{}, err
+	}
 	text = strings.ToLower(strings.Trim(text, " \t\r\n'\""))
 	if match := relativePattern.FindStringSubmatch(text); match != nil {
 		from := watermark
