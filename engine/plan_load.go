@@ -30,6 +30,11 @@ func (o LoadOptions) kind() Kind {
 
 // PlanLoad plans a load or a backfill. It writes nothing.
 func (e *Engine) PlanLoad(ctx context.Context, table string, o LoadOptions) (*Plan, error) {
+	return e.planLoad(ctx, table, o, true)
+}
+
+// planLoad spares a plan that nobody will read the pass that foresees a mass deletion; its guard remains.
+func (e *Engine) planLoad(ctx context.Context, table string, o LoadOptions, shown bool) (*Plan, error) {
 	if o.Dialect != "" && !slices.Contains(Drivers(), o.Dialect) {
 		return nil, unknownDriver(o.Dialect)
 	}
@@ -37,7 +42,7 @@ func (e *Engine) PlanLoad(ctx context.Context, table string, o LoadOptions) (*Pl
 		if s.refusal != nil {
 			return nil, s.refusal
 		}
-		p := s.draft(o.kind(), o.Reason, func(ctx context.Context) (*Plan, error) { return e.PlanLoad(ctx, table, o) })
+		p := s.draft(o.kind(), o.Reason, func(ctx context.Context) (*Plan, error) { return e.planLoad(ctx, table, o, false) })
 		scope, err := s.scope(ctx, o)
 		if err != nil {
 			return nil, err
@@ -46,7 +51,12 @@ func (e *Engine) PlanLoad(ctx context.Context, table string, o LoadOptions) (*Pl
 		if err != nil {
 			return nil, err
 		}
-		return s.planLoad(p, o, scope, r), nil
+		if shown && !o.AllowMassDelete {
+			if err := s.foreseeMassDeletion(ctx, scope); err != nil {
+				return nil, err
+			}
+		}
+		return s.composeLoad(p, o, scope, r), nil
 	})
 }
 
@@ -137,7 +147,7 @@ func (s *session) load() sqlgen.Load {
 	return sqlgen.Load{Frame: s.frame(), Job: s.job, UpdateInsert: s.table.Strategy == UpdateInsert}
 }
 
-func (s *session) planLoad(p *Plan, o LoadOptions, sc scope, r route) *Plan {
+func (s *session) composeLoad(p *Plan, o LoadOptions, sc scope, r route) *Plan {
 	l := s.load()
 	l.Window, l.MovesWatermark, l.AllowMassDelete, l.Staging = sc.Window, p.Kind == KindLoad, o.AllowMassDelete, s.staging
 	l.Append, l.Ranged, l.SplitDelta = r.append, r.direct && len(r.cuts) > 0, !r.direct && len(r.cuts) > 0

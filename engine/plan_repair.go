@@ -42,12 +42,10 @@ func (e *Engine) PlanRepair(ctx context.Context, table string, o RepairOptions) 
 		default:
 			p.Rows += found.Extra
 			s.warn(HazardDelete, "This removes the rows of %s that the source lacks.", extra)
-			warnings, err := s.massDeletion(ctx, found.Extra)
-			if err != nil {
-				return nil, err
-			}
-			if len(warnings) > 0 && !o.AllowMassDelete {
-				s.warn(HazardDelete, "%s", warnings[0])
+			if !o.AllowMassDelete {
+				if err := s.warnOfMassDeletion(ctx, found.Extra); err != nil {
+					return nil, err
+				}
 			}
 		}
 		return s.finish(p, l.Program(), nil), nil

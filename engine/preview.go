@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"tidemark/engine/internal/db"
@@ -167,18 +166,6 @@ func (s *session) preview(ctx context.Context, o PreviewOptions) (Preview, error
 		p.Histogram, err = f.histogram(ctx, t, o.Buckets)
 	}
 	return p, err
-}
-
-// massDeletion returns a warning if the guard would stop a plan that removes so many rows.
-func (s *session) massDeletion(ctx context.Context, removals int64) ([]string, error) {
-	if removals <= sqlgen.MassDeleteRows {
-		return nil, nil
-	}
-	rows, err := s.target.count(ctx, nil, s.job.CountTarget())
-	if err != nil || removals*sqlgen.MassDeleteShare <= rows {
-		return nil, err
-	}
-	return []string{fmt.Sprintf("Removing %d of the target's %d rows is a mass deletion, which needs --allow-mass-delete.", removals, rows)}, nil
 }
 
 func (f *feed) histogram(ctx context.Context, t tally, buckets int) ([]int64, error) {

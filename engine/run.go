@@ -46,7 +46,7 @@ func (e *Engine) Load(ctx context.Context, table string, o LoadOptions, progress
 	if t, err := e.table(table); err == nil {
 		defer e.turns.take(ctx, t)()
 	}
-	err := r.run(ctx, nil, func(ctx context.Context) (*Plan, error) { return e.PlanLoad(ctx, table, o) })
+	err := r.run(ctx, nil, func(ctx context.Context) (*Plan, error) { return e.planLoad(ctx, table, o, false) })
 	if isRefusal(err) && r.last == nil {
 		r.logRefusal(ctx, table, o, e.describe(err))
 	}

@@ -116,6 +116,7 @@ func TestMeaningAMassDeletionNeedsConsent(t *testing.T) {
 		f.loadedInBulk(400)
 		f.src.Exec("UPDATE {src} SET total = 0 WHERE id % 4 = 0 OR id = 1")
 		f.resetFully()
+		f.hasHazard(f.plan(), engine.HazardDelete, "101", "allow-mass-delete")
 		f.refuses("101", "allow-mass-delete")
 
 		run, err := f.tryLoad(engine.LoadOptions{AllowMassDelete: true})
