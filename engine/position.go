@@ -76,9 +76,14 @@ func (s *session) locate() error {
 		s.warn(HazardSkip, "The watermark %s is in the future, so rows dated before it are skipped. `tidemark reset %s` moves it back.",
 			s.show(s.watermark), s.table.Name)
 	}
-	if rewound := own.After(s.watermark); s.state.targetHadRows && !s.state.targetFilled && s.watermark.IsSet() && !rewound {
+	switch rewound := own.After(s.watermark); {
+	case s.state.targetFilled || !s.watermark.IsSet():
+	case s.state.targetHadRows && !rewound:
 		s.refuse(failure("the target %s was emptied or dropped since the last run, but the watermark is still %s", s.targetTable.Name, s.show(s.watermark)).
 			hint("`tidemark reset %s --full` loads it again. Any other reset accepts that the older rows are gone.", s.table.Name))
+	case s.watermark.Compare(own) != 0:
+		s.warn(HazardSkip, "The target %s has no rows, but %s holds the watermark %s, so older rows are not loaded. `tidemark reset %s --full` loads them.",
+			s.targetTable.Name, s.ledger.Control.Table.Name, s.show(s.watermark), s.table.Name)
 	}
 	return nil
 }

@@ -92,6 +92,17 @@ func TestControlRowsListsTheAdoptedTable(t *testing.T) {
 	})
 }
 
+func TestAnAdoptedWatermarkOverAnEmptyTargetIsPointedOut(t *testing.T) {
+	onEach(t, func(f *fixture) {
+		f.handMade()
+		f.seed(4)
+		f.moveControl(day(3))
+		f.mentions(f.status().Warnings, "no rows", "--full")
+		f.mentions(f.loads(changes{insert: 2}).Warnings, "no rows", "--full")
+		equal(f, "the next load's warnings", len(f.load().Warnings), 0)
+	})
+}
+
 func TestMeaningAFullResetWrites1900WhichIsNoLowerBound(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.handMade()
