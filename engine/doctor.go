@@ -43,6 +43,9 @@ func (e *Engine) Doctor(ctx context.Context, table string) ([]Finding, error) {
 			return err
 		}
 		cause := e.describe(err)
+		if db.Is(err, db.Forbidden) {
+			cause.Hint = "Ask a DBA to GRANT SELECT to this login on the source, the target and the tidemark_ tables; to run, it also needs INSERT and UPDATE on all but the source."
+		}
 		broken = []Finding{{Code: "broken", Severity: SeverityError, Message: "No run can start: " + cause.Message + ".", Hint: cause.Hint}}
 		return nil
 	}

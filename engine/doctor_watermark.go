@@ -33,15 +33,29 @@ func (d *doctor) watermarks(ctx context.Context) error {
 			"%s dated in the future, up to %s. Such rows are read on every run, and win over newer versions of their key.",
 			counted(found.future, "row is", "rows are"), found.greatest)
 	}
-	if err == nil && !d.axis.Dated() && d.axis.Type.Kind != schema.RowVersion && d.job.UniqueKey && d.job.Keys()[0].Column == d.job.Mark.Column {
+	if err == nil && !d.axis.Dated() {
+		d.numbers()
+	}
+	return err
+}
+
+// numbers says what a watermark that is no date can miss.
+func (d *doctor) numbers() {
+	column := d.job.Mark.Name
+	stored, _ := d.job.SourceTable.Column(d.job.Mark.Column)
+	switch keyed := d.job.Keys()[0].Column == d.job.Mark.Column; {
+	case d.axis.Type.Kind == schema.RowVersion:
+	case keyed && d.job.UniqueKey:
 		d.find("id-watermark", SeverityInfo, "If rows change, use a modification time, or schedule `tidemark verify "+d.table.Name+" --repair`.",
 			"The watermark %s is the row's own ID, so runs see new rows, but no updates of older ones.", column)
+	case !keyed && !stored.Identity:
+		d.find("id-watermark", SeverityInfo, "If it is a quantity or a code and not a counter, use a modification time.",
+			"The watermark %s is an ordinary number, so runs see a change only if it raises that number above those of all other rows.", column)
 	}
-	if err == nil && !d.axis.Dated() && d.job.Source.Traits().Warehouse {
+	if d.job.Source.Traits().Warehouse {
 		d.find("unordered-ids", SeverityWarning, "Use a date or time column, unless your own code assigns these IDs in order.",
 			"On this platform IDENTITY values are not given out in order, so a new row can have a lower %s than the watermark, and be skipped.", column)
 	}
-	return err
 }
 
 func (d *doctor) ties(ctx context.Context) error {

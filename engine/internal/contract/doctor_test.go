@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"net/url"
 	"regexp"
 	"slices"
 	"testing"
@@ -121,6 +122,26 @@ func TestDoctorFindsMissingPermissions(t *testing.T) {
 		viewer.finds("CREATE")
 		f.load()
 		equal(f, "the severity", viewer.finds("INSERT", "dst").Severity, engine.SeverityError)
+	})
+}
+
+func TestDoctorSaysWhatToGrantToALoginThatCannotReadTheState(t *testing.T) {
+	on(t, engine.Postgres, func(f *fixture) {
+		viewer := f.reader()
+		f.loaded(2)
+		address, err := url.Parse(viewer.profile.Connection.URL)
+		f.ok(err)
+		login := address.User.Username()
+		f.dst.Exec("REVOKE pg_read_all_data FROM " + login + "; GRANT USAGE ON SCHEMA dw TO " + login + "; GRANT SELECT ON {src}, {dst} TO " + login)
+		viewer.finds("permission denied for table tidemark_", "GRANT SELECT")
+	})
+}
+
+func TestDoctorQuestionsANumberThatIsNoCounter(t *testing.T) {
+	onEach(t, func(f *fixture) {
+		f.table.Watermark = "quantity"
+		f.source("id {:bigint}, quantity {:bigint}")
+		f.finds("quantity", "ordinary number")
 	})
 }
 
