@@ -121,13 +121,16 @@ func (e *Engine) newPool(source Source, readOnly bool) (*pool, error) {
 // choices suggests the name that was probably meant, or lists a few.
 func choices(wanted string, names []string, otherwise string) string {
 	const listed = 12
-	near := slices.IndexFunc(names, func(name string) bool {
-		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(wanted)) <= min(2, len(wanted)/3)
-	})
-	switch {
-	case near >= 0:
-		return "Did you mean " + names[near] + "?"
-	case len(names) == 0 || len(names) > listed:
+	if len(names) == 0 {
+		return otherwise
+	}
+	distance := func(name string) int {
+		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(wanted))
+	}
+	switch nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) }); {
+	case distance(nearest) <= min(2, len(wanted)/3):
+		return "Did you mean " + nearest + "?"
+	case len(names) > listed:
 		return otherwise
 	default:
 		return "The choices are " + strings.Join(names, ", ") + "."

@@ -123,7 +123,11 @@ func (s *session) weighReset(ctx context.Context, p *Plan, to mark.Value) (err e
 		if next.After(s.watermark) {
 			p.Skipped, err = count(s.watermark, next, ">")
 		}
-		s.warn(HazardSkip, "The watermark moves forward and skips %s that no run has read.", counted(p.Skipped, "row", "rows"))
+		skipped := counted(p.Skipped, "row", "rows") + " that no run has read"
+		if p.Skipped == 0 {
+			skipped = "none of the rows that the source has now"
+		}
+		s.warn(HazardSkip, "The watermark moves forward and skips %s.", skipped)
 	}
 	if s.inFuture(to) {
 		s.warn(HazardSkip, "%s is in the future, so rows that change before then will be skipped too.", p.After)

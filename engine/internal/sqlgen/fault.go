@@ -122,7 +122,7 @@ func (c Comparison) checks(delta string) []string {
 		switch fault.Code {
 		case NullKey:
 			counted := inline(selectOne("SUM(s."+versionsColumn+") AS n", rows, fault.condition)) + " AS c"
-			text := FaultText(c.Target, NullKey, "%s of the rows read from the source have "+fault.problem, c.numberText("c.n"))
+			text := FaultText(c.Target, NullKey, "the source has "+fault.problem+", in %s of the rows read", c.numberText("c.n"))
 			guards = append(guards, c.guard(name, text, counted, "c.n > 0"))
 		case TwinKeys:
 			text := FaultText(c.Target, TwinKeys, "the source keys %s are one key under the target's collation of "+c.looseKeyNames(), "s."+twinColumn)
