@@ -175,7 +175,7 @@ func (a Axis) Origin() Value {
 	return numbered(0)
 }
 
-// Pattern is a LIKE pattern for the times that are spelt as this one is: with the same separator,
+// Pattern is a GLOB pattern for the times that are spelt as this one is: with the same separator,
 // the same number of digits and the same zone.
 func Pattern(spelled string) string {
 	zone := len(spelled)
@@ -184,7 +184,7 @@ func Pattern(spelled string) string {
 	}
 	anyDigit := func(r rune) rune {
 		if r >= '0' && r <= '9' {
-			return '_'
+			return '?'
 		}
 		return r
 	}

@@ -69,9 +69,10 @@ func (j *Job) NewestSpelled() string {
 	return j.ask([]string{"MAX(" + j.scale().Sortable(j.Mark.Expr) + ")"}, j.markIs(">=", Probe), j.markIs("<=", Present))
 }
 
-// SpelledOtherwise finds a dated row of the window that does not match the LIKE pattern in Probe.
+// SpelledOtherwise finds a dated row of the window that does not match the pattern in Probe.
+// Only SQLite spells dates, and its GLOB is quicker than LIKE and tells t from T.
 func (j *Job) SpelledOtherwise(w Window) string {
-	return j.first(j.Mark.Expr, j.bounded(w), j.Mark.Expr+" NOT LIKE "+Probe.SQL())
+	return j.first(j.Mark.Expr, j.bounded(w), j.Mark.Expr+" NOT GLOB "+Probe.SQL())
 }
 
 // Unreadable finds a spelled watermark that is no date.
