@@ -57,7 +57,10 @@ func (s *series) time(b *testing.B, command *exec.Cmd) []byte {
 
 // report prints a job's line; a job may have no baseline.
 func report(job string, tidemark, baseline *series) {
-	line := fmt.Sprintf("    %-34s %7.3f s  %3.0f MB", job, tidemark.median(), tidemark.peakMB)
+	line := fmt.Sprintf("    %-34s %7.3f s", job, tidemark.median())
+	if tidemark.peakMB > 0 {
+		line += fmt.Sprintf("  %3.0f MB", tidemark.peakMB)
+	}
 	if baseline != nil {
 		line += fmt.Sprintf("   baseline %7.3f s   ratio %.2f", baseline.median(), tidemark.median()/baseline.median())
 	}
