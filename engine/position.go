@@ -155,13 +155,20 @@ func (s *session) controlValue(v mark.Value) sqlgen.Value {
 	if axis.Type.Native != s.axis.Type.Native {
 		v = axis.Floor(v) // A hand-written script would skip the rows between the two values.
 	}
+	if axis.Dated() {
+		return sqlgen.Text(axis.Text(v)) // The control column may hold text.
+	}
 	return s.markValue(axis.Text(v))
 }
 
-// markValue binds the text of a watermark value; an ID goes as a number.
+// markValue binds the text of a watermark value as a number or a time, unless the column holds text.
 func (s *session) markValue(text string) sqlgen.Value {
-	if id, err := strconv.ParseInt(text, 10, 64); err == nil && !s.axis.Dated() {
+	switch id, err := strconv.ParseInt(text, 10, 64); {
+	case err == nil && !s.axis.Dated():
 		return sqlgen.Number(id)
+	case s.axis.Dated() && !s.axis.Type.Spelled:
+		return sqlgen.Moment(text)
+	default:
+		return sqlgen.Text(text)
 	}
-	return sqlgen.Text(text)
 }

@@ -78,12 +78,16 @@ type Statement struct {
 	Args []Arg
 }
 
-// Arg is the value of a placeholder: nil, int64 or string. Args are in the order of their
+// Arg is the value of a placeholder: nil, int64, string or Moment. Args are in the order of their
 // placeholders, so a name that is used twice is listed twice.
 type Arg struct {
 	Name  string
 	Value any
 }
+
+// Moment is the text of a date or time that its statement casts to such a type, so a driver may
+// send it as one.
+type Moment string
 
 // Conn is one server session, used by one goroutine at a time. Its errors are of type *Error,
 // except those that a callback or a RowSource returned, which pass through.

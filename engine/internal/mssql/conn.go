@@ -2,10 +2,8 @@ package mssql
 
 import (
 	"context"
-	"database/sql"
 	"database/sql/driver"
 	"errors"
-	"reflect"
 	"strings"
 	"time"
 
@@ -110,7 +108,7 @@ func (c *conn) Exec(ctx context.Context, statements ...db.Statement) (int64, err
 	if len(statements) > 1 && !c.abortsOnError {
 		batch = "BEGIN TRY\n" + batch + "\nEND TRY\nBEGIN CATCH\nTHROW;\nEND CATCH;"
 	}
-	values, err := bind(args)
+	values, err := c.bind(args)
 	if err != nil {
 		return 0, err
 	}
@@ -140,29 +138,4 @@ func (c *conn) prepare(ctx context.Context, batch string) (*tds.Stmt, error) {
 		return nil, err
 	}
 	return statement.(*tds.Stmt), nil
-}
-
-// bind lists each name once, as a batch declares its parameters once.
-func bind(args []db.Arg) ([]driver.NamedValue, error) {
-	var values []driver.NamedValue
-	seen := make(map[string]any, len(args))
-	for _, arg := range args {
-		earlier, repeated := seen[arg.Name]
-		if repeated && !reflect.DeepEqual(earlier, arg.Value) {
-			return nil, db.Errorf(db.Invalid, "the parameter @%s has two values in one batch", arg.Name)
-		}
-		if !repeated {
-			seen[arg.Name] = arg.Value
-			values = append(values, driver.NamedValue{Name: arg.Name, Ordinal: len(values) + 1, Value: typed(arg.Value)})
-		}
-	}
-	return values, nil
-}
-
-// typed makes NULL an nvarchar. The driver would send it with no type, which servers may refuse.
-func typed(value any) any {
-	if value == nil {
-		return sql.NullString{}
-	}
-	return value
 }

@@ -3,6 +3,7 @@ package mssql
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -22,6 +23,25 @@ func TestExecBindsARepeatedNameOnce(t *testing.T) {
 
 	_, err = c.Exec(t.Context(), db.Statement{SQL: "SELECT @v", Args: []db.Arg{v, {Name: "v", Value: "other"}}})
 	wantError(t, err, db.Invalid, "@v has two values")
+}
+
+func TestAMomentIsBoundInItsOwnType(t *testing.T) {
+	c := connect(t)
+	for text, want := range map[db.Moment]db.Row{
+		"2026-03-29":                    {"datetime2", "2026-03-29 00:00:00"},
+		"0001-01-01 00:00:00":           {"datetime2", "0001-01-01 00:00:00"},
+		"2026-03-29 01:30:00.123456":    {"datetime2", "2026-03-29 01:30:00.123456"},
+		"2026-03-29 01:30:00.5-03:30":   {"datetimeoffset", "2026-03-29 01:30:00.5-03:30"},
+		"2026-03-29 01:30:00.123456789": {"varchar", "2026-03-29 01:30:00.123456789"},
+	} {
+		row, err := c.row(t.Context(), db.Statement{
+			SQL:  "SELECT CAST(SQL_VARIANT_PROPERTY(@at, 'BaseType') AS nvarchar(30)), @at",
+			Args: []db.Arg{{Name: "at", Value: text}},
+		})
+		must(t, err)
+		// Babelfish reports nvarchar as varchar.
+		equal(t, db.Row{strings.TrimPrefix(row.Text(0), "n"), row[1]}, want)
+	}
 }
 
 func TestExecStopsAtTheFirstFailure(t *testing.T) {

@@ -2,6 +2,7 @@ package mssql
 
 import (
 	"context"
+	"database/sql"
 	"database/sql/driver"
 	"fmt"
 	"slices"
@@ -72,7 +73,7 @@ func parameter(value any, t schema.Type) any {
 		if t.Kind == schema.Binary || t.Kind == schema.RowVersion {
 			return []byte(nil)
 		}
-		return typed(nil)
+		return sql.NullString{}
 	case []byte:
 		if t.Kind == schema.UUID {
 			return uuid.UUID(swapGUID([16]byte(v))).String()

@@ -41,7 +41,7 @@ func (c *conn) row(ctx context.Context, query db.Statement) (row db.Row, err err
 
 // stream also reports whether the server began to send a result.
 func (c *conn) stream(ctx context.Context, query db.Statement, each func(cells []any) error) (started bool, err error) {
-	values, err := bind(query.Args)
+	values, err := c.bind(query.Args)
 	if err != nil {
 		return false, err
 	}

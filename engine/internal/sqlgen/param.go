@@ -24,6 +24,8 @@ const (
 	Future  Param = "future"
 	// Probe is the operand of a single query: a pattern, or a value to start from.
 	Probe Param = "probe"
+	// Spelling is the pattern of dates that are spelt alike.
+	Spelling Param = "spelling"
 )
 
 // The state as a plan saw it.
@@ -83,6 +85,9 @@ type Value struct {
 
 // Text is a text value.
 func Text(text string) Value { return Value{cell: text} }
+
+// Moment is a date or time, for a parameter that is only read through Types.Bound.
+func Moment(text string) Value { return Value{cell: db.Moment(text)} }
 
 // Optional is a text value, or NULL for empty text.
 func Optional(text string) Value {
