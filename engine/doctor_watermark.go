@@ -86,8 +86,7 @@ func (d *doctor) spellings(ctx context.Context) error {
 			"%s has mixed spellings, some of which are no ISO date, such as %q. Changes to such rows can be missed.", d.job.Mark.Name, junk.Text(0))
 		return nil
 	}
-	pattern := sqlgen.Bindings{sqlgen.Probe: sqlgen.Text(mark.Pattern(db.Text(sample)))}
-	other, err := d.source.first(ctx, pattern, d.job.SpelledOtherwise(sqlgen.Window{}))
+	other, err := d.source.first(ctx, spelledAs(db.Text(sample)), d.job.SpelledOtherwise(sqlgen.Window{}))
 	if other != nil {
 		d.find("mixed-spellings", SeverityWarning, hint,
 			"%s has mixed spellings, such as %q and %q. Tidemark compares them as instants, but SQL that compares the text skips rows, and large loads are slower.",

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/sqlgen"
 )
 
@@ -51,8 +50,7 @@ func (s *session) route(ctx context.Context, w window, found survey) (route, err
 	}
 	if r.direct && s.axis.Type.Spelled {
 		// The index is in the order of time only if all the dates are spelt alike.
-		pattern := sqlgen.Bindings{sqlgen.Probe: sqlgen.Text(mark.Pattern(found.greatest))}
-		other, err := s.source.first(ctx, w.values.With(pattern), job.SpelledOtherwise(w.Window))
+		other, err := s.source.first(ctx, w.values.With(spelledAs(found.greatest)), job.SpelledOtherwise(w.Window))
 		if err != nil {
 			return r, err
 		}

@@ -76,7 +76,7 @@ func (s *session) survey(ctx context.Context, w *window) (survey, error) {
 func (s *session) newest(ctx context.Context, w window, found survey, stored string) (mark.Value, error) {
 	value, err := s.axis.Parse(stored)
 	if s.axis.Type.Spelled && value.IsSet() {
-		row, err := s.source.first(ctx, w.values.With(sqlgen.Bindings{sqlgen.Probe: s.bind(value)}), s.job.NewestSpelled())
+		row, err := s.source.first(ctx, w.values.With(spelledAs(stored)).With(sqlgen.Bindings{sqlgen.Probe: s.bind(value)}), s.job.NewestSpelled())
 		if err != nil {
 			return value, err
 		}
@@ -92,6 +92,10 @@ func (s *session) newest(ctx context.Context, w window, found survey, stored str
 			hint("Correct such values, or convert the column with an `expr` under `columns`.")
 	}
 	return value, nil
+}
+
+func spelledAs(date string) sqlgen.Bindings {
+	return sqlgen.Bindings{sqlgen.Spelling: sqlgen.Text(mark.Pattern(date))}
 }
 
 // markIndexed reports whether a window can be read without a scan.

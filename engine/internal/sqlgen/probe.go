@@ -63,17 +63,19 @@ func (j *Job) storedMark() string {
 	return j.scale().Sortable(j.Mark.Expr)
 }
 
-// NewestSpelled finds the latest instant, not in the future, among the rows at or after Probe.
-// With spelled dates that need not be the greatest text.
+// NewestSpelled finds the latest instant, not in the future, among the rows at or after Probe that
+// have another Spelling. Only such a row can be later than the greatest text.
 func (j *Job) NewestSpelled() string {
-	return j.ask([]string{"MAX(" + j.scale().Sortable(j.Mark.Expr) + ")"}, j.markIs(">=", Probe), j.markIs("<=", Present))
+	return j.ask([]string{"MAX(" + j.scale().Sortable(j.Mark.Expr) + ")"}, j.spelledOtherwise(), j.markIs(">=", Probe), j.markIs("<=", Present))
 }
 
-// SpelledOtherwise finds a dated row of the window that does not match the pattern in Probe.
-// Only SQLite spells dates, and its GLOB is quicker than LIKE and tells t from T.
+// SpelledOtherwise finds a dated row of the window that has another Spelling.
 func (j *Job) SpelledOtherwise(w Window) string {
-	return j.first(j.Mark.Expr, j.bounded(w), j.Mark.Expr+" NOT GLOB "+Probe.SQL())
+	return j.first(j.Mark.Expr, j.bounded(w), j.spelledOtherwise())
 }
+
+// Only SQLite spells dates, and its GLOB is quicker than LIKE and tells t from T.
+func (j *Job) spelledOtherwise() string { return j.Mark.Expr + " NOT GLOB " + Spelling.SQL() }
 
 // Unreadable finds a spelled watermark that is no date.
 func (j *Job) Unreadable() string {
