@@ -24,7 +24,7 @@ func TestMain(m *testing.M) { testdb.Main(m) }
 const deltaRows = 10_000
 
 // rounds is how often each job is timed; the median is reported.
-const rounds = 5
+const rounds = 9
 
 // series is the timings of one job.
 type series struct {
