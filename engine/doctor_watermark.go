@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // largeTie is the number of rows with one watermark that is worth a finding.

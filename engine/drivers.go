@@ -2,11 +2,11 @@ package engine
 
 import (
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/mssql"
-	"tidemark/engine/internal/postgres"
+	"tidemark/engine/internal/driver/postgres"
+	"tidemark/engine/internal/driver/sqlite"
+	"tidemark/engine/internal/driver/sqlserver"
+	"tidemark/engine/internal/driver/tsql"
 	"tidemark/engine/internal/sqlgen"
-	"tidemark/engine/internal/sqlite"
-	"tidemark/engine/internal/tsql"
 )
 
 // This is the one file that knows the databases by name.
@@ -34,7 +34,7 @@ func (d Driver) speaksTSQL() bool { return d == SQLServer || d == Synapse || d =
 func newConnector(config db.Config) (db.Connector, error) {
 	switch driver := Driver(config.Driver); {
 	case driver.speaksTSQL():
-		return mssql.NewConnector(config)
+		return sqlserver.NewConnector(config)
 	case driver == Postgres:
 		return postgres.NewConnector(config)
 	case driver == SQLite:

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/engine/internal/mark"
-	"tidemark/engine/internal/pipeline"
+	"tidemark/engine/internal/driver/tsql"
+	"tidemark/engine/internal/export/pipeline"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
-	"tidemark/engine/internal/tsql"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // Format is a form in which a load can be exported.

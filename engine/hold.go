@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/sqlgen"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // A transaction can commit rows that are older than ones already loaded. So a value that was seen

@@ -10,8 +10,8 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/proof"
-	"tidemark/engine/internal/testdb"
+	"tidemark/engine/internal/test/proof"
+	"tidemark/engine/internal/test/testdb"
 )
 
 var (

@@ -3,7 +3,7 @@ package engine_test
 import (
 	"testing"
 
-	"tidemark/engine/internal/testdb"
+	"tidemark/engine/internal/test/testdb"
 )
 
 func TestMain(m *testing.M) { testdb.Main(m) }

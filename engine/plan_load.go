@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/sqlgen"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // LoadOptions shape a load. With From or To it is a backfill, which leaves the watermark alone.

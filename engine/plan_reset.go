@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/sqlgen"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // ResetOptions say where the watermark goes. Set exactly one of To, ToRun, Full and Undo.

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // clockSkew is how far ahead of the source's clock a value may be without being called future.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // This file resolves a table's configuration against the source's catalog.

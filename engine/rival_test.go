@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"tidemark/engine"
-	"tidemark/engine/internal/proof"
+	"tidemark/engine/internal/test/proof"
 )
 
 func TestALoadSeesWhatARivalDefinedWhileItWasLooking(t *testing.T) {

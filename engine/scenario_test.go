@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"tidemark/engine"
-	"tidemark/engine/internal/proof"
 	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/test/proof"
 )
 
 // scenario leads to one kind of plan. Its source starts with the sales 1 to 6.

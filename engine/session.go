@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // session is one look at one table: its connections, and all that the catalogs and the ledger say.

@@ -9,11 +9,11 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/postgres"
-	"tidemark/engine/internal/proof"
+	"tidemark/engine/internal/driver/postgres"
+	"tidemark/engine/internal/driver/sqlite"
+	"tidemark/engine/internal/driver/tsql"
 	"tidemark/engine/internal/sqlgen"
-	"tidemark/engine/internal/sqlite"
-	"tidemark/engine/internal/tsql"
+	"tidemark/engine/internal/test/proof"
 )
 
 func TestEveryWriteIsAStepThatThePlanShowed(t *testing.T) {

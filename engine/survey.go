@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/sqlgen"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // window is a stretch of the watermark column, with its bounds bound.

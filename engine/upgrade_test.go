@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"tidemark/engine"
-	"tidemark/engine/internal/proof"
+	"tidemark/engine/internal/test/proof"
 )
 
 // Every later release must open this file, so it is never made again: a new format of the state

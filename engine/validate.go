@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/schema"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // maxNameLength is the size of the ledger's column for a table's name.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/sqlgen"
+	mark "tidemark/engine/internal/watermark"
 )
 
 // Check is one of the three quick checks of a load.

@@ -9,9 +9,9 @@ import (
 	"unicode/utf8"
 
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/mark"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/watermark"
 )
 
 // MisfitError is a value that the target's database cannot hold unchanged.
@@ -86,16 +86,16 @@ func adapt(f *sqlgen.Field, cell any) (any, bool) {
 
 // approximate gives NULL for what is no date, which then sorts as undated.
 func approximate(t schema.Type, cell any) any {
-	moment, ok := mark.ParseMoment(db.Text(cell))
+	moment, ok := watermark.ParseMoment(db.Text(cell))
 	if !ok {
 		return nil
 	}
 	if t.Spelled {
-		axis := mark.Axis{Type: t}
+		axis := watermark.Axis{Type: t}
 		value, _ := axis.Parse(db.Text(cell))
 		return axis.Text(value)
 	}
-	return mark.Truncate(moment.Time.UTC(), t.Scale)
+	return watermark.Truncate(moment.Time.UTC(), t.Scale)
 }
 
 func asInt(cell any) (any, bool) {
@@ -135,7 +135,7 @@ func asTime(t *schema.Type, cell any) (any, bool) {
 	if t.Kind == schema.Time {
 		text = "0001-01-01 " + text
 	}
-	moment, ok := mark.ParseMoment(text)
+	moment, ok := watermark.ParseMoment(text)
 	value := moment.Time
 	if t.Kind != schema.TimestampTZ {
 		value = value.UTC()
@@ -143,7 +143,7 @@ func asTime(t *schema.Type, cell any) (any, bool) {
 	if t.Kind == schema.Date {
 		return value, ok && value.Equal(value.Truncate(24*time.Hour))
 	}
-	return value, ok && value.Equal(mark.Truncate(value, t.Scale))
+	return value, ok && value.Equal(watermark.Truncate(value, t.Scale))
 }
 
 func asText(t *schema.Type, cell any) (any, bool) {

@@ -1,0 +1,166 @@
+package sqlserver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/driver/tsql"
+	"tidemark/engine/internal/schema"
+)
+
+func quote(identifier string) string { return "[" + strings.ReplaceAll(identifier, "]", "]]") + "]" }
+
+// typeOf reads a type as the catalog gives it: with its size in bytes, or -1 for max.
+func typeOf(name string, size, precision, scale int64, collation string) schema.Type {
+	name, length := strings.ToLower(name), int64(0)
+	switch name {
+	case "timestamp":
+		name = "rowversion"
+	case "sysname":
+		name, length = "nvarchar", 128
+	case "nchar", "nvarchar":
+		length = size / 2
+	case "char", "varchar", "binary", "varbinary":
+		length = size
+	}
+	return tsql.TypeOf(name, int(max(length, 0)), int(precision), int(scale), collation)
+}
+
+func (c *conn) Relations(ctx context.Context) ([]schema.Name, error) {
+	rows, err := db.All(ctx, c, db.Statement{SQL: `SELECT s.name, o.name
+FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id
+WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 AND s.name NOT IN ('sys', 'queryinsights')
+ORDER BY s.name, o.name`})
+	names := make([]schema.Name, len(rows))
+	for i, row := range rows {
+		names[i] = schema.Name{Schema: row.Text(0), Table: row.Text(1)}
+	}
+	return names, err
+}
+
+func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {
+	// The columns of sp_describe_first_result_set.
+	const typeName, size, precision, scale, collation, userTypeName = 5, 6, 7, 8, 9, 13
+	rows, err := db.All(ctx, c, db.Statement{
+		SQL:  "EXEC sp_describe_first_result_set @query",
+		Args: []db.Arg{{Name: "query", Value: query}},
+	})
+	types := make([]schema.Type, len(rows))
+	for i, row := range rows {
+		// A CLR type has no system name.
+		name, _, _ := strings.Cut(cmp.Or(row.Text(typeName), row.Text(userTypeName)), "(")
+		types[i] = typeOf(name, row.Int(size), row.Int(precision), row.Int(scale), row.Text(collation))
+	}
+	return types, err
+}
+
+// Clock names the zone as Windows does, or by its offset on a server that does not tell.
+func (c *conn) Clock(ctx context.Context) (time.Time, error) {
+	edition := c.identity.edition
+	query := "SELECT SYSUTCDATETIME(), DATEPART(TZOFFSET, SYSDATETIMEOFFSET()), "
+	switch {
+	case c.warehouse(), edition == editionAzureDatabase, edition == editionFabricDatabase:
+		query = "SELECT SYSUTCDATETIME(), 0, 'UTC'"
+	case edition == editionManagedInstance, c.identity.majorVersion() >= 16:
+		query += "CURRENT_TIMEZONE_ID()"
+	default:
+		query += "''"
+	}
+	row, err := c.row(ctx, db.Statement{SQL: query})
+	if err != nil {
+		return time.Time{}, err
+	}
+	now, err := time.Parse(db.TimestampLayout, row.Text(0))
+	if err != nil {
+		return time.Time{}, db.Errorf(db.Failure, "cannot read the server's clock: %v", err)
+	}
+	offset := int(row.Int(1)) * 60
+	name := cmp.Or(row.Text(2), now.In(time.FixedZone("", offset)).Format("UTC-07:00"))
+	return now.In(time.FixedZone(name, offset)), nil
+}
+
+func (c *conn) Locked(ctx context.Context, name string) (bool, error) {
+	if c.warehouse() {
+		return false, db.Errorf(db.Hidden, "%s has no application locks", platformNames[c.server.Platform])
+	}
+	row, err := c.row(ctx, db.Statement{
+		SQL:  "SELECT APPLOCK_TEST('public', @name, 'Exclusive', 'Session')",
+		Args: []db.Arg{{Name: "name", Value: name}},
+	})
+	return err == nil && !row.Bool(0), err
+}
+
+// Denied lists nothing where the server cannot tell, as on a warehouse without HAS_PERMS_BY_NAME.
+func (c *conn) Denied(ctx context.Context, table schema.Table, privileges ...string) ([]string, error) {
+	var tests []string
+	name := table.Name.Quoted(quote)
+	switch {
+	case table.Exists:
+		for _, privilege := range privileges {
+			tests = append(tests, fmt.Sprintf("HAS_PERMS_BY_NAME(@name, 'OBJECT', '%s')", strings.ReplaceAll(privilege, "'", "''")))
+		}
+	case table.Name.Database != "":
+		// Permissions on a schema can be asked only from within its database.
+	case table.SchemaMissing:
+		privileges, tests = []string{"CREATE"}, []string{onDatabase("CREATE TABLE") + " * " + onDatabase("CREATE SCHEMA")}
+	default:
+		name = quote(table.Name.Schema)
+		privileges, tests = []string{"CREATE"}, []string{onDatabase("CREATE TABLE") + " * HAS_PERMS_BY_NAME(@name, 'SCHEMA', 'ALTER')"}
+	}
+	if len(tests) == 0 {
+		return nil, nil
+	}
+	row, err := c.row(ctx, db.Statement{SQL: "SELECT " + strings.Join(tests, ", "), Args: []db.Arg{{Name: "name", Value: name}}})
+	if c.warehouse() && c.refused(ctx, err) {
+		return nil, nil
+	}
+	var denied []string
+	for i, granted := range row {
+		if granted != nil && !row.Bool(i) {
+			denied = append(denied, privileges[i])
+		}
+	}
+	return denied, err
+}
+
+func onDatabase(permission string) string {
+	return "HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', '" + permission + "')"
+}
+
+// Explain gives the plan as an indented tree, or as XML on a warehouse.
+func (c *conn) Explain(ctx context.Context, query string) (string, error) {
+	option := "SET SHOWPLAN_TEXT "
+	if c.warehouse() {
+		option = "SET SHOWPLAN_XML "
+	}
+	if _, err := c.exec(ctx, option+"ON", nil); err != nil {
+		return "", err
+	}
+	defer func() {
+		// A session that is left in this mode would run nothing, and report success.
+		if _, err := c.exec(ctx, option+"OFF", nil); err != nil {
+			c.line.cut()
+		}
+	}()
+	// A server that ignores the option would run the query, however long that takes.
+	probe, err := c.row(ctx, db.Statement{SQL: "SELECT 1"})
+	if err != nil {
+		return "", err
+	}
+	if _, isPlan := probe[0].(string); !isPlan {
+		return "", db.Errorf(db.Hidden, "the server does not show query plans")
+	}
+	rows, err := db.All(ctx, c, db.Statement{SQL: query})
+	if !c.warehouse() && len(rows) > 1 {
+		rows = rows[1:] // the statement's own text
+	}
+	lines := make([]string, len(rows))
+	for i, row := range rows {
+		lines[i] = row.Text(0)
+	}
+	return strings.Join(lines, "\n"), err
+}

@@ -1,0 +1,162 @@
+package sqlserver
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/schema"
+)
+
+// namesPerTrip keeps a catalog query within the server's limit on parameters.
+const namesPerTrip = 250
+
+// Tables takes one round trip for each database that is named, and one more for each synonym.
+// It leaves Database out of a name in the current database, and describes a synonym as the object
+// that it stands for, so that each table has one name.
+func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table, error) {
+	return c.tables(ctx, names, true)
+}
+
+func (c *conn) tables(ctx context.Context, names []schema.Name, followSynonyms bool) ([]schema.Table, error) {
+	names = slices.Clone(names)
+	byDatabase := map[string][]int{}
+	for i := range names {
+		if strings.EqualFold(names[i].Database, c.identity.database) {
+			names[i].Database = ""
+		}
+		byDatabase[names[i].Database] = append(byDatabase[names[i].Database], i)
+	}
+	tables := make([]schema.Table, len(names))
+	for database, all := range byDatabase {
+		for positions := range slices.Chunk(all, namesPerTrip) {
+			wanted := make([]schema.Name, len(positions))
+			for i, position := range positions {
+				wanted[i] = names[position]
+			}
+			found := &excerpt{objects: map[int64]*object{}, resolved: map[int64]int64{}}
+			if err := c.Query(ctx, catalogQuery(c.server.Platform, database, wanted), found.add); err != nil {
+				return nil, err
+			}
+			for i, position := range positions {
+				object := found.lookUp(i, wanted[i])
+				tables[position] = object.Table
+				if object.synonymFor != "" && followSynonyms {
+					var err error
+					if tables[position], err = c.follow(ctx, object); err != nil {
+						return nil, err
+					}
+				}
+			}
+		}
+	}
+	return tables, nil
+}
+
+func (c *conn) follow(ctx context.Context, synonym *object) (schema.Table, error) {
+	base, err := schema.ParseName(synonym.synonymFor)
+	if err != nil {
+		return schema.Table{}, db.Errorf(db.Invalid, "the synonym %s stands for %s, which is on a linked server", synonym.Name, synonym.synonymFor).
+			WithHint("Add that server to the profile's sources, or read it through a view.")
+	}
+	base.Database = cmp.Or(base.Database, synonym.Name.Database)
+	tables, err := c.tables(ctx, []schema.Name{base}, false)
+	if err != nil {
+		return schema.Table{}, err
+	}
+	return tables[0], nil
+}
+
+// object is a table, a view or a synonym.
+type object struct {
+	schema.Table
+	synonymFor string
+	lastIndex  int64
+}
+
+// excerpt is the part of a database's catalog that may concern some names.
+type excerpt struct {
+	database      string
+	defaultSchema string
+	schemas       []string
+	objects       map[int64]*object
+	// resolved has the object that the server itself takes each name for, by the name's position.
+	resolved map[int64]int64
+}
+
+// add takes one row of catalogQuery.
+func (e *excerpt) add(cells []any) error {
+	kind, row := db.Text(cells[0]), db.Row(cells[1:])
+	switch kind {
+	case "database":
+		e.database, e.defaultSchema = row.Text(0), cmp.Or(row.Text(1), "dbo")
+		for i := range row[2:] {
+			e.resolved[int64(i)] = row.Int(i + 2)
+		}
+	case "schema":
+		e.schemas = append(e.schemas, row.Text(0))
+	case "object":
+		name := schema.Name{Database: e.database, Schema: row.Text(1), Table: row.Text(2)}
+		e.objects[row.Int(0)] = &object{
+			Table:      schema.Table{Name: name, Exists: true, View: row.Bool(3), Triggers: row.Bool(4), Rows: row.Int(5), Hashed: row.Bool(6)},
+			synonymFor: row.Text(7),
+		}
+	default:
+		// An object that was created while the batch ran has parts, and no entry.
+		if o := e.objects[row.Int(0)]; o != nil {
+			o.addPart(kind, row[1:])
+		}
+	}
+	return nil
+}
+
+func (o *object) addPart(kind string, row db.Row) {
+	if kind == "column" {
+		t := typeOf(row.Text(1), row.Int(2), row.Int(3), row.Int(4), row.Text(5))
+		o.Columns = append(o.Columns, schema.Column{
+			Name: row.Text(0), Type: t, Nullable: row.Bool(6), Identity: row.Bool(7),
+			Generated: row.Bool(8) || t.Kind == schema.RowVersion, Distributes: row.Bool(9),
+		})
+		return
+	}
+	if id := row.Int(0); len(o.Indexes) == 0 || id != o.lastIndex {
+		o.Indexes, o.lastIndex = append(o.Indexes, schema.Index{Unique: row.Bool(1), Primary: row.Bool(2)}), id
+	}
+	index := &o.Indexes[len(o.Indexes)-1]
+	index.Columns = append(index.Columns, row.Text(3))
+}
+
+// lookUp prefers the server's own reading of a name. Under a case-sensitive collation it then
+// tries other letter case, in the schemas that the server would search.
+func (e *excerpt) lookUp(position int, name schema.Name) *object {
+	if o := e.objects[e.resolved[int64(position)]]; o != nil {
+		return o
+	}
+	home, known := e.schema(cmp.Or(name.Schema, e.defaultSchema))
+	searched := []string{home}
+	if name.Schema == "" {
+		searched = append(searched, "dbo")
+	}
+	for _, in := range searched {
+		var candidates []*object
+		for _, o := range e.objects {
+			if o.Name.Schema == in {
+				candidates = append(candidates, o)
+			}
+		}
+		if i := schema.Find(candidates, name.Table, func(o *object) string { return o.Name.Table }); i >= 0 {
+			return candidates[i]
+		}
+	}
+	missing := schema.Name{Database: e.database, Schema: home, Table: name.Table}
+	return &object{Table: schema.Table{Name: missing, SchemaMissing: !known}}
+}
+
+func (e *excerpt) schema(name string) (spelling string, exists bool) {
+	if i := schema.Find(e.schemas, name, func(s string) string { return s }); i >= 0 {
+		return e.schemas[i], true
+	}
+	return name, false
+}

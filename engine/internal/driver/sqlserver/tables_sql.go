@@ -1,0 +1,112 @@
+package sqlserver
+
+import (
+	"fmt"
+	"strings"
+
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/schema"
+)
+
+// The first column of each result says what its rows describe. {sys} is the catalog's schema, and
+// {wanted} picks the objects that a name may mean; the other braces are a catalogTraits' fields.
+const (
+	describeObjects = `SELECT 'database', {database}, {resolved};
+SELECT 'schema', s.name FROM {sys}.schemas s WHERE {schemas};
+SELECT 'object', o.object_id, s.name, o.name, CASE WHEN o.type = 'V' THEN 1 ELSE 0 END, {object facts}
+FROM {sys}.objects o
+JOIN {sys}.schemas s ON s.schema_id = o.schema_id
+WHERE {wanted};
+SELECT 'column', o.object_id, c.name,
+	COALESCE(CASE WHEN t.is_user_defined = 0 OR t.is_assembly_type = 1 THEN t.name END, TYPE_NAME(c.system_type_id)),
+	c.max_length, c.precision, c.scale, c.collation_name, c.is_nullable, c.is_identity, {column facts}
+FROM {sys}.objects o
+JOIN {sys}.columns c ON c.object_id = o.object_id
+LEFT JOIN {sys}.types t ON t.user_type_id = c.user_type_id
+WHERE {wanted}
+ORDER BY o.object_id, c.column_id`
+
+	describeIndexes = `SELECT 'index', o.object_id, i.index_id, i.is_unique, i.is_primary_key, c.name
+FROM {sys}.objects o
+JOIN {sys}.indexes i ON i.object_id = o.object_id
+JOIN {sys}.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id
+JOIN {sys}.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id
+WHERE {wanted}
+	AND i.type IN (1, 2) AND i.has_filter = 0 AND i.is_disabled = 0 AND i.is_hypothetical = 0 AND k.key_ordinal > 0
+ORDER BY o.object_id, i.index_id, k.key_ordinal`
+)
+
+// catalogTraits are the parts of the catalog query that differ between platforms.
+type catalogTraits struct {
+	// objectFacts are: has triggers, estimated rows, is hashed, the object behind a synonym.
+	objectFacts string
+	// columnFacts are: is generated, distributes.
+	columnFacts string
+	// folded makes the name in %s compare without regard to case.
+	folded  string
+	indexes bool
+}
+
+const caseInsensitive = "%s COLLATE Latin1_General_CI_AS"
+
+var catalogs = map[string]catalogTraits{
+	sqlServer: {
+		objectFacts: `
+	(SELECT COUNT(*) FROM {sys}.triggers g WHERE g.parent_id = o.object_id AND g.is_disabled = 0),
+	(SELECT SUM(p.rows) FROM {sys}.partitions p WHERE p.object_id = o.object_id AND p.index_id IN (0, 1)), 0,
+	(SELECT y.base_object_name FROM {sys}.synonyms y WHERE y.object_id = o.object_id)`,
+		columnFacts: "CASE WHEN c.is_computed = 1 OR c.is_hidden = 1 OR c.generated_always_type <> 0 THEN 1 ELSE 0 END, 0",
+		folded:      caseInsensitive,
+		indexes:     true,
+	},
+	synapse: {
+		objectFacts: `0, 0,
+	(SELECT COUNT(*) FROM {sys}.pdw_table_distribution_properties d
+	WHERE d.object_id = o.object_id AND d.distribution_policy_desc = 'HASH'), NULL`,
+		columnFacts: `c.is_computed,
+	(SELECT COUNT(*) FROM {sys}.pdw_column_distribution_properties d
+	WHERE d.object_id = c.object_id AND d.column_id = c.column_id AND d.distribution_ordinal > 0)`,
+		folded: caseInsensitive,
+	},
+	// Fabric takes few collations, and under all of them LOWER is the usual one.
+	fabric: {objectFacts: "0, 0, 0, NULL", columnFacts: "c.is_computed, 0", folded: "LOWER(%s)"},
+}
+
+// catalogQuery describes whatever the names may mean in one database (empty: the current one).
+func catalogQuery(platform, database string, names []schema.Name) db.Statement {
+	traits := catalogs[platform]
+	var args []db.Arg
+	bound := func(value string) string {
+		args = append(args, db.Arg{Name: fmt.Sprintf("p%d", len(args)+1), Value: value})
+		return "@" + args[len(args)-1].Name
+	}
+	sys, about := "sys", "NULL, SCHEMA_NAME()"
+	if database != "" {
+		sys, about = quote(database)+".sys", fmt.Sprintf("COALESCE(DB_NAME(DB_ID(%s)), %[1]s), NULL", bound(database))
+	}
+	var ids, tables []string
+	schemas := []string{"N'dbo'"}
+	for _, name := range names {
+		ids = append(ids, "OBJECT_ID("+bound(name.Quoted(quote))+")")
+		tables = append(tables, bound(strings.ToLower(name.Table)))
+		if name.Schema != "" {
+			schemas = append(schemas, bound(strings.ToLower(name.Schema)))
+		}
+	}
+	among := func(column string, list []string) string {
+		return fmt.Sprintf(traits.folded, column) + " IN (" + strings.Join(list, ", ") + ")"
+	}
+	text := describeObjects
+	if traits.indexes {
+		text += separator + describeIndexes
+	}
+	text = strings.NewReplacer("{object facts}", traits.objectFacts, "{column facts}", traits.columnFacts).Replace(text)
+	resolved := strings.Join(ids, ", ")
+	return db.Statement{Args: args, SQL: strings.NewReplacer(
+		"{sys}", sys,
+		"{database}", about,
+		"{resolved}", resolved,
+		"{schemas}", "s.schema_id = SCHEMA_ID() OR "+among("s.name", schemas),
+		"{wanted}", "o.type IN ('U', 'V', 'SN', 'ET') AND ("+among("o.name", tables)+" OR o.object_id IN ("+resolved+"))",
+	).Replace(text)}
+}

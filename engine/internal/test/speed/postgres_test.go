@@ -1,0 +1,121 @@
+//go:build unix
+
+package speed
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"tidemark/engine"
+	"tidemark/engine/internal/test/testdb"
+)
+
+func psql(db *testdb.DB, script string) *exec.Cmd {
+	command := exec.Command("psql", "-X", "-q", "-v", "ON_ERROR_STOP=1", db.URL())
+	command.Stdin = strings.NewReader(script)
+	return command
+}
+
+func BenchmarkPostgres(b *testing.B) {
+	need(b, "psql")
+	binary := build(b)
+	for _, millions := range []int{1, 10} {
+		b.Run(fmt.Sprint(millions, "M"), func(b *testing.B) {
+			rows := millions * 1_000_000
+			db, other := testdb.NewDurable(b, engine.Postgres), testdb.NewDurable(b, engine.Postgres)
+			fillSource(db, rows)
+			db.Exec("VACUUM ANALYZE {src}")
+			same, across := newProject(b, binary, db, db, db.URL()), newProject(b, binary, db, other, other.URL())
+			fmt.Println()
+			firstLoads(b, same, across, rows)
+			deltas(b, same, across, rows)
+		})
+	}
+}
+
+// settle keeps one job from paying for the dirty pages and the vacuum of the one before.
+func settle(db *testdb.DB, table string) {
+	db.Exec("ALTER TABLE {" + table + "} SET (autovacuum_enabled = off)")
+	db.Exec("CHECKPOINT")
+}
+
+// level gives each job the same start: its target in the system's cache and cleared of the last
+// round's dead rows, the server's own buffers filled with the source, and a fresh checkpoint.
+func level(source, target *testdb.DB, table string) {
+	for _, db := range []*testdb.DB{source, target} {
+		db.Exec("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
+	}
+	target.Exec("SELECT pg_prewarm(?, 'read'), (SELECT SUM(total) FROM {"+table+"})", target.Name(table+"_pkey"))
+	for range 3 {
+		source.Exec("SELECT pg_prewarm(?), pg_prewarm(?), pg_prewarm(?)", source.Name("src"), source.Name("src_pkey"), source.Name("by_modified"))
+	}
+	source.Exec("CHECKPOINT")
+}
+
+func firstLoads(b *testing.B, same, across project, rows int) {
+	db, other := same.target, across.target
+	var loadSame, loadAcross, insert, pipe series
+	repeats := rounds
+	if rows > 1_000_000 {
+		repeats = 3 // Each takes over a minute.
+	}
+	for range repeats {
+		for _, p := range []project{same, across} {
+			p.target.Exec("DROP TABLE IF EXISTS {by_hand}")
+			create(p.target, "by_hand")
+			p.startOver()
+		}
+		settle(db, "by_hand")
+		insert.time(b, psql(db, db.Expand("INSERT INTO {by_hand} SELECT * FROM {src};")))
+		settle(db, "dst")
+		same.call(&loadSame, "run", counts{Inserted: rows})
+		settle(other, "by_hand")
+		pipe.time(b, exec.Command("sh", "-c", `psql -X -c "$1" "$2" | psql -X -q -c "$3" "$4"`, "sh",
+			db.Expand("COPY {src} TO STDOUT (FORMAT binary)"), db.URL(), other.Expand("COPY {by_hand} FROM STDIN (FORMAT binary)"), other.URL()))
+		settle(other, "dst")
+		across.call(&loadAcross, "run", counts{Inserted: rows})
+	}
+	for _, table := range []string{"dst", "by_hand"} {
+		for _, target := range []*testdb.DB{db, other} {
+			arrived(b, db, target, table)
+			target.Exec("VACUUM ANALYZE {" + table + "}")
+		}
+	}
+	report("first load, same database", &loadSame, &insert)
+	report("first load, between databases", &loadAcross, &pipe)
+}
+
+func deltas(b *testing.B, same, across project, rows int) {
+	db := same.target
+	prepareRecipe(db)
+	var deltaSame, deltaAcross, script, idle, idleScript, status, preview series
+	for round := range rounds {
+		change(db, rows, round)
+		db.Exec("VACUUM ANALYZE {src}")
+		level(db, db, "dst")
+		same.call(&status, "status", counts{Pending: 2 * deltaRows})
+		level(db, db, "dst")
+		same.call(&preview, "preview", counts{Insert: deltaRows, Update: deltaRows})
+		level(db, db, "by_hand")
+		script.time(b, psql(db, recipe(db)))
+		level(db, db, "dst")
+		same.call(&deltaSame, "run", counts{Inserted: deltaRows, Updated: deltaRows})
+		level(db, across.target, "dst")
+		across.call(&deltaAcross, "run", counts{Inserted: deltaRows, Updated: deltaRows})
+		db.Exec("CHECKPOINT")
+		for range 3 {
+			idleScript.time(b, psql(db, recipe(db)))
+			same.call(&idle, "run", counts{})
+		}
+	}
+	arrived(b, db, db, "by_hand")
+	arrived(b, db, db, "dst")
+	arrived(b, db, across.target, "dst")
+	report("delta, same database", &deltaSame, &script)
+	report("delta, between databases", &deltaAcross, &script)
+	report("idle run", &idle, &idleScript)
+	report("status", &status, nil)
+	report("preview", &preview, nil)
+}
