@@ -118,7 +118,7 @@ var (
 
 // watermarkRank is zero for a column that cannot be a watermark.
 func watermarkRank(c schema.Column, key []string) int {
-	dated := c.Type.Kind.Dated() || c.Type.Spelled && !c.Type.Kind.Numeric() && (namesTime.MatchString(c.Name) || namesChange.MatchString(c.Name))
+	dated := c.Type.Kind.Dated() || c.Type.TextDate && !c.Type.Kind.Numeric() && (namesTime.MatchString(c.Name) || namesChange.MatchString(c.Name))
 	switch {
 	case c.Type.Kind == schema.RowVersion:
 		return 5

@@ -113,9 +113,9 @@ func faultHint(code sqlgen.FaultCode) string {
 	switch code {
 	case sqlgen.NullKey:
 		return "Give those rows a key, or leave them out with `where`."
-	case sqlgen.TwinKeys:
+	case sqlgen.KeyCollision:
 		return "Give the target's key a binary collation, or make the keys agree. If one key was only respelt, respell it in the target too."
-	case sqlgen.Misfit:
+	case sqlgen.Overflow:
 		return "Widen the target's column, correct the row, or round it on purpose with an `expr`."
 	case sqlgen.NullValue:
 		return "Correct the row, allow NULL in the target, or fill it in with an `expr`."

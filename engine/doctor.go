@@ -59,7 +59,7 @@ func (e *Engine) Doctor(ctx context.Context, table string) ([]Finding, error) {
 		for _, examine := range []func(context.Context) error{d.permissions, d.watermarks, d.ties, d.spellings, d.keys, d.values, d.lateCommits} {
 			err := examine(ctx)
 			if misfit, ok := errors.AsType[*transfer.MisfitError](err); ok {
-				d.find(string(sqlgen.Misfit), SeverityError, classified(misfit).Hint, "A run that reads it stops: %v.", misfit)
+				d.find(string(sqlgen.Overflow), SeverityError, classified(misfit).Hint, "A run that reads it stops: %v.", misfit)
 			} else if err != nil && !db.Is(err, db.Forbidden) { // A missing permission is a finding already.
 				return nil, err
 			}

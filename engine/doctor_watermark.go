@@ -69,7 +69,7 @@ func (d *doctor) ties(ctx context.Context) error {
 }
 
 func (d *doctor) spellings(ctx context.Context) error {
-	if !d.axis.Type.Spelled {
+	if !d.axis.Type.TextDate {
 		return nil
 	}
 	sample, err := d.sample(ctx, d.job.Mark)

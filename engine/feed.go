@@ -64,7 +64,7 @@ func (f *feed) close(ctx context.Context) {
 // each runs a query on the comparison: once, or once for each batch of an inline feed.
 func (f *feed) each(ctx context.Context, query func(sqlgen.Comparison) string, each func(db.Row) error) error {
 	if !f.inline {
-		return f.link.each(ctx, f.values, f.Target.Fresh(query(f.Comparison)), each)
+		return f.link.each(ctx, f.values, f.Target.Recompile(query(f.Comparison)), each)
 	}
 	fields := f.Noted(f.Extract)
 	batch := f.values.With(nil)

@@ -72,7 +72,7 @@ func (s *session) admit(f *sqlgen.Field, column schema.Column, found bool) (bool
 
 // fit gives a field its staged type and its target column.
 func (s *session) fit(ctx context.Context, f *sqlgen.Field, column schema.Column, found bool) error {
-	job, strict := s.job, !f.Origin.Loose
+	job, strict := s.job, !f.Origin.CaseInsensitive
 	if job.Remote {
 		if err := s.makePortable(ctx, f); err != nil {
 			return err
@@ -100,7 +100,7 @@ func (s *session) fit(ctx context.Context, f *sqlgen.Field, column schema.Column
 	if job.Remote {
 		f.Type = job.Target.Landing(mapped)
 	}
-	f.Lossy = job.Target.Misfit("v", mapped, column.Type) != ""
+	f.Lossy = job.Target.Overflow("v", mapped, column.Type) != ""
 	rounded := job.Remote && mapped.Kind.Temporal() && mapped.Scale < f.Origin.Scale
 	// A length that only the key's index imposes is checked, but is nothing to warn of on every run.
 	if rounded || f.Lossy && (designed.Native == mapped.Native || designed.Native != column.Type.Native) {

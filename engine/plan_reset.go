@@ -111,7 +111,7 @@ func (s *session) weighReset(ctx context.Context, p *Plan, to mark.Value) (err e
 	old, next := s.since(s.watermark).from, s.since(to).from
 	count := func(from, to mark.Value, lower string) (int64, error) {
 		w := s.between(from, "<", to)
-		return s.source.count(ctx, w.values, s.job.Source.Fresh(s.job.CountBetween(lower, w.Window)))
+		return s.source.count(ctx, w.values, s.job.Source.Recompile(s.job.CountBetween(lower, w.Window)))
 	}
 	switch {
 	case s.watermark.After(to):

@@ -102,7 +102,7 @@ func (s *session) readPosition() {
 // followControl takes the adopted control table's value where it is not the one that we left there.
 func (s *session) followControl() error {
 	control := s.ledger.Control
-	if t := control.Watermark.Type; !t.Spelled && t.Kind != schema.Text && t.Kind.Dated() != s.axis.Dated() {
+	if t := control.Watermark.Type; !t.TextDate && t.Kind != schema.Text && t.Kind.Dated() != s.axis.Dated() {
 		return misuse("%s.%s is of type %s, and cannot hold a watermark of type %s", control.Table.Name, control.Watermark.Name, t.Native, s.axis.Type.Native).
 			in("control").hint("Load %s from a profile without `control`.", s.table.Name)
 	}
@@ -146,7 +146,7 @@ func (s *session) controlValue(v mark.Value) sqlgen.Value {
 		return sqlgen.Value{}
 	}
 	axis := s.axis
-	if t := s.ledger.Control.Watermark.Type; t.Kind.Dated() && !t.Spelled && (t.Kind != schema.TimestampTZ || axis.Type.Kind == t.Kind) {
+	if t := s.ledger.Control.Watermark.Type; t.Kind.Dated() && !t.TextDate && (t.Kind != schema.TimestampTZ || axis.Type.Kind == t.Kind) {
 		axis.Type = t
 	}
 	if !v.IsSet() {
@@ -166,7 +166,7 @@ func (s *session) markValue(text string) sqlgen.Value {
 	switch id, err := strconv.ParseInt(text, 10, 64); {
 	case err == nil && !s.axis.Dated():
 		return sqlgen.Number(id)
-	case s.axis.Dated() && !s.axis.Type.Spelled:
+	case s.axis.Dated() && !s.axis.Type.TextDate:
 		return sqlgen.Moment(text)
 	default:
 		return sqlgen.Text(text)

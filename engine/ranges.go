@@ -48,7 +48,7 @@ func (s *session) route(ctx context.Context, w window, found survey) (route, err
 		}
 		r.append, r.direct = r.append && nulls == 0, r.direct && nulls == 0
 	}
-	if r.direct && s.axis.Type.Spelled {
+	if r.direct && s.axis.Type.TextDate {
 		// The index is in the order of time only if all the dates are spelt alike.
 		other, err := s.source.first(ctx, w.values.With(spelledAs(found.greatest)), job.SpelledOtherwise(w.Window))
 		if err != nil {
@@ -73,7 +73,7 @@ func (s *session) start(job *sqlgen.Job, w window) string {
 	case !w.Lower:
 		lowest, _ := job.Source.Scale(job.Mark.Origin).Extremes()
 		return lowest
-	case job.Mark.Origin.Spelled:
+	case job.Mark.Origin.TextDate:
 		const widestOffset = 16 * time.Hour
 		return s.axis.Text(w.from.Add(-widestOffset))
 	default:
@@ -88,7 +88,7 @@ func (s *session) rangeValues(from, to string, first bool) sqlgen.Bindings {
 func (s *session) walkIndex(ctx context.Context, w window, greatest string) ([]string, error) {
 	var cuts []string
 	for from := s.start(s.job, w); ; from = cuts[len(cuts)-1] {
-		query := s.job.Source.Fresh(s.job.NextCut(w.Window, len(cuts) == 0, s.batchRows()))
+		query := s.job.Source.Recompile(s.job.NextCut(w.Window, len(cuts) == 0, s.batchRows()))
 		row, err := s.source.first(ctx, s.rangeValues(from, greatest, false), query)
 		if row == nil || row.Text(0) == greatest {
 			return cuts, err
@@ -98,7 +98,7 @@ func (s *session) walkIndex(ctx context.Context, w window, greatest string) ([]s
 }
 
 func (s *session) sortOnce(ctx context.Context, w window, greatest string) ([]string, error) {
-	rows, err := s.source.all(ctx, w.values, s.job.Source.Fresh(s.job.Cuts(w.Window, s.batchRows())))
+	rows, err := s.source.all(ctx, w.values, s.job.Source.Recompile(s.job.Cuts(w.Window, s.batchRows())))
 	last, _ := s.axis.Parse(greatest)
 	var cuts []string
 	for _, row := range rows {

@@ -109,7 +109,7 @@ func (s *session) listFields(context.Context) error {
 	}
 	condition := cmp.Or(userSQL(deletes.When), "1 = 0")
 	boolean, _ := job.Source.Map(schema.Type{Kind: schema.Bool})
-	flag := sqlgen.Field{Name: schema.Unquote(deletes.TargetFlag), Flag: condition, Expr: sqlgen.FlagExpr(job.Source, condition), Origin: boolean}
+	flag := sqlgen.Field{Name: schema.Unquote(deletes.TargetFlag), Flag: condition, Expr: sqlgen.BoolOf(job.Source, condition), Origin: boolean}
 	if i := s.fieldNamed(deletes.TargetFlag); i >= 0 {
 		job.Fields = slices.Delete(job.Fields, i, i+1)
 	}
@@ -225,7 +225,7 @@ func (s *session) findMark(ctx context.Context) (err error) {
 func (s *session) markType(ctx context.Context) (schema.Type, error) {
 	f := s.job.Mark
 	t := f.Origin
-	if t.Spelled {
+	if t.TextDate {
 		// The declared type promises nothing, so the data decides.
 		sample, err := s.sample(ctx, f)
 		if err != nil {
@@ -233,12 +233,12 @@ func (s *session) markType(ctx context.Context) (schema.Type, error) {
 		}
 		switch sample.(type) {
 		case int64:
-			t.Kind, t.Bits, t.Spelled = schema.Int, 64, false
+			t.Kind, t.Bits, t.TextDate = schema.Int, 64, false
 		case string:
 			t.Kind, t.Scale = schema.Timestamp, 9
 		case nil:
 			if t.Kind, t.Scale = schema.Timestamp, 9; s.lookback.IDs > 0 {
-				t.Kind, t.Bits, t.Spelled = schema.Int, 64, false
+				t.Kind, t.Bits, t.TextDate = schema.Int, 64, false
 			}
 		default:
 			t.Kind = schema.Other

@@ -64,6 +64,6 @@ func (s *session) cheapToCount(ctx context.Context) (bool, error) {
 	if !s.markIndexed() {
 		w.Window = sqlgen.Window{}
 	}
-	rows, err := s.source.count(ctx, w.values, s.job.Source.Fresh(s.job.CountUpTo(w.Window, lightRows+1)))
+	rows, err := s.source.count(ctx, w.values, s.job.Source.Recompile(s.job.CountUpTo(w.Window, lightRows+1)))
 	return err == nil && rows <= lightRows, err
 }

@@ -37,7 +37,7 @@ func (s *session) since(watermark mark.Value) window {
 	axis := s.axis
 	axis.Zone = cmp.Or(axis.Zone, s.clock.Location())
 	w := s.between(axis.Back(watermark, s.lookback), "", mark.Value{})
-	w.Undated = s.job.Mark.Nullable || s.axis.Type.Spelled
+	w.Undated = s.job.Mark.Nullable || s.axis.Type.TextDate
 	return w
 }
 
@@ -52,7 +52,7 @@ type survey struct {
 
 // survey also narrows the window to dated rows where it has no others and that saves a join.
 func (s *session) survey(ctx context.Context, w *window) (survey, error) {
-	row, err := s.source.first(ctx, w.values, s.job.Source.Fresh(s.job.Survey(w.Window, s.markIndexed())))
+	row, err := s.source.first(ctx, w.values, s.job.Source.Recompile(s.job.Survey(w.Window, s.markIndexed())))
 	if err != nil {
 		return survey{}, err
 	}
@@ -75,7 +75,7 @@ func (s *session) survey(ctx context.Context, w *window) (survey, error) {
 
 func (s *session) newest(ctx context.Context, w window, found survey, stored string) (mark.Value, error) {
 	value, err := s.axis.Parse(stored)
-	if s.axis.Type.Spelled && value.IsSet() {
+	if s.axis.Type.TextDate && value.IsSet() {
 		row, err := s.source.first(ctx, w.values.With(spelledAs(stored)).With(sqlgen.Bindings{sqlgen.Probe: s.bind(value)}), s.job.NewestSpelled())
 		if err != nil {
 			return value, err
@@ -83,11 +83,11 @@ func (s *session) newest(ctx context.Context, w window, found survey, stored str
 		latest, _ := s.axis.Parse(row.Text(0))
 		return mark.Max(value, latest), nil
 	}
-	if !value.IsSet() && s.axis.Type.Spelled && !s.watermark.IsSet() && found.rows > found.undated {
+	if !value.IsSet() && s.axis.Type.TextDate && !s.watermark.IsSet() && found.rows > found.undated {
 		_, err = s.axis.Parse(found.greatest)
 	}
 	// A typed date that cannot be read is infinity or before the year 1, and moves nothing.
-	if err != nil && (s.axis.Type.Spelled || !s.axis.Dated()) {
+	if err != nil && (s.axis.Type.TextDate || !s.axis.Dated()) {
 		return value, failure("the watermark column %s cannot be used: %v", s.job.Mark.Name, err).
 			hint("Correct such values, or convert the column with an `expr` under `columns`.")
 	}

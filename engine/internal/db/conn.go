@@ -157,7 +157,7 @@ type Destination struct {
 }
 
 // RowSource yields rows, and then io.EOF. Temporal cells are time.Time here, unless their column's
-// type is Spelled; a time of day is on 0001-01-01. Every cell fits the kind of its column.
+// type is a TextDate; a time of day is on 0001-01-01. Every cell fits the kind of its column.
 type RowSource interface {
 	Next() ([]any, error)
 }

@@ -15,9 +15,9 @@ type Table struct {
 	// Indexes leaves out the partial and disabled ones, and keys that are not enforced.
 	Indexes  []Index
 	Triggers bool
-	// Metered means that the server's count of a transaction's writes to the table is exactly
+	// RowCounters means that the server's count of a transaction's writes to the table is exactly
 	// what its statements did: no trigger, cascade or partition adds to it or escapes it.
-	Metered bool
+	RowCounters bool
 	// Rows is the catalog's estimate, or zero.
 	Rows int64
 	// Hashed is set for a table that a dedicated pool distributes by hash.

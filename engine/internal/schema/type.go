@@ -60,10 +60,10 @@ type Type struct {
 	Scale int
 	// Collation is the name as SQL takes it after COLLATE; empty means the default.
 	Collation string
-	// Loose text compares equal to other spellings: in another case, or with trailing blanks.
-	Loose bool
-	// Spelled types keep dates and times as text, in whatever spelling the writer chose.
-	Spelled bool
+	// CaseInsensitive text compares equal in another letter case, or at least with trailing blanks.
+	CaseInsensitive bool
+	// TextDate types keep dates and times as text, in whatever spelling the writer chose.
+	TextDate bool
 	// Local types were defined in one database, and another cannot be expected to have them.
 	Local bool
 }

@@ -23,11 +23,11 @@ func (l Load) appendProgram() Program {
 			before = []Step{l.emptyStaging(LandingTemp), l.land()}
 		}
 		rows := Select(Each(l.Fields, l.converted), l.comparison().Feed+" AS s")
-		fill.Statements = l.Target.Append(l.TargetName(), l.TargetColumns(), l.Target.Fresh(rows))
+		fill.Statements = l.Target.Append(l.TargetName(), l.TargetColumns(), l.Target.Recompile(rows))
 	}
 	copied := Cast(Copied.SQL(), "bigint")
 	work := l.transaction(fill, l.record(countsOf("", [5]string{copied, copied, "0", "0", "0"})))
-	program := l.program(only(l.TargetTable.Exists, l.TargetName()), setup, append(before, work...), temps...)
-	program.Defaults[Copied] = Value{script: inline(l.CountTarget())}
+	program := l.program(If(l.TargetTable.Exists, l.TargetName()), setup, append(before, work...), temps...)
+	program.Defaults[Copied] = Value{script: Subquery(l.CountTarget())}
 	return program
 }

@@ -14,18 +14,18 @@ func bind(column string, p Param) setting { return setting{column, p.SQL()} }
 
 func update(table string, settings []setting, from string, conditions ...string) string {
 	list := List(Each(settings, func(s setting) string { return s.column + " = " + s.value }))
-	return "UPDATE " + table + "\nSET " + list + only(from != "", "\nFROM "+from) + where(conditions...)
+	return "UPDATE " + table + "\nSET " + list + If(from != "", "\nFROM "+from) + Where(conditions...)
 }
 
 // insert uses SELECT because Synapse takes nothing but constants in VALUES.
 func insert(table string, settings []setting, conditions ...string) string {
 	columns := Each(settings, func(s setting) string { return s.column })
 	values := Each(settings, func(s setting) string { return s.value })
-	return InsertInto(table, columns, "", selectOne(strings.Join(values, ", "), "", conditions...))
+	return InsertInto(table, columns, "", SelectOne(strings.Join(values, ", "), "", conditions...))
 }
 
 func (l Ledger) guard(name string, code FaultCode, message string, conditions ...string) string {
-	fault := "SELECT " + FaultText(l.Dialect, code, message) + " AS fault\nWHERE " + strings.Join(present(conditions), "\n   OR ")
+	fault := "SELECT " + FaultText(l.Dialect, code, message) + " AS fault\nWHERE " + strings.Join(NonEmpty(conditions), "\n   OR ")
 	return l.Dialect.Guard(name, fault)
 }
 
@@ -35,11 +35,11 @@ func differs(a, b string) string { return "COALESCE(" + a + ", '') <> COALESCE("
 func (l Ledger) start(mustBeEmpty string) []string {
 	state, runs := l.name(l.State), l.name(l.Runs)
 	changed := []string{
-		fmt.Sprint(inline(l.ReadVersion()), " > ", FormatVersion),
+		fmt.Sprint(Subquery(l.ReadVersion()), " > ", FormatVersion),
 		l.LastRunID() + " <> " + LastRunID.SQL(),
 		"COALESCE(" + l.Stored("revision") + ", 0) <> " + Revision.SQL(),
 		differs(l.Stored("watermark"), StoredWatermark.SQL()),
-		only(mustBeEmpty != "", exists(mustBeEmpty)),
+		If(mustBeEmpty != "", Exists(mustBeEmpty)),
 	}
 	if l.Control != nil {
 		changed = append(changed, differs(l.ControlValue(), ControlSeen.SQL()))
@@ -49,7 +49,7 @@ func (l Ledger) start(mustBeEmpty string) []string {
 		l.guard("stale", Stale, "the state of the table changed after this plan was made", changed...),
 		update(runs, []setting{{"status", "'interrupted'"}}, "", ownRows, "status = 'running'"),
 		insert(state, append(owner(), setting{"target_had_rows", "0"}, setting{"revision", "0"}, setting{"updated_at", l.Dialect.Now()}),
-			"NOT "+exists(state, ownRows)),
+			"NOT "+Exists(state, ownRows)),
 	}
 	if l.Control != nil {
 		statements = append(statements, l.followControl()...)
@@ -57,7 +57,7 @@ func (l Ledger) start(mustBeEmpty string) []string {
 	run := l.newRun(bind("run_id", RunID), bind("kind", Kind), setting{"status", "'running'"}, bind("actor", Actor), bind("reason", Reason),
 		bind("window_from", WindowFrom), bind("window_to", WindowTo), bind("watermark_before", WatermarkBefore),
 		bind("watermark_after", WatermarkBefore), bind("warnings", Warnings), bind("token", Token))
-	return slices.Concat(statements, []string{insert(runs, run)}, l.Dialect.Hasten("1 = 1"), []string{l.Dialect.Commit()})
+	return slices.Concat(statements, []string{insert(runs, run)}, l.Dialect.AsyncCommit("1 = 1"), []string{l.Dialect.Commit()})
 }
 
 func owner() []setting {
@@ -87,7 +87,7 @@ func (l Ledger) followControl() []string {
 // each of the counters, to the run. It is the last thing before the commit.
 func (l Ledger) record(movesWatermark bool, state []setting, counts string) []string {
 	// Where the platform has no lock, this is what keeps two runs from both committing.
-	rival := exists(l.name(l.Runs), ownRows, "run_id >= "+RunID.SQL(), "token <> "+Token.SQL())
+	rival := Exists(l.name(l.Runs), ownRows, "run_id >= "+RunID.SQL(), "token <> "+Token.SQL())
 	statements := []string{l.guard("overtaken", Overtaken, "another run of this table started meanwhile", rival)}
 	run := append([]setting{bind("status", Status), bind("timings", Timings)}, l.duration())
 	if movesWatermark {
@@ -133,7 +133,7 @@ func (l Ledger) advanceControl() []string {
 		l.guard("control_moved", Stale, "someone moved the watermark in the control table during the run",
 			differs(l.ControlValue(), l.Stored("control_value"))),
 		update(table, []setting{next}, "", l.controlRow()),
-		insert(table, []setting{bind(l.Dialect.Quote(l.Control.Name.Name), TableName), next}, "NOT "+exists(table, l.controlRow())),
+		insert(table, []setting{bind(l.Dialect.Quote(l.Control.Name.Name), TableName), next}, "NOT "+Exists(table, l.controlRow())),
 	}
 }
 

@@ -23,11 +23,11 @@ type Comparison struct {
 func (c Comparison) delta(more ...string) string {
 	columns := Each(c.Fields, c.staged)
 	columns = append(columns,
-		only(c.Marked, "s."+markColumn),
-		only(c.RemoveWhen != "", "s."+deletedColumn),
-		only(c.Everything, "s."+pendingColumn),
+		If(c.Marked, "s."+markColumn),
+		If(c.RemoveWhen != "", "s."+deletedColumn),
+		If(c.Everything, "s."+pendingColumn),
 		c.versions(),
-		only(c.hasTwins(), c.twin()+" AS "+twinColumn),
+		If(c.hasTwins(), c.twin()+" AS "+twinColumn),
 		c.action()+" AS "+ActionColumn)
 	from, newest := c.Feed+" AS s", ""
 	if !c.TrustedKey() {
@@ -46,16 +46,16 @@ func (c Comparison) deltaFields() []Field {
 		fields = append(fields, c.sortableMark())
 	}
 	if c.RemoveWhen != "" {
-		fields = append(fields, Field{Name: deletedColumn, Type: integer(c.Target)})
+		fields = append(fields, Field{Name: deletedColumn, Type: BigInt(c.Target)})
 	}
 	if c.Everything {
-		fields = append(fields, Field{Name: pendingColumn, Type: integer(c.Target)})
+		fields = append(fields, Field{Name: pendingColumn, Type: BigInt(c.Target)})
 	}
-	fields = append(fields, Field{Name: versionsColumn, Type: integer(c.Target)})
+	fields = append(fields, Field{Name: versionsColumn, Type: BigInt(c.Target)})
 	if c.hasTwins() {
-		fields = append(fields, Field{Name: twinColumn, Type: varchar(c.Target, 0)})
+		fields = append(fields, Field{Name: twinColumn, Type: Varchar(c.Target, 0)})
 	}
-	return append(fields, Field{Name: ActionColumn, Type: varchar(c.Target, 10)})
+	return append(fields, Field{Name: ActionColumn, Type: Varchar(c.Target, 10)})
 }
 
 func (c Comparison) versions() string {
@@ -69,7 +69,7 @@ func (c Comparison) versions() string {
 // column, so that every run picks the same row.
 func (c Comparison) ranked() string {
 	perKey := "PARTITION BY " + strings.Join(Each(c.Keys(), c.converted), ", ")
-	descending := func(expr, sortable string) string { return flag(expr+" IS NULL") + ", " + sortable + " DESC" }
+	descending := func(expr, sortable string) string { return Flag(expr+" IS NULL") + ", " + sortable + " DESC" }
 	order := []string{descending("s."+markColumn, "s."+markColumn)}
 	if c.RemoveWhen != "" {
 		order = append(order, "s."+deletedColumn)
@@ -94,7 +94,7 @@ func (c Comparison) ranked() string {
 func (c Comparison) hasTwins() bool { return !c.TrustedKey() && len(c.looseKeys()) > 0 }
 
 func (c Comparison) looseKeys() []Field {
-	return c.fields(func(f Field) bool { return f.Key && f.Target.Type.Loose })
+	return c.fields(func(f Field) bool { return f.Key && f.Target.Type.CaseInsensitive })
 }
 
 // spelling is the exact text of a key's loose columns. The quotes make trailing blanks count.
@@ -102,7 +102,7 @@ func (c Comparison) spelling(column func(Field) string) string {
 	quote := c.Target.Literal(`"`)
 	parts := []string{quote}
 	for _, f := range c.looseKeys() {
-		parts = append(parts, c.Target.Exact(c.Target.AsText(column(f), f.Type), varchar(c.Target, 0)), c.Target.Literal(`", "`))
+		parts = append(parts, c.Target.Exact(c.Target.AsText(column(f), f.Type), Varchar(c.Target, 0)), c.Target.Literal(`", "`))
 	}
 	parts[len(parts)-1] = quote
 	return c.Target.Concat(parts...)
@@ -120,7 +120,7 @@ func (c Comparison) twin() string {
 	stored := c.spelling(c.stored)
 	outcome := both(stored, "s.tidemark_least")
 	if !c.Remote {
-		survives := exists(inline(c.read(c.Keys()))+" AS s", c.sameKey(), c.spelling(c.staged)+" = "+stored)
+		survives := Exists(Subquery(c.read(c.Keys()))+" AS s", c.sameKey(), c.spelling(c.staged)+" = "+stored)
 		outcome = "CASE WHEN " + survives + " THEN " + outcome + " END"
 	}
 	return sql + "\n  WHEN " + And(c.matched(), stored+" <> s.tidemark_least") + "\n  THEN " + outcome + " END"
@@ -195,8 +195,3 @@ func (c Comparison) extraKeys() string {
 	return Select(Each(keys, c.stored), c.TargetName()+" AS t", c.liveTarget()) +
 		"\nEXCEPT\n" + Select(Each(keys, c.converted), c.Feed+" AS s")
 }
-
-// ActionIs tests the action of a staged row.
-func ActionIs(action string) string { return "s." + ActionColumn + " = '" + action + "'" }
-
-const changes = "s." + ActionColumn + " <> 'unchanged'"

@@ -6,9 +6,23 @@ import (
 	"tidemark/engine/internal/schema"
 )
 
+// Mapped is the database's form of a type that every database has.
+func Mapped(d Source, t schema.Type) schema.Type {
+	t, _ = d.Map(t)
+	return t
+}
+
+// BigInt is the database's 64-bit integer.
+func BigInt(d Source) schema.Type { return Mapped(d, schema.Type{Kind: schema.Int, Bits: 64}) }
+
+// Varchar is the database's text type. A length of zero means no bound.
+func Varchar(d Source, length int) schema.Type {
+	return Mapped(d, schema.Type{Kind: schema.Text, Length: length})
+}
+
 // Collated adds a COLLATE clause, unless the collation is empty.
 func Collated(sql, collation string) string {
-	return sql + only(collation != "", " COLLATE "+collation)
+	return sql + If(collation != "", " COLLATE "+collation)
 }
 
 // ColumnDefinition spells a column of a CREATE TABLE or an ALTER TABLE.
@@ -37,6 +51,6 @@ func ColumnNames(d Syntax, columns []schema.Column) []string {
 // CreateIndex is the statement that doctor suggests for a missing index.
 func CreateIndex(d Syntax, table schema.Name, unique bool, columns ...string) string {
 	name := d.Quote("ix_" + table.Table + "_" + strings.Join(columns, "_"))
-	return "CREATE " + only(unique, "UNIQUE ") + "INDEX " + name + " ON " + table.Quoted(d.Quote) +
+	return "CREATE " + If(unique, "UNIQUE ") + "INDEX " + name + " ON " + table.Quoted(d.Quote) +
 		" (" + strings.Join(Each(columns, d.Quote), ", ") + ");"
 }

@@ -8,17 +8,42 @@ import (
 	"tidemark/engine/internal/schema"
 )
 
-// Dialect spells SQL for one database. Statements come without a closing semicolon.
-type Dialect interface {
+// Source spells the queries that read a database. It is all that a source has to provide.
+type Source interface {
 	Syntax
-	Types
+	// Page cuts a query that begins with SELECT. An offset needs an ORDER BY.
+	Page(query string, offset, limit int) string
+	// Recompile asks the server to plan a whole statement for the values that it is given now.
+	Recompile(statement string) string
+	// Map gives the type that holds t's values in this database, if there is one.
+	Map(t schema.Type) (schema.Type, bool)
+	// Portable converts an expression to a type that can leave this database, where it can.
+	Portable(expr string, t schema.Type) (string, schema.Type)
+	// Bound reads a placeholder, which holds text, as a value of type t.
+	Bound(placeholder string, t schema.Type) string
+	AsText(expr string, t schema.Type) string
+	// Scale gives the order of a watermark column's values.
+	Scale(t schema.Type) Scale
+	Traits() Traits
+}
+
+// Dialect spells SQL for a target. Statements come without a closing semicolon.
+type Dialect interface {
+	Source
+	Comparing
 	Definitions
 	Control
 	// Apply writes the statements that carry out a Merge.
 	Apply(m Merge) []string
 	// Append inserts the rows of a query, keeping the values that it gives to identity columns.
 	Append(table string, columns []schema.Column, query string) []string
-	Traits() Traits
+}
+
+// RowCounters is a Dialect whose server counts what a transaction writes to a table.
+type RowCounters interface {
+	// RowCounters gives a statement that starts counting in the open transaction, and two
+	// expressions that read the counts before it commits.
+	RowCounters(table string) (start, inserted, updated string)
 }
 
 // Traits are the facts about a platform that shape a plan.
@@ -34,57 +59,41 @@ type Traits struct {
 	ScriptHeader, ScriptFooter string
 }
 
-// Syntax spells names and small expressions.
+// Syntax spells names, values and small expressions.
 type Syntax interface {
 	Quote(identifier string) string
-	// Temp names a table that is private to the connection.
-	Temp(name string) string
 	Literal(text string) string
 	// Placeholder stands for a bound value; ordinal counts the placeholders of a statement from 1.
 	Placeholder(name string, ordinal int) string
 	Bool(value bool) string
-	Concat(texts ...string) string
 	// Count is the aggregate that counts rows without overflowing.
 	Count(expr string) string
-	// Page cuts a query that begins with SELECT. An offset needs an ORDER BY.
-	Page(query string, offset, limit int) string
-	// Fresh asks the server to plan a whole statement for the values that it is given now.
-	Fresh(statement string) string
-	// Lookup is a left join to a table named t. With seek, few rows are wanted from a large table.
-	Lookup(table, on string, seek bool) string
-	// Now is the server's clock in UTC.
-	Now() string
-	MillisSince(timestamp string) string
 }
 
-// Types maps, converts and compares values.
-type Types interface {
-	// Map gives the type that holds t's values in this database, if there is one.
-	Map(t schema.Type) (schema.Type, bool)
+// Comparing converts staged values, and sets them against the target's.
+type Comparing interface {
+	// Convert makes expr what a column of type to would hold, under that column's collation.
+	Convert(expr string, from, to schema.Type) string
+	// Overflow is a condition that holds where Convert loses something; empty if it never does.
+	Overflow(expr string, from, to schema.Type) string
+	// Differs holds where two values of type t are not identical, whatever the collation.
+	Differs(a, b string, t schema.Type) string
+	// Exact is a form of expr that can be sorted and grouped, byte by byte if it is text.
+	Exact(expr string, t schema.Type) string
+	Concat(texts ...string) string
+	// Lookup is a left join to a table named t. With seek, few rows are wanted from a large table.
+	Lookup(table, on string, seek bool) string
+}
+
+// Definitions create and drop things.
+type Definitions interface {
 	// KeyType adapts a mapped type for one of the n columns of a new table's primary key. A key
 	// that tells spellings apart in its source, as strict says, must do so here too.
 	KeyType(t schema.Type, n int, strict bool) schema.Type
 	// Landing adapts a mapped type for a column that the bulk protocol fills.
 	Landing(t schema.Type) schema.Type
-	// Portable converts an expression to a type that can leave this database, where it can.
-	Portable(expr string, t schema.Type) (string, schema.Type)
-	// Bound reads a placeholder, which holds text, as a value of type t.
-	Bound(placeholder string, t schema.Type) string
-	// Convert makes expr what a column of type to would hold, under that column's collation.
-	Convert(expr string, from, to schema.Type) string
-	// Misfit is a condition that holds where Convert loses something; empty if it never does.
-	Misfit(expr string, from, to schema.Type) string
-	// Differs holds where two values of type t are not identical, whatever the collation.
-	Differs(a, b string, t schema.Type) string
-	// Exact is a form of expr that can be sorted and grouped, byte by byte if it is text.
-	Exact(expr string, t schema.Type) string
-	AsText(expr string, t schema.Type) string
-	// Scale gives the order of a watermark column's values.
-	Scale(t schema.Type) Scale
-}
-
-// Definitions create and drop things.
-type Definitions interface {
+	// Temp names a table that is private to the connection.
+	Temp(name string) string
 	// CreateTable makes a table unless it exists, and its schema first where that is missing.
 	CreateTable(t schema.Table, key []string) []string
 	CreateTemp(name string, columns []schema.Column) string
@@ -95,7 +104,7 @@ type Definitions interface {
 	Truncate(table string) string
 }
 
-// Control steers the session.
+// Control locks, opens and ends transactions, and raises errors.
 type Control interface {
 	// Lock takes a lock that ends with the connection. It waits a moment at most, and then fails
 	// with a lock time-out or the guard Busy. It leaves later waits bounded by timeout.
@@ -106,10 +115,13 @@ type Control interface {
 	// Begin opens a transaction.
 	Begin() string
 	Commit() string
-	// Hasten lets the open transaction commit without waiting for the disk, where the condition
+	// AsyncCommit lets the open transaction commit without waiting for the disk, where the condition
 	// holds. It stays atomic, and the next ordinary commit makes it durable too.
-	Hasten(condition string) []string
+	AsyncCommit(condition string) []string
 	Rollback() string
+	// Now is the server's clock in UTC.
+	Now() string
+	MillisSince(timestamp string) string
 	// Guard fails if the query returns a row, with that row's one column, named fault, in the
 	// error's text. The name is unique among the guards of a plan.
 	Guard(name, query string) string

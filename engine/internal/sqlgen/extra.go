@@ -9,11 +9,11 @@ func (l Load) extraColumns() []schema.Column {
 	for _, f := range l.Keys() {
 		columns = append(columns, schema.Column{Name: f.Name, Type: f.Target.Type, Nullable: true})
 	}
-	return append(columns, schema.Column{Name: ActionColumn, Type: varchar(l.Target, 10), Nullable: true})
+	return append(columns, schema.Column{Name: ActionColumn, Type: Varchar(l.Target, 10), Nullable: true})
 }
 
 func (l Load) countExtra() string {
-	return inline(selectOne(l.Target.Count("*"), l.Target.Temp(extraTemp)))
+	return Subquery(SelectOne(l.Target.Count("*"), l.Target.Temp(extraTemp)))
 }
 
 func (l Load) removeExtra() Step {
@@ -24,13 +24,13 @@ func (l Load) removeExtra() Step {
 	var nullKey []string
 	for _, f := range l.Keys() {
 		m.Keys = append(m.Keys, Assignment{Column: f.Target, Name: l.quoted(f), Value: l.staged(f)})
-		nullKey = append(nullKey, only(f.Target.Nullable, l.quoted(f)+" IS NULL"))
+		nullKey = append(nullKey, If(f.Target.Nullable, l.quoted(f)+" IS NULL"))
 	}
 	// A NULL key joins nothing, so such rows need a statement of their own.
-	title, keyless := "Remove the extra rows", "DELETE FROM "+m.Table+where(Or(nullKey...))
+	title, keyless := "Remove the extra rows", "DELETE FROM "+m.Table+Where(Or(nullKey...))
 	if f, ok := l.flagField(); ok {
 		m.Removes, m.Update = false, []Assignment{{Column: f.Target, Name: l.quoted(f), Value: l.flagValue(f, true)}}
-		title, keyless = "Mark the extra rows", "UPDATE "+m.Table+"\n"+m.Set()+where(Or(nullKey...))
+		title, keyless = "Mark the extra rows", "UPDATE "+m.Table+"\n"+m.Set()+Where(Or(nullKey...))
 	}
-	return step(title, present(append(l.Target.Apply(m), only(Or(nullKey...) != "", keyless)))...)
+	return step(title, NonEmpty(append(l.Target.Apply(m), If(Or(nullKey...) != "", keyless)))...)
 }

@@ -43,19 +43,19 @@ func (j *Job) markIs(operator string, p Param) string {
 // can serve and that can occur, or SQLite scans the table for the whole OR.
 func (j *Job) undatedCases() []string {
 	junk := j.scale().Junk(j.Mark.Expr)
-	return present([]string{only(j.Mark.Nullable || junk == "", j.Mark.Expr+" IS NULL"), junk})
+	return NonEmpty([]string{If(j.Mark.Nullable || junk == "", j.Mark.Expr+" IS NULL"), junk})
 }
 
 func (j *Job) undated() string { return Or(j.undatedCases()...) }
 
 func (j *Job) bounded(w Window) string {
-	return And(only(w.Lower, j.markIs(">=", Lower)), only(w.Upper != "", j.markIs(w.Upper, Upper)))
+	return And(If(w.Lower, j.markIs(">=", Lower)), If(w.Upper != "", j.markIs(w.Upper, Upper)))
 }
 
 // within is the window's condition; empty if it takes every row.
 func (j *Job) within(w Window) string {
 	bounded := j.bounded(w)
-	return Or(bounded, only(bounded != "" && w.Undated, j.undated()))
+	return Or(bounded, If(bounded != "" && w.Undated, j.undated()))
 }
 
 // inRange holds for one range: after its start, up to its end. The first range also takes its
@@ -77,8 +77,8 @@ func (j *Job) rangeOfSource(w Window) string {
 	if w.Undated {
 		undated = j.undatedCases()
 	}
-	condition := inRange(j.Mark.Expr, j.bound(RangeFrom), j.bound(RangeTo), j.Mark.Origin.Spelled, undated...)
-	if w.Lower && j.Mark.Origin.Spelled {
+	condition := inRange(j.Mark.Expr, j.bound(RangeFrom), j.bound(RangeTo), j.Mark.Origin.TextDate, undated...)
+	if w.Lower && j.Mark.Origin.TextDate {
 		return And(condition, Or(j.scale().Sortable(j.Mark.Expr)+" >= "+j.bound(Lower), j.undated()))
 	}
 	return condition
@@ -88,7 +88,7 @@ func (j *Job) rangeOfSource(w Window) string {
 func (j *Job) Noted(x Extract) []Field {
 	fields := slices.Clone(j.Fields)
 	note := func(name, condition string) {
-		fields = append(fields, Field{Name: name, Expr: Cast(flag(condition), "bigint"), Origin: integer(j.Source), Type: integer(j.Target)})
+		fields = append(fields, Field{Name: name, Expr: Cast(Flag(condition), "bigint"), Origin: BigInt(j.Source), Type: BigInt(j.Target)})
 	}
 	if j.marks(x) {
 		fields = append(fields, j.sortableMark())
@@ -114,7 +114,7 @@ func (j *Job) sortableMark() Field {
 func (j *Job) read(fields []Field, conditions ...string) string {
 	columns := Each(fields, func(f Field) string {
 		name := j.Source.Quote(f.Name)
-		return f.Expr + only(f.Expr != name, " AS "+name)
+		return f.Expr + If(f.Expr != name, " AS "+name)
 	})
 	return j.ask(columns, conditions...)
 }
@@ -148,7 +148,7 @@ func (j *Job) withNewerVersions(fields []Field, w Window) string {
 	after := strings.NewReplacer("<=", ">", "<", ">=").Replace(w.Upper)
 	keys := "SELECT DISTINCT" + strings.TrimPrefix(j.read(j.Keys(), j.bounded(w)), "SELECT")
 	newer := Nest(j.read(fields, j.markIs(after, Upper))) + " AS a\nJOIN " + Nest(keys) + " AS b ON " + j.pairedKeys()
-	return j.read(fields, j.bounded(w)) + "\nUNION ALL\n" + selectOne("a.*", newer)
+	return j.read(fields, j.bounded(w)) + "\nUNION ALL\n" + SelectOne("a.*", newer)
 }
 
 // withUndatedLoners reads an undated row only if its key has no dated one, which would be newer
@@ -157,7 +157,7 @@ func (j *Job) withUndatedLoners(fields []Field, w Window) string {
 	keys := j.Keys()
 	dated := Nest(j.read(keys, "NOT ("+j.undated()+")"))
 	pairs := Nest(j.read(fields, j.undated())) + " AS a\nLEFT JOIN " + dated + " AS b ON " + j.pairedKeys()
-	return j.read(fields, j.bounded(w)) + "\nUNION ALL\n" + selectOne("a.*", pairs, "b."+j.Source.Quote(keys[0].Name)+" IS NULL")
+	return j.read(fields, j.bounded(w)) + "\nUNION ALL\n" + SelectOne("a.*", pairs, "b."+j.Source.Quote(keys[0].Name)+" IS NULL")
 }
 
 func (j *Job) pairedKeys() string {
@@ -173,7 +173,7 @@ func keyEquals(d Dialect, keys []Field, column func(Field) (string, schema.Type)
 	for i, f := range keys {
 		expr, t := column(f)
 		value := KeyParam(f.KeyPosition).SQL()
-		conditions[i] = Or(expr+" = "+d.Bound(value, t), only(t.Kind == schema.Any, expr+" = "+value))
+		conditions[i] = Or(expr+" = "+d.Bound(value, t), If(t.Kind == schema.Any, expr+" = "+value))
 	}
 	return And(conditions...)
 }

@@ -15,8 +15,8 @@ const (
 	Stale           FaultCode = "stale"
 	Overtaken       FaultCode = "overtaken"
 	NullKey         FaultCode = "null-key"
-	TwinKeys        FaultCode = "twin-keys"
-	Misfit          FaultCode = "misfit"
+	KeyCollision    FaultCode = "twin-keys"
+	Overflow        FaultCode = "misfit"
 	NullValue       FaultCode = "null-value"
 	TargetDuplicate FaultCode = "target-duplicate"
 	MassDelete      FaultCode = "mass-delete"
@@ -42,7 +42,7 @@ func ParseFault(serverMessage string) (code FaultCode, message string, ok bool) 
 }
 
 // FaultText is a guard's message as SQL. Each %s in format takes one of the text expressions.
-func FaultText(d Syntax, code FaultCode, format string, texts ...string) string {
+func FaultText(d Dialect, code FaultCode, format string, texts ...string) string {
 	var parts []string
 	for i, piece := range strings.SplitN("tidemark/"+string(code)+": <<"+format+">>", "%s", len(texts)+1) {
 		if i > 0 {
@@ -75,8 +75,8 @@ func (c Comparison) Faults() []RowFault {
 	written := "(" + ActionIs(Insert) + " OR " + ActionIs(Update) + ")"
 	for _, f := range c.fields(func(f Field) bool { return f.Lossy }) {
 		problem := fmt.Sprintf("a value of %s that does not fit %s", f.Name, f.Target.Type.Native)
-		misfit := c.Target.Misfit(c.staged(f), f.Type, f.Target.Type)
-		faults = append(faults, RowFault{Misfit, problem, And(only(!f.Key && c.RemoveWhen != "", "NOT "+c.deletedAtSource()), misfit)})
+		misfit := c.Target.Overflow(c.staged(f), f.Type, f.Target.Type)
+		faults = append(faults, RowFault{Overflow, problem, And(If(!f.Key && c.RemoveWhen != "", "NOT "+c.deletedAtSource()), misfit)})
 	}
 	for _, f := range c.fields(func(f Field) bool { return f.Nullable }) {
 		if f.Key {
@@ -88,7 +88,7 @@ func (c Comparison) Faults() []RowFault {
 	}
 	if c.hasTwins() {
 		problem := "another spelling that the target's collation of " + c.looseKeyNames() + " takes for the same key"
-		faults = append(faults, RowFault{TwinKeys, problem, "s." + twinColumn + " IS NOT NULL"})
+		faults = append(faults, RowFault{KeyCollision, problem, "s." + twinColumn + " IS NOT NULL"})
 	}
 	return faults
 }
@@ -101,16 +101,16 @@ func (c Comparison) looseKeyNames() string {
 func (j *Job) keyText() string {
 	var parts []string
 	for i, f := range j.Keys() {
-		value := j.Target.Exact(j.Target.AsText(j.staged(f), f.Type), varchar(j.Target, 0))
-		parts = append(parts, j.Target.Literal(only(i > 0, ", ")+f.Name+" = "), "COALESCE("+value+", 'NULL')")
+		value := j.Target.Exact(j.Target.AsText(j.staged(f), f.Type), Varchar(j.Target, 0))
+		parts = append(parts, j.Target.Literal(If(i > 0, ", ")+f.Name+" = "), "COALESCE("+value+", 'NULL')")
 	}
 	return j.Target.Concat(parts...)
 }
 
-func (j *Job) numberText(expr string) string { return j.Target.AsText(expr, integer(j.Target)) }
+func (j *Job) numberText(expr string) string { return j.Target.AsText(expr, BigInt(j.Target)) }
 
 func (j *Job) guard(name string, text, from string, conditions ...string) string {
-	return j.Target.Guard(name, selectOne(text+" AS fault", from, conditions...))
+	return j.Target.Guard(name, SelectOne(text+" AS fault", from, conditions...))
 }
 
 // checks are the guards on the staged delta.
@@ -121,11 +121,11 @@ func (c Comparison) checks(delta string) []string {
 		name := fmt.Sprint("check_", i+1)
 		switch fault.Code {
 		case NullKey:
-			counted := inline(selectOne("SUM(s."+versionsColumn+") AS n", rows, fault.condition)) + " AS c"
+			counted := Subquery(SelectOne("SUM(s."+versionsColumn+") AS n", rows, fault.condition)) + " AS c"
 			text := FaultText(c.Target, NullKey, "the source has "+fault.problem+", in %s of the rows read", c.numberText("c.n"))
 			guards = append(guards, c.guard(name, text, counted, "c.n > 0"))
-		case TwinKeys:
-			text := FaultText(c.Target, TwinKeys, "the source keys %s are one key under the target's collation of "+c.looseKeyNames(), "s."+twinColumn)
+		case KeyCollision:
+			text := FaultText(c.Target, KeyCollision, "the source keys %s are one key under the target's collation of "+c.looseKeyNames(), "s."+twinColumn)
 			guards = append(guards, c.guard(name, text, rows, fault.condition))
 		default:
 			text := FaultText(c.Target, fault.Code, "the row with %s has "+fault.problem, c.keyText())
@@ -135,7 +135,7 @@ func (c Comparison) checks(delta string) []string {
 	if !c.Absent && !c.TargetTable.UniqueOn(c.KeyNames()) {
 		text := FaultText(c.Target, TargetDuplicate, "the target has several rows with %s", c.keyText())
 		keys := strings.Join(Each(c.Keys(), c.staged), ", ")
-		repeated := selectOne(keys, rows) + "\nGROUP BY " + keys + " HAVING COUNT(*) > 1"
+		repeated := SelectOne(keys, rows) + "\nGROUP BY " + keys + " HAVING COUNT(*) > 1"
 		guards = append(guards, c.guard("target_duplicate", text, Nest(repeated)+" AS s"))
 	}
 	return guards
@@ -145,6 +145,6 @@ func (c Comparison) checks(delta string) []string {
 func (j *Job) massDeleteGuard(removals string) string {
 	text := FaultText(j.Target, MassDelete, "this would remove %s rows, more than a quarter of the target", j.numberText("c.n"))
 	tooMany := fmt.Sprintf("CASE WHEN c.n <= %d THEN 0 WHEN c.n * %d > %s THEN 1 END = 1",
-		MassDeleteRows, MassDeleteShare, inline(j.CountTarget()))
+		MassDeleteRows, MassDeleteShare, Subquery(j.CountTarget()))
 	return j.guard("mass_delete", text, "(SELECT "+removals+" AS n) AS c", tooMany)
 }

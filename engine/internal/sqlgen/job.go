@@ -14,16 +14,6 @@ const (
 	pendingColumn  = "tidemark_pending"
 	versionsColumn = "tidemark_versions"
 	twinColumn     = "tidemark_twin"
-	// ActionColumn says what a run does to a row: one of the actions below.
-	ActionColumn = "tidemark_action"
-)
-
-// The actions.
-const (
-	Insert    = "insert"
-	Update    = "update"
-	Delete    = "delete"
-	Unchanged = "unchanged"
 )
 
 // Job is a table's configuration, resolved against both catalogs.
@@ -104,12 +94,12 @@ func (j *Job) TrustedKey() bool {
 // loosened reports whether the target takes for one key what the source takes for two.
 func (f Field) loosened() bool {
 	from, to := f.Origin, f.Target.Type
-	return to.Loose && (!from.Loose || from.Family != to.Family || from.Collation != to.Collation)
+	return to.CaseInsensitive && (!from.CaseInsensitive || from.Family != to.Family || from.Collation != to.Collation)
 }
 
 // updatable reports whether a run compares and rewrites the field. A key counts if it can be respelt.
 func (f Field) updatable() bool {
-	return !f.Target.Identity && (!f.Key || f.Target.Type.Loose && !f.Target.Distributes)
+	return !f.Target.Identity && (!f.Key || f.Target.Type.CaseInsensitive && !f.Target.Distributes)
 }
 
 // Plain reports whether rows can go into an empty target with no look at their values.
@@ -144,18 +134,6 @@ func (j *Job) sameKey() string {
 	return And(Each(j.Keys(), func(f Field) string { return j.stored(f) + " = " + j.converted(f) })...)
 }
 
-// mapped gives the target's type for one of the algorithm's own columns.
-func mapped(d Types, t schema.Type) schema.Type {
-	t, _ = d.Map(t)
-	return t
-}
-
-func integer(d Types) schema.Type { return mapped(d, schema.Type{Kind: schema.Int, Bits: 64}) }
-
-func varchar(d Types, length int) schema.Type {
-	return mapped(d, schema.Type{Kind: schema.Text, Length: length})
-}
-
 // StagedColumns describes fields as the columns of a staging table.
 func StagedColumns(fields []Field) []schema.Column {
 	columns := make([]schema.Column, len(fields))
@@ -172,9 +150,4 @@ func (j *Job) TargetColumns() []schema.Column {
 		columns[i] = f.Target
 	}
 	return columns
-}
-
-// FlagExpr reads a condition as the source's own true or false.
-func FlagExpr(d Syntax, condition string) string {
-	return "CASE WHEN " + condition + " THEN " + d.Bool(true) + " ELSE " + d.Bool(false) + " END"
 }

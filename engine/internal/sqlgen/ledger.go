@@ -44,14 +44,14 @@ var thisRun = And(ownRows, "run_id = "+RunID.SQL(), "token = "+Token.SQL())
 // Create makes the ledger's tables.
 func (l Ledger) Create() []string {
 	d := l.Dialect
-	number, long := integer(d), varchar(d, 0)
-	instant := mapped(d, schema.Type{Kind: schema.TimestampTZ, Scale: 3})
+	number, long := BigInt(d), Varchar(d, 0)
+	instant := Mapped(d, schema.Type{Kind: schema.TimestampTZ, Scale: 3})
 	required := func(name string, t schema.Type) schema.Column { return schema.Column{Name: name, Type: t} }
 	optional := func(name string, t schema.Type) schema.Column {
 		return schema.Column{Name: name, Type: t, Nullable: true}
 	}
-	mark := func(name string) schema.Column { return optional(name, varchar(d, 64)) }
-	owner := []schema.Column{required("table_name", varchar(d, 128)), required("target_table", varchar(d, 300))}
+	mark := func(name string) schema.Column { return optional(name, Varchar(d, 64)) }
+	owner := []schema.Column{required("table_name", Varchar(d, 128)), required("target_table", Varchar(d, 300))}
 
 	version, state, runs := l.Version, l.State, l.Runs
 	state.SchemaMissing, runs.SchemaMissing = false, false
@@ -62,26 +62,26 @@ func (l Ledger) Create() []string {
 		optional("held_by", long), mark("control_value"), required("target_had_rows", number),
 		optional("definition", long), required("revision", number), required("updated_at", instant))
 	runs.Columns = append(runs.Columns,
-		required("run_id", number), required("kind", varchar(d, 16)), required("status", varchar(d, 16)),
+		required("run_id", number), required("kind", Varchar(d, 16)), required("status", Varchar(d, 16)),
 		optional("actor", long), optional("reason", long), required("started_at", instant), optional("duration_ms", number),
 		optional("watermark_column", long), mark("window_from"), mark("window_to"), mark("watermark_before"), mark("watermark_after"))
 	for _, counter := range counters {
 		runs.Columns = append(runs.Columns, required(counter, number))
 	}
 	runs.Columns = append(runs.Columns,
-		optional("error_message", long), optional("warnings", long), optional("timings", long), required("token", varchar(d, 32)))
+		optional("error_message", long), optional("warnings", long), optional("timings", long), required("token", Varchar(d, 32)))
 
 	statements := d.CreateTable(version, []string{"version"})
 	statements = append(statements, d.CreateTable(state, []string{"table_name", "target_table"})...)
 	statements = append(statements, d.CreateTable(runs, []string{"table_name", "target_table", "run_id"})...)
-	stamp := selectOne(fmt.Sprint(FormatVersion), "", "NOT "+exists(l.name(version)))
+	stamp := SelectOne(fmt.Sprint(FormatVersion), "", "NOT "+Exists(l.name(version)))
 	return d.Serially(append(statements, InsertInto(l.name(version), []string{"version"}, "", stamp)))
 }
 
 var counters = []string{"rows_read", "rows_inserted", "rows_updated", "rows_deleted", "rows_unchanged"}
 
 // ReadVersion reads the format version alone, which every format keeps in the same place.
-func (l Ledger) ReadVersion() string { return selectOne("MAX(version)", l.name(l.Version)) }
+func (l Ledger) ReadVersion() string { return SelectOne("MAX(version)", l.name(l.Version)) }
 
 // The columns of ReadState.
 const (
@@ -106,7 +106,7 @@ const (
 func (l Ledger) ReadState(target schema.Table) string {
 	columns := []string{"0", "NULL"}
 	if target.Exists {
-		columns[StateTargetFilled] = flag(exists(l.name(target)))
+		columns[StateTargetFilled] = Flag(Exists(l.name(target)))
 	}
 	if l.Control != nil {
 		columns[StateControlValue] = l.ControlValue()
@@ -114,26 +114,26 @@ func (l Ledger) ReadState(target schema.Table) string {
 	if !l.Exists() {
 		return Select(columns, "")
 	}
-	otherTarget := selectOne("MAX(target_table)", l.name(l.State), "table_name = "+TableName.SQL(), "target_table <> "+TargetName.SQL())
-	columns = append(columns, inline(l.ReadVersion()), l.LastRunID(), inline(otherTarget), "revision", "watermark", "watermark_column",
+	otherTarget := SelectOne("MAX(target_table)", l.name(l.State), "table_name = "+TableName.SQL(), "target_table <> "+TargetName.SQL())
+	columns = append(columns, Subquery(l.ReadVersion()), l.LastRunID(), Subquery(otherTarget), "revision", "watermark", "watermark_column",
 		"resume_from", "held_watermark", "held_by", "control_value", "target_had_rows", "definition")
 	return Select(columns, "(SELECT 1 AS n) AS a\nLEFT JOIN "+l.name(l.State)+" ON "+ownRows)
 }
 
 // LastRunID is the number of the table's latest run, or zero.
 func (l Ledger) LastRunID() string {
-	return inline(selectOne("COALESCE(MAX(run_id), 0)", l.name(l.Runs), ownRows))
+	return Subquery(SelectOne("COALESCE(MAX(run_id), 0)", l.name(l.Runs), ownRows))
 }
 
 // Stored is a column of the table's state, or NULL.
 func (l Ledger) Stored(column string) string {
-	return inline(selectOne("MAX("+column+")", l.name(l.State), ownRows))
+	return Subquery(SelectOne("MAX("+column+")", l.name(l.State), ownRows))
 }
 
 // ControlValue is the table's watermark in the adopted control table as text, or NULL.
 func (l Ledger) ControlValue() string {
 	value := l.Dialect.AsText("MAX("+l.Dialect.Quote(l.Control.Watermark.Name)+")", l.Control.Watermark.Type)
-	return inline(selectOne(l.Dialect.Exact(value, varchar(l.Dialect, 0)), l.name(l.Control.Table), l.controlRow()))
+	return Subquery(SelectOne(l.Dialect.Exact(value, Varchar(l.Dialect, 0)), l.name(l.Control.Table), l.controlRow()))
 }
 
 func (l Ledger) controlRow() string {

@@ -91,7 +91,7 @@ func (j *Job) CreateLanding(x Extract) string {
 func (j *Job) Landing(x Extract) *Transfer {
 	fields := j.Noted(x)
 	into := db.Destination{Table: j.Target.Temp(LandingTemp), Columns: StagedColumns(fields)}
-	return &Transfer{Source: j.Source, Query: j.Source.Fresh(j.Query(x)), Fields: fields, Into: into}
+	return &Transfer{Source: j.Source, Query: j.Source.Recompile(j.Query(x)), Fields: fields, Into: into}
 }
 
 func (l Load) land() Step {
@@ -105,22 +105,22 @@ func (l Load) stage() []Step {
 	c := l.comparison()
 	query := c.delta()
 	if l.Everything {
-		query = selectOne("*", Nest(query)+" AS s", c.passes(RowFilter{Behind: true}))
+		query = SelectOne("*", Nest(query)+" AS s", c.passes(RowFilter{Behind: true}))
 	}
 	var statements []string
 	if l.Remote {
 		statements = l.Target.Prepare(LandingTemp, "")
 	}
-	statements = append(statements, l.Target.Fresh(InsertInto(l.delta(), Each(c.deltaFields(), l.quoted), "", query)))
+	statements = append(statements, l.Target.Recompile(InsertInto(l.delta(), Each(c.deltaFields(), l.quoted), "", query)))
 	if l.DeleteExtra {
 		keys := Select([]string{"s.*", "'delete'"}, Nest(c.extraKeys())+" AS s")
 		statements = append(statements, InsertInto(l.Target.Temp(extraTemp), ColumnNames(l.Target, l.extraColumns()), "", keys))
 	}
-	statements = append(statements, l.Target.Prepare(deltaTemp, only(l.SplitDelta, markColumn))...)
+	statements = append(statements, l.Target.Prepare(deltaTemp, If(l.SplitDelta, markColumn))...)
 
 	checks := c.checks(l.delta())
 	if _, marks := l.flagField(); !marks && !l.AllowMassDelete && !c.Absent && (l.RemoveWhen != "" || l.DeleteExtra) {
-		removals := inline(selectOne(l.Target.Count("*"), l.delta()+" AS s", ActionIs(Delete))) + only(l.DeleteExtra, " + "+l.countExtra())
+		removals := Subquery(SelectOne(l.Target.Count("*"), l.delta()+" AS s", ActionIs(Delete))) + If(l.DeleteExtra, " + "+l.countExtra())
 		checks = append(checks, l.massDeleteGuard(removals))
 	}
 	stage, check := step("Stage the delta", statements...), step("Check keys and values", checks...)
@@ -193,21 +193,21 @@ func (l Load) merge(rows string) Merge {
 }
 
 func (l Load) counts() string {
-	count := func(action string) string { return countIf(l.Target, ActionIs(action)) }
-	extra := only(l.DeleteExtra, " + "+l.countExtra())
-	exprs := [5]string{sum("s."+versionsColumn) + extra, count(Insert), count(Update), count(Delete) + extra, count(Unchanged)}
+	count := func(action string) string { return CountIf(l.Target, ActionIs(action)) }
+	extra := If(l.DeleteExtra, " + "+l.countExtra())
+	exprs := [5]string{Sum("s."+versionsColumn) + extra, count(Insert), count(Update), count(Delete) + extra, count(Unchanged)}
 	return countsOf(l.delta()+" AS s", exprs, l.rangeOfDelta())
 }
 
 func (l Load) record(counts string) Step {
-	state := []setting{{"target_had_rows", flag(exists(l.TargetName()))}}
+	state := []setting{{"target_had_rows", Flag(Exists(l.TargetName()))}}
 	title := "Record the counts"
 	if l.MovesWatermark {
 		title, state = "Advance the watermark", append(state, bind("definition", Definition))
 	}
 	statements := l.Ledger.record(l.MovesWatermark, state, counts)
 	if l.Ranged || l.SplitDelta {
-		statements = append(statements, l.Target.Hasten(Status.SQL()+" = 'running'")...)
+		statements = append(statements, l.Target.AsyncCommit(Status.SQL()+" = 'running'")...)
 	}
 	return step(title, statements...)
 }

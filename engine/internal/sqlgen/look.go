@@ -25,10 +25,10 @@ func ContainsPattern(text string) string {
 func (c Comparison) passes(f RowFilter) string {
 	action := Or(Each(f.Actions, ActionIs)...)
 	key := Or(Each(c.Keys(), func(f Field) string {
-		text := c.Target.Exact(c.Target.AsText(c.staged(f), f.Type), varchar(c.Target, 0))
+		text := c.Target.Exact(c.Target.AsText(c.staged(f), f.Type), Varchar(c.Target, 0))
 		return "LOWER(" + text + ") LIKE LOWER(" + Probe.SQL() + ") ESCAPE '!'"
 	})...)
-	return And(only(action == "", changes), action, only(f.Key, key), only(f.Behind, "s."+pendingColumn+" = 0"))
+	return And(If(action == "", IsChange), action, If(f.Key, key), If(f.Behind, "s."+pendingColumn+" = 0"))
 }
 
 // The columns of Tally. The count of each of Faults follows them.
@@ -48,8 +48,8 @@ const (
 
 // Tally counts the delta, in one row for each action.
 func (c Comparison) Tally(f RowFilter) string {
-	deleted := countIf(c.Target, c.deletedAtSource())
-	columns := []string{"s." + ActionColumn, c.Target.Count("*"), sum("s." + versionsColumn), countIf(c.Target, c.passes(f)), deleted, sum("s.tidemark_matched")}
+	deleted := CountIf(c.Target, c.deletedAtSource())
+	columns := []string{"s." + ActionColumn, c.Target.Count("*"), Sum("s." + versionsColumn), CountIf(c.Target, c.passes(f)), deleted, Sum("s.tidemark_matched")}
 	if c.Marked {
 		oldest, newest := "MIN(s."+markColumn+")", "MAX(s."+markColumn+")"
 		number := c.Target.Scale(c.Mark.Type).Number
@@ -58,11 +58,11 @@ func (c Comparison) Tally(f RowFilter) string {
 		columns = append(columns, "NULL", "NULL", "NULL", "NULL")
 	}
 	for _, fault := range c.Faults() {
-		columns = append(columns, countIf(c.Target, fault.condition))
+		columns = append(columns, CountIf(c.Target, fault.condition))
 	}
 	matched := "0"
 	if !c.Absent {
-		matched = flag(And(c.matched(), c.liveTarget()))
+		matched = Flag(And(c.matched(), c.liveTarget()))
 	}
 	return Select(columns, Nest(c.delta(matched+" AS tidemark_matched"))+" AS s") + "\nGROUP BY s." + ActionColumn
 }
@@ -71,7 +71,7 @@ func (c Comparison) Tally(f RowFilter) string {
 func (c Comparison) Histogram(origin, width float64) string {
 	number := c.Target.Scale(c.Mark.Type).Number("s." + markColumn)
 	bucket := fmt.Sprintf("FLOOR((%s - (%.17e)) / %.17e) AS bucket", number, origin, width)
-	buckets := selectOne(bucket, Nest(c.delta())+" AS s", changes, "s."+markColumn+" IS NOT NULL")
+	buckets := SelectOne(bucket, Nest(c.delta())+" AS s", IsChange, "s."+markColumn+" IS NOT NULL")
 	return Select([]string{"bucket", c.Target.Count("*")}, Nest(buckets)+" AS b") + "\nGROUP BY bucket"
 }
 
@@ -105,11 +105,11 @@ func (c Comparison) Rows(f RowFilter) string {
 	if c.Everything {
 		pending = "s." + pendingColumn
 	}
-	columns := []string{"s." + ActionColumn, "s.tidemark_changed", pending, flag(c.deletedAtSource())}
+	columns := []string{"s." + ActionColumn, "s.tidemark_changed", pending, Flag(c.deletedAtSource())}
 	columns = append(append(columns, Each(fields, c.staged)...), old...)
 	// Sorted by the bare column, a window with undated rows is read by walking the whole index.
-	undatedLast := only(c.Marked && c.Lower && c.Undated, flag("s."+markColumn+" IS NULL"))
-	order := present(append([]string{undatedLast, only(c.Marked, "s."+markColumn)}, Each(c.Keys(), c.staged)...))
+	undatedLast := If(c.Marked && c.Lower && c.Undated, Flag("s."+markColumn+" IS NULL"))
+	order := NonEmpty(append([]string{undatedLast, If(c.Marked, "s."+markColumn)}, Each(c.Keys(), c.staged)...))
 	return Select(columns, Nest(c.delta(more...))+" AS s", c.passes(f)) + "\nORDER BY " + strings.Join(order, ", ")
 }
 
@@ -118,12 +118,12 @@ func (c Comparison) Delta() string { return c.delta() }
 
 // CountExtra counts the target's keys that are nowhere in the feed.
 func (c Comparison) CountExtra() string {
-	return selectOne(c.Target.Count("*"), Nest(c.extraKeys())+" AS s")
+	return SelectOne(c.Target.Count("*"), Nest(c.extraKeys())+" AS s")
 }
 
 // Extra lists the target's keys that are nowhere in the feed.
 func (c Comparison) Extra() string {
-	return selectOne("*", Nest(c.extraKeys())+" AS s") + "\nORDER BY " + strings.Join(Each(c.Keys(), c.staged), ", ")
+	return SelectOne("*", Nest(c.extraKeys())+" AS s") + "\nORDER BY " + strings.Join(Each(c.Keys(), c.staged), ", ")
 }
 
 // InlineFeed is a feed of so many rows of parameters, numbered by InlineParam row after row. It
@@ -145,5 +145,5 @@ func (j *Job) InlineFeed(x Extract, rows int) string {
 // ByKey is an extract's query with the rows of each key together.
 func (j *Job) ByKey(x Extract) string {
 	keys := Each(j.Keys(), func(f Field) string { return j.Source.Quote(f.Name) })
-	return selectOne("*", Nest(j.Query(x))+" AS a") + "\nORDER BY " + strings.Join(keys, ", ")
+	return SelectOne("*", Nest(j.Query(x))+" AS a") + "\nORDER BY " + strings.Join(keys, ", ")
 }

@@ -7,6 +7,23 @@ import (
 	"tidemark/engine/internal/schema"
 )
 
+// ActionColumn labels a staged row with what a run does to it.
+const ActionColumn = "tidemark_action"
+
+// The actions.
+const (
+	Insert    = "insert"
+	Update    = "update"
+	Delete    = "delete"
+	Unchanged = "unchanged"
+)
+
+// ActionIs tests the action of a staged row.
+func ActionIs(action string) string { return "s." + ActionColumn + " = '" + action + "'" }
+
+// IsChange holds for the staged rows that a run writes.
+const IsChange = "s." + ActionColumn + " <> 'unchanged'"
+
 // Merge is the change that staged rows, named s, make to the target, named t.
 type Merge struct {
 	Target schema.Table
@@ -74,13 +91,13 @@ func (m Merge) Deleted() string { return And(ActionIs(Delete), m.Filter) }
 
 // Updated picks the staged rows that are rewritten.
 func (m Merge) Updated() string {
-	return And(Or(ActionIs(Update), only(!m.Removes, ActionIs(Delete))), m.Filter)
+	return And(Or(ActionIs(Update), If(!m.Removes, ActionIs(Delete))), m.Filter)
 }
 
 // Statement spells a MERGE. hint follows the table's name, unmatched is the dialect's words for
 // a row that the target lacks, and override goes before VALUES.
 func (m Merge) Statement(hint, unmatched, override string) string {
-	rows, matched := inline(selectOne("*", m.Rows+" AS s", changes, m.Filter)), "WHEN MATCHED THEN\n"
+	rows, matched := Subquery(SelectOne("*", m.Rows+" AS s", IsChange, m.Filter)), "WHEN MATCHED THEN\n"
 	if m.Differs != "" {
 		rows, matched = m.Rows, "WHEN MATCHED AND "+Nest(m.Differs)+" THEN\n"
 	}
@@ -88,20 +105,20 @@ func (m Merge) Statement(hint, unmatched, override string) string {
 		"MERGE INTO " + m.Table + hint + " AS t",
 		"USING " + rows + " AS s",
 		"  ON " + m.On(),
-		only(m.Removes, "WHEN MATCHED AND "+ActionIs(Delete)+" THEN\n  DELETE"),
-		only(len(m.Update) > 0, matched+Indent("UPDATE "+m.Set())),
+		If(m.Removes, "WHEN MATCHED AND "+ActionIs(Delete)+" THEN\n  DELETE"),
+		If(len(m.Update) > 0, matched+Indent("UPDATE "+m.Set())),
 	}
 	if len(m.Insert) > 0 {
 		lines = append(lines,
-			"WHEN "+unmatched+only(m.Removes, " AND NOT "+ActionIs(Delete))+" THEN",
+			"WHEN "+unmatched+If(m.Removes, " AND NOT "+ActionIs(Delete))+" THEN",
 			Indent("INSERT ("+List(Names(m.Insert))+")"+override+"\nVALUES ("+List(Values(m.Insert))+")"))
 	}
-	return strings.Join(present(lines), "\n")
+	return strings.Join(NonEmpty(lines), "\n")
 }
 
 // Separately spells the merge as a dialect's own DELETE and UPDATE, and an INSERT.
 func (m Merge) Separately(d Dialect, remove, update string) []string {
-	statements := present([]string{only(m.Removes, remove), only(len(m.Update) > 0, update)})
+	statements := NonEmpty([]string{If(m.Removes, remove), If(len(m.Update) > 0, update)})
 	if len(m.Insert) == 0 {
 		return statements
 	}
@@ -110,7 +127,7 @@ func (m Merge) Separately(d Dialect, remove, update string) []string {
 
 // UpdateFrom is the UPDATE that PostgreSQL and SQLite share; verb is its first words.
 func (m Merge) UpdateFrom(verb string) string {
-	return verb + " " + m.Table + " AS t\n" + m.Set() + "\nFROM " + m.Rows + " AS s" + where(m.On(), m.Updated())
+	return verb + " " + m.Table + " AS t\n" + m.Set() + "\nFROM " + m.Rows + " AS s" + Where(m.On(), m.Updated())
 }
 
 func (j *Job) assign(fields []Field) []Assignment {

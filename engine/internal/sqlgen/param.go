@@ -86,7 +86,7 @@ type Value struct {
 // Text is a text value.
 func Text(text string) Value { return Value{cell: text} }
 
-// Moment is a date or time, for a parameter that is only read through Types.Bound.
+// Moment is a date or time, for a parameter that is only read through Source.Bound.
 func Moment(text string) Value { return Value{cell: db.Moment(text)} }
 
 // Optional is a text value, or NULL for empty text.

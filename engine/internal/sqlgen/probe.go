@@ -23,14 +23,14 @@ func (j *Job) Survey(w Window, indexed bool) string {
 		if j.settled() != "" {
 			newest = "MAX(CASE WHEN " + j.settled() + " THEN " + j.storedMark() + " END)"
 		}
-		return j.ask(append(count, countIf(d, j.undated()), countIf(d, future), greatest, newest), j.within(w))
+		return j.ask(append(count, CountIf(d, j.undated()), CountIf(d, future), greatest, newest), j.within(w))
 	}
 	// The index alone answers each count, which it could not for an OR of two. The future rows are
 	// not tested against the lower bound: of two bounds on one side, a server may seek by the wider.
 	rows, undated := Nest(j.ask(count, j.bounded(w))), "0"
 	if w.Undated {
 		undated = Nest(j.ask(count, j.undated()))
-		rows += only(j.bounded(w) != "", " + "+undated)
+		rows += If(j.bounded(w) != "", " + "+undated)
 	}
 	later := Nest(j.ask(count, future, j.bounded(Window{Upper: w.Upper})))
 	return Select([]string{rows, undated, later, Nest(j.greatest(j.bounded(w))), Nest(j.Newest(w))}, "")
@@ -42,7 +42,7 @@ func (j *Job) Newest(w Window) string { return j.greatest(j.bounded(w), j.settle
 // greatest converts outside the aggregate, which an index can then answer.
 func (j *Job) greatest(conditions ...string) string {
 	value := "MAX(" + j.Mark.Expr + ")"
-	if !j.Mark.Origin.Spelled {
+	if !j.Mark.Origin.TextDate {
 		value = j.scale().Sortable(value)
 	}
 	return j.ask([]string{value}, conditions...)
@@ -57,7 +57,7 @@ func (j *Job) settled() string {
 
 // storedMark is the watermark column in the order of its index.
 func (j *Job) storedMark() string {
-	if j.Mark.Origin.Spelled {
+	if j.Mark.Origin.TextDate {
 		return j.Mark.Expr
 	}
 	return j.scale().Sortable(j.Mark.Expr)
@@ -88,25 +88,25 @@ func (j *Job) first(column string, conditions ...string) string {
 }
 
 // Sample reads one value of an expression that is not NULL, to learn its type from.
-func Sample(d Syntax, table schema.Name, expr string) string {
-	return d.Page(selectOne(expr, table.Quoted(d.Quote), expr+" IS NOT NULL"), 0, 1)
+func Sample(d Source, table schema.Name, expr string) string {
+	return d.Page(SelectOne(expr, table.Quoted(d.Quote), expr+" IS NOT NULL"), 0, 1)
 }
 
 // CountUpTo counts the window's rows, but stops at limit.
 func (j *Job) CountUpTo(w Window, limit int) string {
-	return selectOne("COUNT(*)", Nest(j.Source.Page(j.ask([]string{"1 AS n"}, j.within(w)), 0, limit))+" AS a")
+	return SelectOne("COUNT(*)", Nest(j.Source.Page(j.ask([]string{"1 AS n"}, j.within(w)), 0, limit))+" AS a")
 }
 
 // CountBetween counts the dated rows of a window.
 func (j *Job) CountBetween(lowerOperator string, w Window) string {
 	return j.ask([]string{j.Source.Count("*")},
-		only(w.Lower, j.markIs(lowerOperator, Lower)), j.bounded(Window{Upper: w.Upper}), "NOT ("+j.undated()+")")
+		If(w.Lower, j.markIs(lowerOperator, Lower)), j.bounded(Window{Upper: w.Upper}), "NOT ("+j.undated()+")")
 }
 
 // NextCut walks the index from RangeFrom to the end of a range of so many rows.
 func (j *Job) NextCut(w Window, first bool, rows int) string {
-	after := j.Mark.Expr + " >" + only(first, "=") + " " + j.bound(RangeFrom)
-	query := j.ask([]string{j.storedMark()}, after, only(w.Upper != "", j.Mark.Expr+" <= "+j.bound(RangeTo)))
+	after := j.Mark.Expr + " >" + If(first, "=") + " " + j.bound(RangeFrom)
+	query := j.ask([]string{j.storedMark()}, after, If(w.Upper != "", j.Mark.Expr+" <= "+j.bound(RangeTo)))
 	return j.Source.Page(query+"\nORDER BY "+j.Mark.Expr, rows-1, 1)
 }
 
@@ -114,7 +114,7 @@ func (j *Job) NextCut(w Window, first bool, rows int) string {
 func (j *Job) Cuts(w Window, rows int) string {
 	mark := j.scale().Sortable(j.Mark.Expr)
 	numbered := j.ask([]string{mark + " AS mark", "ROW_NUMBER() OVER (ORDER BY " + mark + ") AS n"}, j.bounded(w), mark+" IS NOT NULL")
-	return selectOne("mark", Nest(numbered)+" AS a", fmt.Sprintf("n %% %d = 0", rows)) + "\nORDER BY n"
+	return SelectOne("mark", Nest(numbered)+" AS a", fmt.Sprintf("n %% %d = 0", rows)) + "\nORDER BY n"
 }
 
 // CountNullKeys counts the source's rows that have NULL in a key column.
@@ -134,8 +134,8 @@ func (j *Job) CountRepeatedTargetKeys() string {
 }
 
 func countRepeated(d Syntax, keys []string, from string) string {
-	groups := selectOne("1 AS n", from) + "\nGROUP BY " + strings.Join(keys, ", ") + " HAVING COUNT(*) > 1"
-	return selectOne(d.Count("*"), Nest(groups)+" AS g")
+	groups := SelectOne("1 AS n", from) + "\nGROUP BY " + strings.Join(keys, ", ") + " HAVING COUNT(*) > 1"
+	return SelectOne(d.Count("*"), Nest(groups)+" AS g")
 }
 
 // LargestTie finds the watermark that most rows share, and their count.
@@ -148,21 +148,21 @@ func (j *Job) LargestTie() string {
 func (j *Job) FilteredRow() string {
 	columns := Each(j.KeysFirst(), func(f Field) string { return f.Expr })
 	key := keyEquals(j.Source, j.Keys(), func(f Field) (string, schema.Type) { return f.Expr, f.Origin })
-	order := "\nORDER BY " + flag(j.undated()) + ", " + j.scale().Sortable(j.Mark.Expr) + " DESC"
+	order := "\nORDER BY " + Flag(j.undated()) + ", " + j.scale().Sortable(j.Mark.Expr) + " DESC"
 	return j.Source.Page(Select(columns, j.SourceName(), key)+order, 0, 1)
 }
 
 // TargetRow reads the target's row with the given key, and then whether it is not marked as deleted.
 func (j *Job) TargetRow() string {
 	key := keyEquals(j.Target, j.Keys(), func(f Field) (string, schema.Type) { return j.stored(f), f.Target.Type })
-	columns := append(Each(j.KeysFirst(), j.stored), flag(And("1 = 1", j.liveTarget())))
+	columns := append(Each(j.KeysFirst(), j.stored), Flag(And("1 = 1", j.liveTarget())))
 	return j.Target.Page(Select(columns, j.TargetName()+" AS t", key), 0, 1)
 }
 
 // CountTarget counts the target's rows.
-func (j *Job) CountTarget() string { return selectOne(j.Target.Count("*"), j.TargetName()) }
+func (j *Job) CountTarget() string { return SelectOne(j.Target.Count("*"), j.TargetName()) }
 
 // CountLiveTarget counts the target's rows that are not marked as deleted.
 func (j *Job) CountLiveTarget() string {
-	return selectOne(j.Target.Count("*"), j.TargetName()+" AS t", j.liveTarget())
+	return SelectOne(j.Target.Count("*"), j.TargetName()+" AS t", j.liveTarget())
 }

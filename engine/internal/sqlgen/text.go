@@ -63,23 +63,24 @@ func QuoteWith(opening, text, closing string) string {
 func Cast(expr, nativeType string) string { return "CAST(" + expr + " AS " + nativeType + ")" }
 
 // And joins the conditions that are not empty.
-func And(conditions ...string) string { return strings.Join(present(conditions), " AND ") }
+func And(conditions ...string) string { return strings.Join(NonEmpty(conditions), " AND ") }
 
 // Or joins the conditions that are not empty, in parentheses if there are several.
 func Or(conditions ...string) string {
-	conditions = present(conditions)
+	conditions = NonEmpty(conditions)
 	if len(conditions) < 2 {
 		return strings.Join(conditions, "")
 	}
 	return "(" + strings.Join(conditions, " OR ") + ")"
 }
 
-func present(fragments []string) []string {
+// NonEmpty drops the empty fragments.
+func NonEmpty(fragments []string) []string {
 	return slices.DeleteFunc(slices.Clone(fragments), func(f string) bool { return f == "" })
 }
 
-// only returns the fragment if it is wanted, and otherwise nothing.
-func only(wanted bool, fragment string) string {
+// If returns the fragment if it is wanted, and otherwise nothing.
+func If(wanted bool, fragment string) string {
 	if wanted {
 		return fragment
 	}
@@ -88,34 +89,43 @@ func only(wanted bool, fragment string) string {
 
 // Select spells a query; empty columns and conditions are left out.
 func Select(columns []string, from string, conditions ...string) string {
-	return "SELECT " + List(present(columns)) + only(from != "", "\nFROM "+from) + where(conditions...)
+	return "SELECT " + List(NonEmpty(columns)) + If(from != "", "\nFROM "+from) + Where(conditions...)
 }
 
-func selectOne(column, from string, conditions ...string) string {
+// SelectOne is Select for one column.
+func SelectOne(column, from string, conditions ...string) string {
 	return Select([]string{column}, from, conditions...)
 }
 
-func where(conditions ...string) string {
-	conditions = present(conditions)
-	return only(len(conditions) > 0, "\nWHERE "+strings.Join(conditions, "\n  AND "))
+// Where spells a WHERE clause on a new line, or nothing if every condition is empty.
+func Where(conditions ...string) string {
+	conditions = NonEmpty(conditions)
+	return If(len(conditions) > 0, "\nWHERE "+strings.Join(conditions, "\n  AND "))
 }
 
-// inline parenthesises a short query on one line.
-func inline(query string) string {
+// Subquery parenthesises a short query on one line.
+func Subquery(query string) string {
 	return "(" + strings.NewReplacer("\n  ", " ", "\n", " ").Replace(query) + ")"
 }
 
-func exists(from string, conditions ...string) string {
-	return "EXISTS " + inline(selectOne("1", from, conditions...))
+// Exists holds where a table has a row that meets the conditions.
+func Exists(from string, conditions ...string) string {
+	return "EXISTS " + Subquery(SelectOne("1", from, conditions...))
 }
 
-// flag turns a condition into 1 or 0.
-func flag(condition string) string { return fmt.Sprintf("CASE WHEN %s THEN 1 ELSE 0 END", condition) }
+// Flag turns a condition into 1 or 0.
+func Flag(condition string) string { return fmt.Sprintf("CASE WHEN %s THEN 1 ELSE 0 END", condition) }
 
-// sum adds up without overflowing, and gives zero for no rows.
-func sum(expr string) string { return "COALESCE(SUM(" + Cast(expr, "bigint") + "), 0)" }
+// BoolOf turns a condition into the database's own true or false.
+func BoolOf(d Syntax, condition string) string {
+	return "CASE WHEN " + condition + " THEN " + d.Bool(true) + " ELSE " + d.Bool(false) + " END"
+}
 
-func countIf(d Syntax, condition string) string {
+// Sum adds up without overflowing, and gives zero for no rows.
+func Sum(expr string) string { return "COALESCE(SUM(" + Cast(expr, "bigint") + "), 0)" }
+
+// CountIf is the aggregate that counts the rows for which a condition holds.
+func CountIf(d Syntax, condition string) string {
 	return d.Count("CASE WHEN " + condition + " THEN 1 END")
 }
 
@@ -126,7 +136,12 @@ func InsertInto(table string, columns []string, clause, query string) string {
 
 // Limit spells Syntax.Page with LIMIT and OFFSET.
 func Limit(query string, offset, limit int) string {
-	return fmt.Sprintf("%s\nLIMIT %d", query, limit) + only(offset > 0, fmt.Sprintf(" OFFSET %d", offset))
+	return fmt.Sprintf("%s\nLIMIT %d", query, limit) + If(offset > 0, fmt.Sprintf(" OFFSET %d", offset))
+}
+
+// Comment turns text into SQL comments, one for each line.
+func Comment(text string) string {
+	return "-- " + strings.NewReplacer("\r", " ", "\n", "\n-- ").Replace(text)
 }
 
 // Terminated joins statements into a script.

@@ -13,20 +13,20 @@ import (
 func (j *Job) In(d Dialect) *Job {
 	moved := *j
 	moved.Target, moved.TargetTable, moved.Fields = d, TableIn(d, j.TargetTable), slices.Clone(j.Fields)
-	moved.Mark.Type = mapped(d, j.Mark.Type)
+	moved.Mark.Type = Mapped(d, j.Mark.Type)
 	if !j.Remote {
 		moved.Source, moved.SourceTable, moved.Mark = d, TableIn(d, j.SourceTable), readIn(d, moved.Mark)
 	}
 	for i, f := range moved.Fields {
-		if f.Column != "" && f.Column == j.Mark.Column && j.Mark.Origin.Spelled {
+		if f.Column != "" && f.Column == j.Mark.Column && j.Mark.Origin.TextDate {
 			f.Origin, f.Type, f.Target.Type = j.Mark.Origin, j.Mark.Origin, j.Mark.Origin
 		}
-		f.Type, f.Target.Type = mapped(d, f.Type), mapped(d, f.Target.Type)
+		f.Type, f.Target.Type = Mapped(d, f.Type), Mapped(d, f.Target.Type)
 		if f.Key {
 			f.Target.Type = d.KeyType(f.Target.Type, len(j.Keys()), false)
 			f.Type = f.Target.Type
 		}
-		if f.Lossy = f.Lossy && d.Misfit("s", f.Type, f.Target.Type) != ""; !j.Remote {
+		if f.Lossy = f.Lossy && d.Overflow("s", f.Type, f.Target.Type) != ""; !j.Remote {
 			f = readIn(d, f)
 			f.Origin = f.Type
 		}
@@ -39,12 +39,12 @@ func (j *Job) In(d Dialect) *Job {
 }
 
 func readIn(d Dialect, f Field) Field {
-	f.Origin = mapped(d, f.Origin)
+	f.Origin = Mapped(d, f.Origin)
 	switch {
 	case f.Column != "":
 		f.Expr = d.Quote(f.Column)
 	case f.Flag != "":
-		f.Expr = FlagExpr(d, f.Flag)
+		f.Expr = BoolOf(d, f.Flag)
 	}
 	return f
 }
@@ -56,7 +56,7 @@ func TableIn(d Dialect, t schema.Table) schema.Table {
 	}
 	t.Columns, t.Hashed = slices.Clone(t.Columns), true
 	for i, column := range t.Columns {
-		t.Columns[i].Type = mapped(d, column.Type)
+		t.Columns[i].Type = Mapped(d, column.Type)
 	}
 	return t
 }
@@ -67,7 +67,7 @@ func (l Ledger) In(d Dialect) Ledger {
 	l.Version, l.State, l.Runs = TableIn(d, l.Version), TableIn(d, l.State), TableIn(d, l.Runs)
 	if l.Control != nil {
 		control := *l.Control
-		control.Table, control.Watermark.Type = TableIn(d, control.Table), mapped(d, control.Watermark.Type)
+		control.Table, control.Watermark.Type = TableIn(d, control.Table), Mapped(d, control.Watermark.Type)
 		l.Control = &control
 	}
 	return l
@@ -80,7 +80,7 @@ func (j *Job) AtSource() (*Job, bool) {
 	local.Target, local.Remote, local.Fields = j.Source, false, slices.Clone(j.Fields)
 	local.TargetTable.Exists = false
 	if local.Mark.Type = j.Mark.Origin; !j.Mark.Origin.Kind.Dated() {
-		local.Mark.Type = integer(j.Source)
+		local.Mark.Type = BigInt(j.Source)
 	}
 	for i, f := range j.Fields {
 		if f.Lossy || f.Key && f.loosened() {

@@ -90,7 +90,7 @@ func approximate(t schema.Type, cell any) any {
 	if !ok {
 		return nil
 	}
-	if t.Spelled {
+	if t.TextDate {
 		axis := watermark.Axis{Type: t}
 		value, _ := axis.Parse(db.Text(cell))
 		return axis.Text(value)

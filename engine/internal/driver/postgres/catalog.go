@@ -27,7 +27,7 @@ var tablesQuery = `SELECT
   c.relname, c.relkind = 'v', GREATEST(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)),
   c.relrowsecurity OR c.relhasrules OR c.relhastriggers AND EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
   (SELECT json_agg(json_build_object('name', a.attname, 'nullable', NOT a.attnotnull, 'identity', a.attidentity = 'a',
-      'generated', a.attgenerated <> '', 'loose', NOT l.collisdeterministic,
+      'generated', a.attgenerated <> '', 'caseinsensitive', NOT l.collisdeterministic,
       'collation', CASE WHEN a.attcollation <> b.typcollation THEN a.attcollation::regcollation::text END,
       'type', ` + typeJSON("CASE WHEN t.typtype = 'd' THEN t.typtypmod ELSE a.atttypmod END") + `) ORDER BY a.attnum)
     FROM pg_attribute a
@@ -57,9 +57,9 @@ type wantedTable struct {
 }
 
 type catalogColumn struct {
-	Name, Collation                      string
-	Nullable, Identity, Generated, Loose bool
-	Type                                 catalogType
+	Name, Collation                                string
+	Nullable, Identity, Generated, CaseInsensitive bool
+	Type                                           catalogType
 }
 
 func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table, error) {
@@ -92,7 +92,7 @@ func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table
 func describeTable(name schema.Name, row db.Row) (schema.Table, error) {
 	table := schema.Table{
 		Name:   schema.Name{Schema: cmp.Or(row.Text(0), name.Schema, "public"), Table: cmp.Or(row.Text(1), name.Table)},
-		Exists: row[1] != nil, SchemaMissing: row[0] == nil, View: row.Bool(2), Rows: row.Int(3), Triggers: row.Bool(4), Metered: row.Bool(7),
+		Exists: row[1] != nil, SchemaMissing: row[0] == nil, View: row.Bool(2), Rows: row.Int(3), Triggers: row.Bool(4), RowCounters: row.Bool(7),
 	}
 	var columns []catalogColumn
 	if err := json.Unmarshal([]byte(cmp.Or(row.Text(5), "[]")), &columns); err != nil {
@@ -100,7 +100,7 @@ func describeTable(name schema.Name, row db.Row) (schema.Table, error) {
 	}
 	for _, column := range columns {
 		t := column.Type.describe()
-		t.Collation, t.Loose = column.Collation, t.Loose || column.Loose
+		t.Collation, t.CaseInsensitive = column.Collation, t.CaseInsensitive || column.CaseInsensitive
 		table.Columns = append(table.Columns, schema.Column{
 			Name: column.Name, Type: t, Nullable: column.Nullable, Identity: column.Identity, Generated: column.Generated,
 		})

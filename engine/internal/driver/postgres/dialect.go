@@ -53,7 +53,7 @@ func (dialect) Lookup(table, on string, seek bool) string {
 	return "LEFT JOIN " + table + " AS t ON " + on
 }
 
-func (dialect) Fresh(statement string) string { return statement }
+func (dialect) Recompile(statement string) string { return statement }
 
 func (dialect) Now() string { return "clock_timestamp()" }
 
@@ -91,7 +91,7 @@ func (dialect) Begin() string { return "BEGIN" }
 
 func (dialect) Commit() string { return "COMMIT" }
 
-func (dialect) Hasten(condition string) []string {
+func (dialect) AsyncCommit(condition string) []string {
 	return []string{"SELECT set_config('synchronous_commit', 'off', TRUE) WHERE " + condition}
 }
 
@@ -142,9 +142,9 @@ func (d dialect) Append(table string, columns []schema.Column, query string) []s
 	return []string{sqlgen.InsertInto(table, sqlgen.ColumnNames(d, columns), overriding(columns), query)}
 }
 
-// Meter implements sqlgen.Meter, since MERGE has no RETURNING before version 17. The counters may
+// RowCounters implements sqlgen.RowCounters, since MERGE has no RETURNING before version 17. The counters may
 // still include the session's earlier transactions, so it notes where they start.
-func (d dialect) Meter(table string) (start, inserted, updated string) {
+func (d dialect) RowCounters(table string) (start, inserted, updated string) {
 	var notes []string
 	count := func(action string) string {
 		total := fmt.Sprintf("pg_stat_get_xact_tuples_%s(%s::regclass)", action, d.Literal(table))

@@ -25,7 +25,7 @@ func (c catalogType) describe() schema.Type {
 	t := schema.Type{Family: schema.Postgres, Native: c.Native, Base: c.Name, Local: c.Local}
 	if c.Local {
 		if c.Textual {
-			t.Kind, t.Loose = schema.Text, c.Name == "citext"
+			t.Kind, t.CaseInsensitive = schema.Text, c.Name == "citext"
 		}
 		return t
 	}
@@ -33,7 +33,7 @@ func (c catalogType) describe() schema.Type {
 	modifier := c.Modifier - headerBytes
 	switch {
 	case t.Kind == schema.Text:
-		t.Length, t.Loose = max(0, modifier), c.Name == "bpchar"
+		t.Length, t.CaseInsensitive = max(0, modifier), c.Name == "bpchar"
 	case t.Kind == schema.Decimal && modifier >= 0:
 		// The scale is a signed number of eleven bits.
 		t.Precision, t.Scale = modifier>>16, (modifier&0x7ff^0x400)-0x400
@@ -86,7 +86,7 @@ func named(name, native string) schema.Type {
 	return catalogType{Name: name, Native: native, Modifier: -1}.describe()
 }
 
-// Map implements sqlgen.Types.
+// Map implements sqlgen.Source.
 func (dialect) Map(t schema.Type) (schema.Type, bool) {
 	if t.Family == schema.Postgres {
 		return t, true
@@ -148,17 +148,17 @@ func scaled(name, word, zone string, scale int) schema.Type {
 	return catalogType{Name: name, Native: fmt.Sprintf("%s(%d) %s time zone", word, scale, zone), Modifier: scale}.describe()
 }
 
-// KeyType implements sqlgen.Types.
+// KeyType implements sqlgen.Definitions.
 func (dialect) KeyType(t schema.Type, _ int, _ bool) schema.Type { return t }
 
-// Landing implements sqlgen.Types.
+// Landing implements sqlgen.Definitions.
 func (dialect) Landing(t schema.Type) schema.Type { return t }
 
-// Portable implements sqlgen.Types. It drops the collation, which another database may not have.
+// Portable implements sqlgen.Source. It drops the collation, which another database may not have.
 func (d dialect) Portable(expr string, t schema.Type) (string, schema.Type) {
 	if t.Local && t.Kind == schema.Text {
 		return d.AsText(expr, t), named("text", "text")
 	}
-	t.Collation, t.Loose = "", t.Base == "bpchar"
+	t.Collation, t.CaseInsensitive = "", t.Base == "bpchar"
 	return expr, t
 }

@@ -10,7 +10,7 @@ import (
 
 func plainText(t schema.Type) bool { return t.Base == "text" || t.Base == "varchar" }
 
-// Bound implements sqlgen.Types. It leaves out lengths and precisions, to which a cast would cut.
+// Bound implements sqlgen.Source. It leaves out lengths and precisions, to which a cast would cut.
 func (dialect) Bound(placeholder string, t schema.Type) string {
 	switch {
 	case t.Kind == schema.Int:
@@ -24,8 +24,8 @@ func (dialect) Bound(placeholder string, t schema.Type) string {
 	}
 }
 
-// Convert implements sqlgen.Types. Numbers and text are left as wide as they come, so that a value
-// that is too large reaches Misfit, which can name its row.
+// Convert implements sqlgen.Comparing. Numbers and text are left as wide as they come, so that a value
+// that is too large reaches Overflow, which can name its row.
 func (d dialect) Convert(expr string, from, to schema.Type) string {
 	switch {
 	case from.Native == to.Native, from.Kind.Exact() && to.Kind.Exact(), plainText(from) && plainText(to):
@@ -45,8 +45,8 @@ func (d dialect) Convert(expr string, from, to schema.Type) string {
 	return expr
 }
 
-// Misfit implements sqlgen.Types.
-func (d dialect) Misfit(expr string, from, to schema.Type) string {
+// Overflow implements sqlgen.Comparing.
+func (d dialect) Overflow(expr string, from, to schema.Type) string {
 	if !schema.Narrows(from, to) {
 		return ""
 	}
@@ -73,12 +73,12 @@ func (d dialect) Misfit(expr string, from, to schema.Type) string {
 	}
 }
 
-// Differs implements sqlgen.Types.
+// Differs implements sqlgen.Comparing.
 func (d dialect) Differs(a, b string, t schema.Type) string {
 	return d.Exact(a, t) + " IS DISTINCT FROM " + d.Exact(b, t)
 }
 
-// Exact implements sqlgen.Types. Many types have no equality (json), or one that overlooks a change
+// Exact implements sqlgen.Comparing. Many types have no equality (json), or one that overlooks a change
 // (1.0 and 1.00, a day and 24 hours); those compare as text.
 func (d dialect) Exact(expr string, t schema.Type) string {
 	switch {
@@ -90,7 +90,7 @@ func (d dialect) Exact(expr string, t schema.Type) string {
 	}
 }
 
-// AsText implements sqlgen.Types.
+// AsText implements sqlgen.Source.
 func (dialect) AsText(expr string, t schema.Type) string {
 	if plainText(t) {
 		return expr
@@ -98,7 +98,7 @@ func (dialect) AsText(expr string, t schema.Type) string {
 	return sqlgen.Cast(expr, "text")
 }
 
-// Scale implements sqlgen.Types.
+// Scale implements sqlgen.Source.
 func (dialect) Scale(t schema.Type) sqlgen.Scale {
 	switch {
 	case t.Kind.Dated():

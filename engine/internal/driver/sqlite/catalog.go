@@ -54,7 +54,7 @@ FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name = ?1 COLLATE NO
 		// A view has no such metadata, and keeps the default.
 		_, collation, _, _, _, err := c.session.TableColumnMetadata("main", table.Name.Table, column.Name)
 		if err == nil && !strings.EqualFold(collation, "BINARY") {
-			column.Type.Collation, column.Type.Loose = strings.ToUpper(collation), true
+			column.Type.Collation, column.Type.CaseInsensitive = strings.ToUpper(collation), true
 		}
 		table.Columns = append(table.Columns, column)
 	}

@@ -75,7 +75,7 @@ func (dialect) Lookup(table, on string, _ bool) string {
 	return "LEFT JOIN " + table + " AS t ON " + on
 }
 
-func (dialect) Fresh(statement string) string { return statement }
+func (dialect) Recompile(statement string) string { return statement }
 
 func (dialect) Now() string { return "strftime('%Y-%m-%d %H:%M:%f', 'now')" }
 
@@ -107,7 +107,7 @@ func (dialect) Begin() string { return "BEGIN IMMEDIATE" }
 
 func (dialect) Commit() string { return "COMMIT" }
 
-func (dialect) Hasten(string) []string { return nil }
+func (dialect) AsyncCommit(string) []string { return nil }
 
 func (dialect) Rollback() string { return "ROLLBACK" }
 

@@ -43,10 +43,10 @@ func typeOf(declared string) schema.Type {
 	if strings.EqualFold(declared, "ANY") {
 		declared = ""
 	}
-	t := schema.Type{Kind: schema.Any, Family: schema.SQLite, Native: declared, Base: strings.ToUpper(declared), Spelled: true}
+	t := schema.Type{Kind: schema.Any, Family: schema.SQLite, Native: declared, Base: strings.ToUpper(declared), TextDate: true}
 	switch {
 	case mentions(declared, "INT"):
-		t.Kind, t.Bits, t.Spelled = schema.Int, 64, false
+		t.Kind, t.Bits, t.TextDate = schema.Int, 64, false
 	case affinityOf(t) == textAffinity:
 		t.Kind = schema.Text
 	case affinityOf(t) == realAffinity:
@@ -74,7 +74,7 @@ func typeOf(declared string) schema.Type {
 // int64Digits is how many digits always fit an integer.
 const int64Digits = 18
 
-// Map implements sqlgen.Types. A decimal becomes text, since any numeric column would make it a float.
+// Map implements sqlgen.Source. A decimal becomes text, since any numeric column would make it a float.
 func (dialect) Map(t schema.Type) (schema.Type, bool) {
 	if t.Family == schema.SQLite {
 		return t, true
@@ -114,11 +114,11 @@ func (dialect) Map(t schema.Type) (schema.Type, bool) {
 	return mapped, true
 }
 
-// KeyType implements sqlgen.Types.
+// KeyType implements sqlgen.Definitions.
 func (dialect) KeyType(t schema.Type, _ int, _ bool) schema.Type { return t }
 
-// Landing implements sqlgen.Types.
+// Landing implements sqlgen.Definitions.
 func (dialect) Landing(t schema.Type) schema.Type { return t }
 
-// Portable implements sqlgen.Types.
+// Portable implements sqlgen.Source.
 func (dialect) Portable(expr string, t schema.Type) (string, schema.Type) { return expr, t }

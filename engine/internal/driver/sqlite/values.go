@@ -12,7 +12,7 @@ import (
 // floatDigits is how many decimal digits always survive a float.
 const floatDigits = 15
 
-// Bound implements sqlgen.Types.
+// Bound implements sqlgen.Source.
 func (dialect) Bound(placeholder string, t schema.Type) string {
 	switch t.Kind {
 	case schema.Int, schema.Any:
@@ -29,7 +29,7 @@ func asNumberIfOne(expr string) string {
 	return fmt.Sprintf("iif(CAST(%[1]s AS NUMERIC) = %[1]s, CAST(%[1]s AS NUMERIC), %[1]s)", expr)
 }
 
-// Convert implements sqlgen.Types by doing what the column's affinity would.
+// Convert implements sqlgen.Comparing by doing what the column's affinity would.
 func (dialect) Convert(expr string, from, to schema.Type) string {
 	source, target := affinityOf(from), affinityOf(to)
 	switch {
@@ -47,8 +47,8 @@ func (dialect) Convert(expr string, from, to schema.Type) string {
 	return expr
 }
 
-// Misfit implements sqlgen.Types. SQLite has no lengths or precisions; only affinity loses anything.
-func (dialect) Misfit(expr string, from, to schema.Type) string {
+// Overflow implements sqlgen.Comparing. SQLite has no lengths or precisions; only affinity loses anything.
+func (dialect) Overflow(expr string, from, to schema.Type) string {
 	source, target := affinityOf(from), affinityOf(to)
 	fromText, toNumber := source == textAffinity, target >= numericAffinity
 	switch {
@@ -65,7 +65,7 @@ func (dialect) Misfit(expr string, from, to schema.Type) string {
 	}
 }
 
-// Differs implements sqlgen.Types. Only a column without affinity can hold both 1 and 1.0.
+// Differs implements sqlgen.Comparing. Only a column without affinity can hold both 1 and 1.0.
 func (d dialect) Differs(a, b string, t schema.Type) string {
 	differs := d.Exact(a, t) + " IS NOT " + b
 	if affinityOf(t) == noAffinity {
@@ -74,7 +74,7 @@ func (d dialect) Differs(a, b string, t schema.Type) string {
 	return differs
 }
 
-// Exact implements sqlgen.Types.
+// Exact implements sqlgen.Comparing.
 func (dialect) Exact(expr string, t schema.Type) string {
 	if t.Kind == schema.Text || t.Kind == schema.Any || t.Collation != "" {
 		return sqlgen.Collated(expr, "BINARY")
@@ -82,7 +82,7 @@ func (dialect) Exact(expr string, t schema.Type) string {
 	return expr
 }
 
-// AsText implements sqlgen.Types.
+// AsText implements sqlgen.Source.
 func (dialect) AsText(expr string, t schema.Type) string {
 	switch t.Kind {
 	case schema.Text:
@@ -94,21 +94,21 @@ func (dialect) AsText(expr string, t schema.Type) string {
 	}
 }
 
-// Scale implements sqlgen.Types.
+// Scale implements sqlgen.Source.
 func (dialect) Scale(t schema.Type) sqlgen.Scale {
 	if t.Kind.Dated() {
-		return spelledDates{}
+		return textDates{}
 	}
 	return sqlgen.IDScale("REAL")
 }
 
-// spelledDates orders ISO text by the instant that it names, whether it has a T, a Z or an offset.
+// textDates orders ISO text by the instant that it names, whether it has a T, a Z or an offset.
 // No index can serve that, so each test is paired with a wider one on the text itself: no spelling
 // of an instant sorts more than 15 hours before it, or later than the next day.
-type spelledDates struct{}
+type textDates struct{}
 
 // Compare lets text that is no date pass a lower bound, so that its row is loaded rather than lost.
-func (s spelledDates) Compare(column, operator, bound string) string {
+func (s textDates) Compare(column, operator, bound string) string {
 	earliest := "ifnull(strftime('%Y-%m-%d %H', " + bound + ", '-15 hours'), '')"
 	exact := s.Sortable(column) + " " + operator + " " + bound
 	if strings.HasPrefix(operator, ">") {
@@ -118,15 +118,15 @@ func (s spelledDates) Compare(column, operator, bound string) string {
 }
 
 // Sortable keeps the fraction apart, because SQLite's own functions stop at milliseconds.
-func (spelledDates) Sortable(expr string) string {
+func (textDates) Sortable(expr string) string {
 	return fmt.Sprintf("datetime(%[1]s) || iif(substr(%[1]s, 20, 1) = '.', rtrim(substr(printf('%%.9f', substr(%[1]s, 20)), 2), '0.'), '')", expr)
 }
 
 // Junk is what sorts before every date: numbers, empty text and 0000-00-00.
-func (spelledDates) Junk(column string) string { return column + " < '0001-'" }
+func (textDates) Junk(column string) string { return column + " < '0001-'" }
 
-func (spelledDates) Settled(string) string { return "" }
+func (textDates) Settled(string) string { return "" }
 
-func (spelledDates) Number(expr string) string { return "julianday(" + expr + ")" }
+func (textDates) Number(expr string) string { return "julianday(" + expr + ")" }
 
-func (spelledDates) Extremes() (lowest, highest string) { return "", "~" }
+func (textDates) Extremes() (lowest, highest string) { return "", "~" }

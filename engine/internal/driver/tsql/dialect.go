@@ -27,7 +27,7 @@ func Dialect(platform Platform) sqlgen.Dialect { return dialect{platform} }
 
 func (d dialect) warehouse() bool { return d.platform != SQLServer }
 
-// Traits makes Fabric a single writer: it detects conflicts by table, and all loads share the ledger.
+// Traits makes Fabric a single writer: it detects conflicts by table, and all loads share the state tables.
 // It has no XACT_ABORT either, without which a script would go on to move the watermark after an error.
 func (d dialect) Traits() sqlgen.Traits {
 	traits := sqlgen.Traits{Warehouse: d.warehouse()}
@@ -68,8 +68,8 @@ func (dialect) Lookup(table, on string, _ bool) string {
 	return "LEFT JOIN " + table + " AS t ON " + on
 }
 
-// Fresh keeps the plan of a wide window, a scan, from being reused for a narrow one.
-func (d dialect) Fresh(statement string) string {
+// Recompile keeps the plan of a wide window, a scan, from being reused for a narrow one.
+func (d dialect) Recompile(statement string) string {
 	if d.warehouse() {
 		return statement
 	}
@@ -91,7 +91,7 @@ func (d dialect) millis(from, to string) string {
 	return fmt.Sprintf("(CAST(%s AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, %[1]s, %s), %s))", days, from, to)
 }
 
-// Lock takes no lock on a warehouse, which has none to take; the ledger's guards decide there.
+// Lock takes no lock on a warehouse, which has none to take; the guards on the state decide there.
 func (d dialect) Lock(name string, timeout time.Duration) []string {
 	switch d.platform {
 	case Fabric:
@@ -129,7 +129,7 @@ func (dialect) Begin() string { return "BEGIN TRANSACTION" }
 
 func (dialect) Commit() string { return "COMMIT TRANSACTION" }
 
-func (dialect) Hasten(string) []string { return nil }
+func (dialect) AsyncCommit(string) []string { return nil }
 
 func (dialect) Rollback() string { return "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION" }
 

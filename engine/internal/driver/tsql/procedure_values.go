@@ -134,7 +134,7 @@ func (p Procedure) findNext() []string {
 	l := p.Load
 	findNewest := set(newest, p.text(sqlgen.Nest(l.Newest(l.Window))))
 	if p.Platform == SQLServer {
-		findNewest = l.Target.Fresh("SELECT " + newest.SQL() + " = " + p.text("mark") + " FROM " + sqlgen.Nest(l.Newest(l.Window)) + " AS a (mark)")
+		findNewest = l.Target.Recompile("SELECT " + newest.SQL() + " = " + p.text("mark") + " FROM " + sqlgen.Nest(l.Newest(l.Window)) + " AS a (mark)")
 	}
 	statements := []string{
 		set(sqlgen.Lower, "COALESCE("+sqlgen.WindowFrom.SQL()+", "+l.Target.Literal(p.lowest())+")"),

@@ -26,9 +26,9 @@ func TypeOf(base string, length, precision, scale int, collation string) schema.
 	case "float":
 		t.Kind, t.Bits = schema.Float, 64
 	case "char", "varchar", "nchar", "nvarchar":
-		t.Kind, t.Length, t.Native, t.Collation, t.Loose = schema.Text, length, sized(base, length), collation, true
+		t.Kind, t.Length, t.Native, t.Collation, t.CaseInsensitive = schema.Text, length, sized(base, length), collation, true
 	case "text", "ntext":
-		t.Kind, t.Collation, t.Loose = schema.Text, collation, true
+		t.Kind, t.Collation, t.CaseInsensitive = schema.Text, collation, true
 	case "xml", "json":
 		t.Kind = schema.Text
 	case "binary", "varbinary":
@@ -102,7 +102,7 @@ const (
 	maxKeyBytes = 900
 )
 
-// Map implements sqlgen.Types.
+// Map implements sqlgen.Source.
 func (d dialect) Map(t schema.Type) (schema.Type, bool) {
 	if t.Family == schema.TSQL && t.Kind != schema.RowVersion && d.has(t) {
 		return t, t.Kind != schema.Other || oneOf(t, clrTypes)
@@ -200,7 +200,7 @@ func (d dialect) scaled(base string, t schema.Type) schema.Type {
 	return TypeOf(base, 0, 0, min(t.Scale, most), "")
 }
 
-// KeyType implements sqlgen.Types.
+// KeyType implements sqlgen.Definitions.
 func (d dialect) KeyType(t schema.Type, n int, strict bool) schema.Type {
 	if t.Kind != schema.Text && t.Kind != schema.Binary {
 		return t
@@ -219,7 +219,7 @@ func (d dialect) KeyType(t schema.Type, n int, strict bool) schema.Type {
 	return TypeOf(base, length, 0, 0, collation)
 }
 
-// Landing implements sqlgen.Types. The driver sends UTF-8 to a varchar whatever its code page, and
+// Landing implements sqlgen.Definitions. The driver sends UTF-8 to a varchar whatever its code page, and
 // cannot be trusted with the older and the .NET types.
 func (d dialect) Landing(t schema.Type) schema.Type {
 	switch {
@@ -232,7 +232,7 @@ func (d dialect) Landing(t schema.Type) schema.Type {
 	}
 }
 
-// Portable implements sqlgen.Types.
+// Portable implements sqlgen.Source.
 func (dialect) Portable(expr string, t schema.Type) (string, schema.Type) {
 	switch {
 	case oneOf(t, "xml json"):

@@ -11,7 +11,7 @@ import (
 
 const binaryCollation = "Latin1_General_100_BIN2"
 
-// Bound implements sqlgen.Types. A value of a type that outranks the column's would convert the
+// Bound implements sqlgen.Source. A value of a type that outranks the column's would convert the
 // column instead, which loses its index and, for datetime, its equality.
 func (dialect) Bound(placeholder string, t schema.Type) string {
 	switch {
@@ -38,11 +38,11 @@ func (dialect) Bound(placeholder string, t schema.Type) string {
 
 func collation(t schema.Type) string { return cmp.Or(t.Collation, "DATABASE_DEFAULT") }
 
-// Convert implements sqlgen.Types. It never fails, so that Misfit can name the row.
+// Convert implements sqlgen.Comparing. It never fails, so that Overflow can name the row.
 func (d dialect) Convert(expr string, from, to schema.Type) string {
 	switch {
-	case to.Loose:
-		if !from.Loose || oneOf(from, "text ntext") {
+	case to.CaseInsensitive:
+		if !from.CaseInsensitive || oneOf(from, "text ntext") {
 			expr = d.AsText(expr, from)
 		} else if from.Native == to.Native && from.Collation == to.Collation {
 			return expr
@@ -83,8 +83,8 @@ func (d dialect) narrows(from, to schema.Type) bool {
 	}
 }
 
-// Misfit implements sqlgen.Types.
-func (d dialect) Misfit(expr string, from, to schema.Type) string {
+// Overflow implements sqlgen.Comparing.
+func (d dialect) Overflow(expr string, from, to schema.Type) string {
 	if !d.narrows(from, to) {
 		return ""
 	}
@@ -118,7 +118,7 @@ func (d dialect) Misfit(expr string, from, to schema.Type) string {
 	return "(" + sqlgen.And(expr+" IS NOT NULL", sqlgen.Or(converted+" IS NULL", changed)) + ")"
 }
 
-// Differs implements sqlgen.Types without IS DISTINCT FROM, which came in 2022. Equality ignores
+// Differs implements sqlgen.Comparing without IS DISTINCT FROM, which came in 2022. Equality ignores
 // trailing blanks, trailing zero bytes and offsets, so those are compared apart.
 func (d dialect) Differs(a, b string, t schema.Type) string {
 	x, y := d.Exact(a, t), d.Exact(b, t)
@@ -135,7 +135,7 @@ func (d dialect) Differs(a, b string, t schema.Type) string {
 	return sqlgen.Or(x+" <> "+y, hidden, a+" IS NULL AND "+b+" IS NOT NULL", a+" IS NOT NULL AND "+b+" IS NULL")
 }
 
-// Exact implements sqlgen.Types.
+// Exact implements sqlgen.Comparing.
 func (d dialect) Exact(expr string, t schema.Type) string {
 	switch {
 	case t.Kind == schema.Text && d.platform == Fabric:
@@ -152,7 +152,7 @@ func (d dialect) Exact(expr string, t schema.Type) string {
 	}
 }
 
-// AsText implements sqlgen.Types.
+// AsText implements sqlgen.Source.
 func (d dialect) AsText(expr string, t schema.Type) string {
 	text := d.text(schema.Type{}).Base
 	switch {
@@ -172,7 +172,7 @@ func (d dialect) AsText(expr string, t schema.Type) string {
 	}
 }
 
-// Scale implements sqlgen.Types.
+// Scale implements sqlgen.Source.
 func (d dialect) Scale(t schema.Type) sqlgen.Scale {
 	scale := sqlgen.IDScale("float")
 	switch {

@@ -45,7 +45,7 @@ func (d dialect) placement(columns []schema.Column, key []string) string {
 func (d dialect) CreateTemp(name string, columns []schema.Column) string {
 	columns = slices.Clone(columns)
 	for i, c := range columns {
-		if c.Type.Loose && d.platform != Fabric {
+		if c.Type.CaseInsensitive && d.platform != Fabric {
 			columns[i].Type.Collation = collation(c.Type)
 		}
 	}

@@ -25,7 +25,7 @@ func TestConversionsOnTheServer(t *testing.T) {
 		"text that is cut to a char":      {"'abcd'", "abc", named("varchar", 30), named("char", 3), true},
 	} {
 		value := sqlgen.Cast(test.value, test.from.Native)
-		lost := sqlgen.Or("1 = 0", d.Misfit(value, test.from, test.to))
+		lost := sqlgen.Or("1 = 0", d.Overflow(value, test.from, test.to))
 		got := p.db.Rows("SELECT " + d.Convert(value, test.from, test.to) + ", CASE WHEN " + lost + " THEN 1 ELSE 0 END")[0]
 		if got[0] != test.want || (got[1] == "1") != test.misfit {
 			t.Errorf("%s: got %v, want %s and misfit %v", name, got, test.want, test.misfit)

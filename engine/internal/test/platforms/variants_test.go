@@ -85,8 +85,8 @@ func variants(d sqlgen.Dialect) []variant {
 		vary("a repair", func(l *sqlgen.Load) { l.MovesWatermark, l.Everything, l.DeleteExtra = false, true, true }),
 		{"a reset", delta(d, "dw").Reset()},
 	}
-	if _, counts := d.(sqlgen.Meter); counts {
-		all = append(all, vary("a delta in one pass", func(l *sqlgen.Load) { l.TargetTable.Metered = true }))
+	if _, counts := d.(sqlgen.RowCounters); counts {
+		all = append(all, vary("a delta in one pass", func(l *sqlgen.Load) { l.TargetTable.RowCounters = true }))
 	}
 	return all
 }
@@ -100,7 +100,7 @@ func looks(l sqlgen.Load) []string {
 	l.Marked = true
 	c := sqlgen.Comparison{Job: l.Job, Extract: l.Extract, Feed: sqlgen.Nest(l.Query(l.Extract))}
 	return []string{
-		l.Source.Fresh(l.Survey(l.Window, true)), l.Cuts(l.Window, 1), l.CountUpTo(l.Window, 10), l.LargestTie(),
+		l.Source.Recompile(l.Survey(l.Window, true)), l.Cuts(l.Window, 1), l.CountUpTo(l.Window, 10), l.LargestTie(),
 		c.Tally(sqlgen.RowFilter{}), c.Histogram(0, 1000), l.Target.Page(c.Rows(sqlgen.RowFilter{}), 0, 10), c.CountExtra(),
 	}
 }
