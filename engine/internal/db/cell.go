@@ -9,18 +9,24 @@ import (
 	"strconv"
 )
 
-// Querier is the part of a Conn that reads.
+// Querier is a driver's connection, as the driver's own queries use it.
 type Querier interface {
+	Trace(statement Statement, send func() error) error
 	Query(ctx context.Context, query Statement, each func(cells []any) error) error
 }
 
 // Row is a row of cells, read by position.
 type Row []any
 
-// All collects a small result.
+// Each streams the result of one of a driver's own queries, and traces it.
+func Each(ctx context.Context, q Querier, query Statement, each func(cells []any) error) error {
+	return q.Trace(query, func() error { return q.Query(ctx, query, each) })
+}
+
+// All is Each for a small result.
 func All(ctx context.Context, q Querier, query Statement) ([]Row, error) {
 	var rows []Row
-	err := q.Query(ctx, query, func(cells []any) error {
+	err := Each(ctx, q, query, func(cells []any) error {
 		rows = append(rows, slices.Clone(cells))
 		return nil
 	})

@@ -7,6 +7,7 @@ package db
 import (
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"tidemark/engine/internal/schema"
@@ -55,7 +56,24 @@ type Config struct {
 	LockTimeout time.Duration
 	// Prompt shows a sign-in instruction to the user.
 	Prompt func(message string)
+	// Tracer is told of the statements that the driver writes itself.
+	Tracer Tracer
 }
+
+// Tracer watches a statement that a driver writes itself, such as a query of the catalog. It must
+// call send, and return its error.
+type Tracer func(statement Statement, send func() error) error
+
+// Trace sends a statement, through the Tracer if there is one.
+func (t Tracer) Trace(statement Statement, send func() error) error {
+	if t == nil {
+		return send()
+	}
+	return t(statement, send)
+}
+
+// Described is how a trace shows a query that is only compiled, for the types of its columns.
+func Described(query string) Statement { return Statement{SQL: "-- Compiled, and not run:\n" + query} }
 
 // Connector opens connections to one database. Making one does no I/O.
 type Connector interface {
@@ -89,20 +107,25 @@ type Arg struct {
 // send it as one.
 type Moment string
 
+// Source is the part of a Conn that reads. It is all that a source has to provide.
+type Source interface {
+	Catalog
+	Server() Server
+	// Query streams a result. The slice is reused for the next row; the cells in it are not.
+	Query(ctx context.Context, query Statement, each func(cells []any) error) error
+	// Raw is nil unless rows can pass to another database of the same family undecoded.
+	Raw() RawCopier
+}
+
 // Conn is one server session, used by one goroutine at a time. Its errors are of type *Error,
 // except those that a callback or a RowSource returned, which pass through.
 type Conn interface {
-	Catalog
-	Server() Server
+	Source
 	// Exec sends statements in one trip, stops at the first that fails, and returns the number of
 	// rows that they changed.
 	Exec(ctx context.Context, statements ...Statement) (int64, error)
-	// Query streams a result. The slice is reused for the next row; the cells in it are not.
-	Query(ctx context.Context, query Statement, each func(cells []any) error) error
 	// Copy writes rows through the bulk protocol, inside the open transaction if there is one.
 	Copy(ctx context.Context, into Destination, rows RowSource) (int64, error)
-	// Raw is nil unless rows can pass to another database of the same family undecoded.
-	Raw() RawCopier
 	// Reusable reports whether the connection is worth keeping for later work.
 	Reusable() bool
 	Close() error
@@ -147,6 +170,16 @@ type Transaction struct {
 	Description string
 	// Anonymous transactions may have been listed under another ID before.
 	Anonymous bool
+}
+
+// NameTransactions describes the first few transactions, for a message.
+func NameTransactions(open []Transaction) string {
+	const named = 3
+	var descriptions []string
+	for _, t := range open[:min(named, len(open))] {
+		descriptions = append(descriptions, t.Description)
+	}
+	return strings.Join(descriptions, "; ")
 }
 
 // Destination is the table that a bulk copy fills.

@@ -53,6 +53,11 @@ func FaultText(d Dialect, code FaultCode, format string, texts ...string) string
 	return d.Concat(parts...)
 }
 
+// StopIf is a guard that fails with a message if any of the conditions holds.
+func StopIf(d Dialect, name string, code FaultCode, message string, conditions ...string) string {
+	return d.Guard(name, "SELECT "+FaultText(d, code, message)+" AS fault\nWHERE "+strings.Join(NonEmpty(conditions), "\n   OR "))
+}
+
 // RowFault is something wrong with a staged row.
 type RowFault struct {
 	Code FaultCode

@@ -3,6 +3,7 @@ package sqlgen
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -83,6 +84,12 @@ type Value struct {
 	script string
 }
 
+// Null is the value NULL.
+var Null = Value{}
+
+// Script is a value that only a run can know. A script has this SQL in its place.
+func Script(sql string) Value { return Value{script: sql} }
+
 // Text is a text value.
 func Text(text string) Value { return Value{cell: text} }
 
@@ -131,6 +138,63 @@ func (b Bindings) With(more Bindings) Bindings {
 	return all
 }
 
+// Statement renders SQL as it is sent. It fails if the SQL has a parameter that b lacks.
+func (b Bindings) Statement(d Syntax, sql string) (db.Statement, error) {
+	text, params := Placeholders(d, sql)
+	statement := db.Statement{SQL: text}
+	for _, p := range params {
+		value, bound := b[p]
+		if !bound {
+			return db.Statement{}, unbound(p)
+		}
+		statement.Args = append(statement.Args, db.Arg{Name: string(p), Value: value.cell})
+	}
+	return statement, nil
+}
+
+// Show renders SQL with the values written in. It fails if the SQL has a parameter that b lacks.
+func (b Bindings) Show(d Syntax, sql string) (text string, err error) {
+	text = render(sql, func(p Param) string {
+		value, bound := b[p]
+		if !bound {
+			err = unbound(p)
+		}
+		return value.Literal(d)
+	})
+	return text, err
+}
+
+func unbound(p Param) error {
+	return fmt.Errorf("internal error: the parameter %s has no value", p)
+}
+
+// Placeholders renders SQL with the dialect's placeholders, and lists the parameter of each.
+func Placeholders(d Syntax, sql string) (text string, params []Param) {
+	text = render(sql, func(p Param) string {
+		params = append(params, p)
+		return d.Placeholder(string(p), len(params))
+	})
+	return text, params
+}
+
+// Plain renders SQL that has no parameters, such as a user's own.
+func Plain(sql string) string { return strings.ReplaceAll(sql, userNewline, "\n") }
+
+// Filled writes the values into a statement that a driver wrote itself.
+func Filled(d Syntax, statement db.Statement) string {
+	placeholders := make([][2]string, len(statement.Args))
+	for i, arg := range statement.Args {
+		placeholders[i] = [2]string{d.Placeholder(arg.Name, i+1), Cell(arg.Value).Literal(d)}
+	}
+	// The longest comes first, so that $1 does not match the start of $10.
+	slices.SortFunc(placeholders, func(a, b [2]string) int { return len(b[0]) - len(a[0]) })
+	var pairs []string
+	for _, pair := range placeholders {
+		pairs = append(pairs, pair[:]...)
+	}
+	return strings.NewReplacer(pairs...).Replace(statement.SQL)
+}
+
 // Bind renders SQL as it is sent.
 func (b Bindings) Bind(d Syntax, sql string) db.Statement {
 	var args []db.Arg
@@ -167,7 +231,7 @@ func render(sql string, spell func(Param) string) string {
 		if i%2 == 1 {
 			out.WriteString(spell(Param(part)))
 		} else {
-			out.WriteString(strings.ReplaceAll(part, userNewline, "\n"))
+			out.WriteString(Plain(part))
 		}
 	}
 	return out.String()

@@ -140,6 +140,14 @@ func (a Axis) Now(clock time.Time) Value {
 	}
 }
 
+// ClockSkew is how far ahead of the source's clock a value may be without counting as future.
+const ClockSkew = time.Minute
+
+// InFuture reports whether a time is further ahead of the server's clock than skew can explain.
+func (a Axis) InFuture(v Value, clock time.Time) bool {
+	return a.Dated() && v.After(a.Now(clock).Add(ClockSkew))
+}
+
 // Back steps back by the look-back. Inside the hour that autumn repeats, it starts from the
 // beginning of that hour, since rows of its second pass carry earlier times.
 func (a Axis) Back(v Value, lookback Span) Value {
@@ -166,6 +174,9 @@ func (a Axis) Within(v Value, lowest, highest string) Value {
 	}
 	return v
 }
+
+// Describe is the Text of a watermark, for a sentence.
+func Describe(text string) string { return cmp.Or(text, "the beginning") }
 
 // Origin is what a hand-made control table holds before the first load.
 func (a Axis) Origin() Value {

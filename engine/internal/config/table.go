@@ -1,0 +1,154 @@
+// Package config is a profile and its tables as the user wrote them, with the checks that need no
+// database. Package engine documents each setting.
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/watermark"
+)
+
+// Table is one registered load.
+type Table struct {
+	Name, Source, Target string
+	Key                  []string
+	Watermark            string
+	From, Staging        string
+	Columns              []Column
+	Where                string
+	Lookback, Timezone   string
+	Deletes              Deletes
+	OnNewColumn          string
+	BatchRows            int
+	Strategy             string
+}
+
+// Column is an entry of a table's columns.
+type Column struct{ Name, From, Expr string }
+
+// Deletes describes the source's soft delete.
+type Deletes struct{ When, TargetFlag string }
+
+// The values of OnNewColumn.
+const (
+	WarnOnNewColumn = "warn"
+	AddNewColumn    = "add"
+	FailOnNewColumn = "fail"
+)
+
+// The values of Strategy.
+const (
+	Merge        = "merge"
+	UpdateInsert = "update_insert"
+)
+
+// Name reads the name of a table that has passed validation.
+func Name(text string) schema.Name {
+	name, _ := schema.ParseName(text)
+	return name
+}
+
+// OwnSQL is all the SQL that the user wrote, without the space around it.
+func (t Table) OwnSQL() string {
+	sql := t.Where + "\n" + t.Deletes.When
+	for _, c := range t.Columns {
+		sql += "\n" + c.Expr
+	}
+	return strings.TrimSpace(sql)
+}
+
+// Validate checks what can be checked without a database.
+func (t Table) Validate() error {
+	for _, check := range []func() *problem.Error{t.validateNames, t.validateColumns, t.validateOptions} {
+		if err := check(); err != nil {
+			err.Message = "table " + t.Name + ": " + err.Message
+			return err
+		}
+	}
+	return nil
+}
+
+// MaxNameLength is the size of the state's column for a table's name.
+const MaxNameLength = 128
+
+func (t Table) validateNames() *problem.Error {
+	if t.Name == "" || len([]rune(t.Name)) > MaxNameLength {
+		return problem.Misuse("its name must have 1 to %d characters", MaxNameLength).Advise("Give it a short name.")
+	}
+	for _, field := range [][2]string{{"source", t.Source}, {"target", t.Target}, {"staging", t.Staging}} {
+		key, text := field[0], field[1]
+		if text == "" && key == "staging" {
+			continue
+		}
+		if text == "" {
+			return problem.Misuse("`%s` is missing", key).In(key).Advise("Name the table, such as `%s: dbo.vendas`.", key)
+		}
+		name, err := schema.ParseName(text)
+		if err != nil {
+			return problem.Misuse("%v", err).In(key).Advise("Write schema.table, with brackets or double quotes around a part that holds a dot.")
+		}
+		if name.Database != "" && key != "source" {
+			return problem.Misuse("`%s` names a database, but must be in the profile's own", key).In(key).Advise("Write schema.table.")
+		}
+	}
+	return nil
+}
+
+func (t Table) validateColumns() *problem.Error {
+	if len(t.Key) == 0 || slices.Contains(t.Key, "") {
+		return problem.Misuse("`key` is missing").In("key").Advise("Name the column or columns that identify a row, such as `key: [id]`.")
+	}
+	if t.Watermark == "" {
+		return problem.Misuse("`watermark` is missing").In("watermark").Advise("Name a date, time or ID column that grows when a row changes.")
+	}
+	if name, repeated := firstRepeated(t.Key); repeated {
+		return problem.Misuse("`key` lists %s twice", name).In("key").Advise("Remove one.")
+	}
+	var names []string
+	for _, c := range t.Columns {
+		if c.Name == "" || c.From != "" && c.Expr != "" {
+			return problem.Misuse("an entry of `columns` needs a name, and at most one of `from` and `expr`").In("columns").
+				Advise("Write `{name: valor, from: total}` or `{name: cliente, expr: \"UPPER(cliente)\"}`.")
+		}
+		names = append(names, c.Name)
+	}
+	if name, repeated := firstRepeated(names); repeated {
+		return problem.Misuse("`columns` lists %s twice", name).In("columns").Advise("Remove or rename one.")
+	}
+	return nil
+}
+
+func firstRepeated(names []string) (string, bool) {
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			return name, true
+		}
+	}
+	return "", false
+}
+
+func (t Table) validateOptions() *problem.Error {
+	if _, err := watermark.ParseSpan(t.Lookback); t.Lookback != "" && err != nil {
+		return problem.Misuse("`lookback`: %v", err).In("lookback").Advise("Write `lookback: 5m`, or for IDs `lookback: 1000`.")
+	}
+	if _, err := time.LoadLocation(t.Timezone); err != nil || t.Timezone == "Local" {
+		return problem.Misuse("%q is not a time zone", t.Timezone).In("timezone").Advise("Use an IANA name, such as Europe/Lisbon or UTC.")
+	}
+	if !slices.Contains([]string{"", WarnOnNewColumn, AddNewColumn, FailOnNewColumn}, t.OnNewColumn) {
+		return problem.Misuse("`on_new_column` cannot be %q", t.OnNewColumn).In("on_new_column").Advise("Use warn, add or fail.")
+	}
+	if !slices.Contains([]string{"", Merge, UpdateInsert}, t.Strategy) {
+		return problem.Misuse("`strategy` cannot be %q", t.Strategy).In("strategy").Advise("Use merge or update_insert.")
+	}
+	if t.BatchRows < 0 {
+		return problem.Misuse("`batch_rows` cannot be %d", t.BatchRows).In("batch_rows").Advise("Give a number of rows, such as 100000.")
+	}
+	if strings.ContainsAny(t.Name+t.OwnSQL(), "\x00\x01") {
+		return problem.Misuse("its name or its SQL holds a control character").Advise("Remove it.")
+	}
+	return nil
+}
