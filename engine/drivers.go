@@ -70,10 +70,8 @@ func (p *pool) reach(source *pool) (statement, schema string, ok bool) {
 	if p.source.Connection.Driver != SQLite || source.source.Connection.Driver != SQLite {
 		return "", "", false
 	}
-	if path := source.connector.Location(); sqlite.Resolve(path) != sqlite.Resolve(p.connector.Location()) {
-		return sqlite.Attach(path), sqlite.SourceSchema, true
-	}
-	return "", "", true
+	statement, schema = sqlite.Attach(p.connector.Location(), source.connector.Location())
+	return statement, schema, true
 }
 
 // String says where the connection leads, never with a password.

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/jackc/pgx/v5/pgconn"
+
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/schema"
 )
@@ -119,9 +121,13 @@ WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND n.nspn
 }
 
 func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {
-	described, err := c.pg.Prepare(ctx, "", query, nil)
+	var described *pgconn.StatementDescription
+	err := c.Trace(db.Described(query), func() (err error) {
+		described, err = c.pg.Prepare(ctx, "", query, nil)
+		return c.classify(ctx, err)
+	})
 	if err != nil {
-		return nil, c.classify(ctx, err)
+		return nil, err
 	}
 	var fields []string
 	for i, field := range described.Fields {

@@ -14,6 +14,7 @@ import (
 )
 
 type conn struct {
+	db.Tracer
 	session  *pgx.Conn
 	pg       *pgconn.PgConn
 	database string

@@ -132,14 +132,14 @@ func (c connector) Connect(ctx context.Context) (db.Conn, error) {
 	if err != nil {
 		return nil, connectError(ctx, c.Location(), err)
 	}
-	conn := &conn{session: session, pg: session.PgConn(), database: c.config.Database}
+	conn := &conn{Tracer: c.settings.Tracer, session: session, pg: session.PgConn(), database: c.config.Database}
 	major, _ := strconv.Atoi(strings.FieldsFunc(conn.Server().Version+".0", func(r rune) bool { return r < '0' || r > '9' })[0])
 	if major < firstWithMerge && !c.settings.ReadOnly {
 		conn.Close()
 		return nil, db.Errorf(db.Misconfigured, "%s runs PostgreSQL %d, which has no MERGE", c.Location(), major).
 			WithHint("A target needs PostgreSQL %d or later.", firstWithMerge)
 	}
-	if _, err := conn.Exec(ctx, db.Statement{SQL: c.sessionSettings()}); err != nil {
+	if _, err := db.Ask(ctx, conn, c.sessionSettings()); err != nil {
 		conn.Close()
 		return nil, err
 	}

@@ -88,7 +88,11 @@ func (c *conn) Relations(ctx context.Context) ([]schema.Name, error) {
 }
 
 func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {
-	prepared, err := c.prepare(ctx, db.Statement{SQL: query})
+	var prepared *sqlite3.Stmt
+	err := c.Trace(db.Described(query), func() (err error) {
+		prepared, err = c.prepare(ctx, db.Statement{SQL: query})
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

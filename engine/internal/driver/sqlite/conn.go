@@ -74,27 +74,26 @@ func (c connector) Connect(ctx context.Context) (db.Conn, error) {
 	if err != nil {
 		return nil, c.unreachable(err)
 	}
-	conn := &conn{session: session, path: c.Path}
+	conn := &conn{Tracer: c.Tracer, session: session, path: c.Path}
 	// Setting the cache's size reads the schema, so a file that is no database fails here.
-	_, err = conn.Exec(ctx, db.Statement{SQL: fmt.Sprint("PRAGMA busy_timeout = ", c.LockTimeout.Milliseconds())},
-		db.Statement{SQL: "PRAGMA cache_size = -16000"})
-	var version []db.Row
-	if err == nil {
-		version, err = db.Ask(ctx, conn, "SELECT sqlite_version()")
-	}
-	if err != nil {
-		conn.Close()
-		if db.Is(err, db.Failure) {
-			err = c.unreachable(err)
+	opening := []string{fmt.Sprint("PRAGMA busy_timeout = ", c.LockTimeout.Milliseconds()), "PRAGMA cache_size = -16000", "SELECT sqlite_version()"}
+	var answer []db.Row
+	for _, statement := range opening {
+		if answer, err = db.Ask(ctx, conn, statement); err != nil {
+			conn.Close()
+			if db.Is(err, db.Failure) {
+				err = c.unreachable(err)
+			}
+			return nil, err
 		}
-		return nil, err
 	}
-	server.Version = version[0].Text(0)
+	server.Version = answer[0].Text(0)
 	conn.server = server
 	return conn, nil
 }
 
 type conn struct {
+	db.Tracer
 	session *sqlite3.Conn
 	path    string
 	server  db.Server

@@ -2,6 +2,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"net/url"
@@ -13,18 +14,21 @@ import (
 	"tidemark/engine/internal/sqlgen"
 )
 
-// SourceSchema is the name under which Attach makes another file readable.
-const SourceSchema = "tidemark_source"
-
 type dialect struct{ path string }
 
-// Dialect returns the dialect for the database at path, beside which its locks are kept.
-func Dialect(path string) sqlgen.Dialect { return dialect{path} }
+// Dialect returns the dialect for the database at path, beside which its locks are kept. SQL that
+// is only shown needs no path.
+func Dialect(path string) sqlgen.Dialect { return dialect{cmp.Or(path, "tidemark.db")} }
 
-// Attach is the statement that opens another database file for reading, as SourceSchema.
-func Attach(path string) string {
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(Resolve(path)), "/"), RawQuery: "mode=ro"}
-	return "ATTACH " + dialect{}.Literal(uri.String()) + " AS " + SourceSchema
+// Attach gives the statement that opens the source's file for reading on the target's connection,
+// and the schema that its tables are then in. Both are empty if the two files are one.
+func Attach(target, source string) (statement, schema string) {
+	const alias = "tidemark_source"
+	if Resolve(source) == Resolve(target) {
+		return "", ""
+	}
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(Resolve(source)), "/"), RawQuery: "mode=ro"}
+	return "ATTACH " + dialect{}.Literal(uri.String()) + " AS " + alias, alias
 }
 
 // Resolve gives the one path that all the names of a file share.

@@ -137,12 +137,12 @@ func (c *conn) Explain(ctx context.Context, query string) (string, error) {
 	if c.warehouse() {
 		option = "SET SHOWPLAN_XML "
 	}
-	if _, err := c.exec(ctx, option+"ON", nil); err != nil {
+	if err := c.set(ctx, option+"ON"); err != nil {
 		return "", err
 	}
 	defer func() {
 		// A session that is left in this mode would run nothing, and report success.
-		if _, err := c.exec(ctx, option+"OFF", nil); err != nil {
+		if err := c.set(ctx, option+"OFF"); err != nil {
 			c.line.cut()
 		}
 	}()

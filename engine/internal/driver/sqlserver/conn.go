@@ -21,6 +21,7 @@ const (
 // conn drives one of the driver's connections directly. Under database/sql, a pool would reset or
 // replace the session, and with it the temporary tables, the lock and the transaction.
 type conn struct {
+	db.Tracer
 	connector *connector
 	session   *tds.Conn
 	line      *line

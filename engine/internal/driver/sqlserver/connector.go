@@ -24,6 +24,7 @@ type connector struct {
 	platform    string
 	lockTimeout time.Duration
 	tokens      *entra.Tokens
+	tracer      db.Tracer
 
 	// What one connection learns about the server spares the next a round trip.
 	options     atomic.Pointer[[]string]
@@ -45,6 +46,7 @@ func NewConnector(config db.Config) (db.Connector, error) {
 		platform:    config.Driver,
 		lockTimeout: config.LockTimeout,
 		tokens:      entra.New(settings.Login, config.Prompt),
+		tracer:      config.Tracer,
 	}, nil
 }
 
@@ -105,7 +107,7 @@ func (k *connector) signIn(ctx context.Context, config msdsn.Config) (*conn, err
 		line.cut()
 		return nil, err
 	}
-	return &conn{connector: k, session: session.(*tds.Conn), line: line}, nil
+	return &conn{Tracer: k.tracer, connector: k, session: session.(*tds.Conn), line: line}, nil
 }
 
 func (k *connector) driver(config msdsn.Config, deadline *time.Timer) (*tds.Connector, error) {

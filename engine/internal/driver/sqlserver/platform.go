@@ -130,7 +130,7 @@ func (c *conn) completeOptions(ctx context.Context, set []string) ([]string, err
 		if slices.Contains(set, option) {
 			continue
 		}
-		_, err := c.Exec(ctx, db.Statement{SQL: option})
+		err := c.set(ctx, option)
 		if err == nil {
 			set = append(set, option)
 		} else if !c.refused(ctx, err) {
@@ -138,6 +138,14 @@ func (c *conn) completeOptions(ctx context.Context, set []string) ([]string, err
 		}
 	}
 	return set, nil
+}
+
+// set sends one option of the session.
+func (c *conn) set(ctx context.Context, option string) error {
+	return c.Trace(db.Statement{SQL: option}, func() error {
+		_, err := c.exec(ctx, option, nil)
+		return err
+	})
 }
 
 func (c *conn) warn(options []string) {

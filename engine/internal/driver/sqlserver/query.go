@@ -29,9 +29,12 @@ func (c *conn) Query(ctx context.Context, query db.Statement, each func(cells []
 
 // row returns the last row of a query that has one.
 func (c *conn) row(ctx context.Context, query db.Statement) (row db.Row, err error) {
-	_, err = c.stream(ctx, query, func(cells []any) error {
-		row = slices.Clone(cells)
-		return nil
+	err = c.Trace(query, func() error {
+		_, err := c.stream(ctx, query, func(cells []any) error {
+			row = slices.Clone(cells)
+			return nil
+		})
+		return err
 	})
 	if err == nil && row == nil {
 		return nil, db.Errorf(db.Failure, "the server sent no row for: %s", query.SQL)

@@ -37,7 +37,7 @@ func (c *conn) tables(ctx context.Context, names []schema.Name, followSynonyms b
 				wanted[i] = names[position]
 			}
 			found := &excerpt{objects: map[int64]*object{}, resolved: map[int64]int64{}}
-			if err := c.Query(ctx, catalogQuery(c.server.Platform, database, wanted), found.add); err != nil {
+			if err := db.Each(ctx, c, catalogQuery(c.server.Platform, database, wanted), found.add); err != nil {
 				return nil, err
 			}
 			for i, position := range positions {
