@@ -83,7 +83,7 @@ func (f *feed) each(ctx context.Context, query func(sqlgen.Comparison) string, e
 			err = flush()
 		}
 		for i, cell := range row {
-			batch[sqlgen.InlineParam(rows*len(row)+i)] = inlineValue(fields[i], cell)
+			batch[sqlgen.CellParam(rows*len(row)+i)] = inlineValue(fields[i], cell)
 		}
 		previous, rows, bytes = row, rows+1, bytes+transfer.Size(row)
 		return err

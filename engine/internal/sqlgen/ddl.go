@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"slices"
 	"strings"
 
 	"tidemark/engine/internal/schema"
@@ -18,6 +19,18 @@ func BigInt(d Source) schema.Type { return Mapped(d, schema.Type{Kind: schema.In
 // Varchar is the database's text type. A length of zero means no bound.
 func Varchar(d Source, length int) schema.Type {
 	return Mapped(d, schema.Type{Kind: schema.Text, Length: length})
+}
+
+// TableIn gives a table as another database would have it. A dot in a name becomes a schema's.
+func TableIn(d Source, t schema.Table) schema.Table {
+	if owner, name, dotted := strings.Cut(t.Name.Table, "."); dotted && t.Name.Schema == "" {
+		t.Name = schema.Name{Schema: owner, Table: name}
+	}
+	t.Columns, t.Hashed = slices.Clone(t.Columns), true
+	for i, column := range t.Columns {
+		t.Columns[i].Type = Mapped(d, column.Type)
+	}
+	return t
 }
 
 // Collated adds a COLLATE clause, unless the collation is empty.

@@ -126,7 +126,7 @@ func (c Comparison) Extra() string {
 	return SelectOne("*", Nest(c.extraKeys())+" AS s") + "\nORDER BY " + strings.Join(Each(c.Keys(), c.staged), ", ")
 }
 
-// InlineFeed is a feed of so many rows of parameters, numbered by InlineParam row after row. It
+// InlineFeed is a feed of so many rows of parameters, numbered by CellParam row after row. It
 // serves a login that may not create even a temporary table.
 func (j *Job) InlineFeed(x Extract, rows int) string {
 	fields := j.Noted(x)
@@ -134,7 +134,7 @@ func (j *Job) InlineFeed(x Extract, rows int) string {
 	for r := range tuples {
 		values := make([]string, len(fields))
 		for i, f := range fields {
-			values[i] = j.Target.Bound(InlineParam(r*len(fields)+i).SQL(), f.Type)
+			values[i] = j.Target.Bound(CellParam(r*len(fields)+i).SQL(), f.Type)
 		}
 		tuples[r] = "(" + strings.Join(values, ", ") + ")"
 	}

@@ -67,8 +67,8 @@ const (
 // KeyParam is the value of the key's n-th column.
 func KeyParam(n int) Param { return Param(fmt.Sprint("key_", n)) }
 
-// InlineParam is the n-th cell of an inline feed.
-func InlineParam(n int) Param { return Param(fmt.Sprint("cell_", n)) }
+// CellParam is the n-th cell of a batch of rows that are sent as parameters.
+func CellParam(n int) Param { return Param(fmt.Sprint("cell_", n)) }
 
 // paramMark encloses a Param in generated SQL. No database takes it in a statement, so it cannot
 // be confused with anything in a user's SQL.

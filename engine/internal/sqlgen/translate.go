@@ -2,9 +2,6 @@ package sqlgen
 
 import (
 	"slices"
-	"strings"
-
-	"tidemark/engine/internal/schema"
 )
 
 // This file restates a job for another database: to show it there, or to do its work there.
@@ -47,18 +44,6 @@ func readIn(d Dialect, f Field) Field {
 		f.Expr = BoolOf(d, f.Flag)
 	}
 	return f
-}
-
-// TableIn gives a table as another database would have it. A dot in a name becomes a schema's.
-func TableIn(d Dialect, t schema.Table) schema.Table {
-	if owner, name, dotted := strings.Cut(t.Name.Table, "."); dotted && t.Name.Schema == "" {
-		t.Name = schema.Name{Schema: owner, Table: name}
-	}
-	t.Columns, t.Hashed = slices.Clone(t.Columns), true
-	for i, column := range t.Columns {
-		t.Columns[i].Type = Mapped(d, column.Type)
-	}
-	return t
 }
 
 // In gives the ledger as another database would have it.

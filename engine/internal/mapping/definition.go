@@ -1,0 +1,65 @@
+package mapping
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"tidemark/engine/internal/schema"
+)
+
+// Definition is what a load was made of. It is stored with the watermark, as JSON, so that the next
+// run can tell what changed.
+type Definition struct {
+	Source    string   `json:"source"`
+	Key       []string `json:"key"`
+	Watermark string   `json:"watermark"`
+	Where     string   `json:"where,omitempty"`
+	Deletes   string   `json:"deletes,omitempty"`
+	// Listed is the configuration's `columns`; empty means all of them.
+	Listed []string `json:"listed,omitempty"`
+	// SQL is the user's own.
+	SQL     string         `json:"sql,omitempty"`
+	Columns []loadedColumn `json:"columns"`
+}
+
+type loadedColumn struct {
+	Name   string `json:"name"`
+	From   string `json:"from,omitempty"`
+	Type   string `json:"type"`
+	Narrow bool   `json:"narrow,omitempty"`
+}
+
+// Define describes a mapping.
+func Define(m *Mapping) Definition {
+	t := m.Config
+	d := Definition{
+		Source: t.Source, Key: m.KeyNames(), Watermark: t.Watermark, Where: strings.TrimSpace(t.Where),
+		Deletes: strings.TrimSpace(t.Deletes.When + " " + t.Deletes.TargetFlag), SQL: t.OwnSQL(),
+	}
+	for _, c := range t.Columns {
+		name := strings.ToLower(schema.Unquote(c.Name) + " " + schema.Unquote(c.From))
+		d.Listed = append(d.Listed, strings.TrimSpace(name+c.Expr))
+	}
+	slices.Sort(d.Listed)
+	slices.Sort(d.Key)
+	for _, f := range m.Fields {
+		d.Columns = append(d.Columns, loadedColumn{Name: f.Name, From: f.Column, Type: f.Origin.Native, Narrow: f.Lossy})
+	}
+	return d
+}
+
+// ParseDefinition reads a stored definition. It gives nil before the first load.
+func ParseDefinition(stored string) *Definition {
+	var d Definition
+	if json.Unmarshal([]byte(stored), &d) != nil {
+		return nil
+	}
+	return &d
+}
+
+// String is the form in which a definition is stored.
+func (d Definition) String() string {
+	text, _ := json.Marshal(d) // Strings and booleans always encode.
+	return string(text)
+}

@@ -1,0 +1,106 @@
+package mapping
+
+import (
+	"slices"
+	"strings"
+
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
+)
+
+// LastLoad is what the state remembers of a table, by which a change to it is noticed.
+type LastLoad struct {
+	// Definition is nil before the first load.
+	Definition *Definition
+	// HasWatermark means that there are rows which the next load will not read again.
+	HasWatermark bool
+}
+
+func (l LastLoad) column(name string) (loadedColumn, bool) {
+	if l.Definition != nil {
+		if i := schema.Find(l.Definition.Columns, name, func(c loadedColumn) string { return c.Name }); i >= 0 {
+			return l.Definition.Columns[i], true
+		}
+	}
+	return loadedColumn{}, false
+}
+
+func (l LastLoad) loaded(name string) bool {
+	_, found := l.column(name)
+	return found
+}
+
+// used reports whether the load had this source, column or SQL.
+func (l LastLoad) used(text string) bool {
+	d := l.Definition
+	if d == nil {
+		return false
+	}
+	is := func(other string) bool { return strings.EqualFold(other, strings.TrimSpace(text)) }
+	return l.loaded(text) || is(d.Source) || is(d.Watermark) || is(d.SQL) ||
+		slices.ContainsFunc(d.Columns, func(c loadedColumn) bool { return is(c.From) })
+}
+
+// blame puts something that is missing down to the configuration's key. If the last load had it,
+// then it is the database that has changed.
+func (l LastLoad) blame(missing, key string, err *problem.Error) *problem.Error {
+	if l.used(missing) {
+		err.Message += ", though it was there at the last run"
+		return err
+	}
+	return err.Because(problem.ErrConfig).In(key)
+}
+
+// drift compares a table with what it was at the last load.
+func (l LastLoad) drift(m *Mapping) (found problem.Assessment) {
+	if l.Definition == nil {
+		return found
+	}
+	changed, backfill := l.changedKeys(Define(m)), problem.ResetFull.For(m.Config.Name)
+	if len(changed) > 0 && l.HasWatermark {
+		found.Hazards.Add(problem.Changed, "%s changed since the last run. Rows before the watermark stay as they were until a backfill: %s.",
+			strings.Join(changed, " and "), backfill)
+	}
+	for _, f := range m.Fields {
+		switch was, loaded := l.column(f.Name); {
+		case loaded && f.Lossy && !was.Narrow && was.From == f.Column && f.Column != "" && was.Type != f.Origin.Native:
+			found.Refuse(problem.Failure("the source column %s changed from %s to %s, which the target's %s cannot hold",
+				f.Column, was.Type, f.Origin.Native, f.Target.Type.Native).
+				Advise("Widen %s in %s, or convert it with an `expr`.", f.Name, m.TargetTable.Name))
+		case !loaded && !f.Added && len(changed) == 0 && l.HasWatermark:
+			found.Hazards.Add(problem.Changed, "The column %s is loaded from now on. Older rows lack it until a backfill: %s.", f.Name, backfill)
+		}
+	}
+	return found
+}
+
+// changedKeys lists the keys of the configuration that have changed, each in backticks.
+func (l LastLoad) changedKeys(now Definition) (changed []string) {
+	note := func(key string, differs bool) {
+		if differs {
+			changed = append(changed, "`"+key+"`")
+		}
+	}
+	was := l.Definition
+	note("key", !slices.Equal(was.Key, now.Key))
+	note("where", was.Where != now.Where)
+	note("columns", !slices.Equal(was.Listed, now.Listed))
+	note("deletes", was.Deletes != now.Deletes)
+	return changed
+}
+
+// droppedColumn refuses to go on filling a column with NULL because the source no longer has it.
+func (l LastLoad) droppedColumn(m *Mapping) *problem.Error {
+	if l.Definition == nil || len(m.Config.Columns) > 0 || !m.TargetTable.Exists {
+		return nil
+	}
+	for _, was := range l.Definition.Columns {
+		_, inSource := m.SourceTable.Column(was.From)
+		_, inTarget := m.TargetTable.Column(was.Name)
+		if was.From != "" && !inSource && inTarget && fieldNamed(m.Fields, was.Name) < 0 {
+			return problem.Failure("the source column %s was dropped or renamed since the last run", was.From).
+				Advise("List the wanted `columns` (a renamed one as `{name: %s, from: ...}`), or drop or rename it in %s too.", was.Name, m.TargetTable.Name)
+		}
+	}
+	return nil
+}

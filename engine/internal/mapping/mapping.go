@@ -1,0 +1,261 @@
+// Package mapping resolves a table's configuration against the catalogs of its source and its
+// target: which column goes where, with which type, and what identifies and dates a row.
+package mapping
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/watermark"
+)
+
+// Mapping is a resolved table. Nothing changes it once Resolve has returned it.
+//
+// In the SQL that is written from it, the staged rows are named s and the target is named t.
+type Mapping struct {
+	Config config.Table
+	Source sqlgen.Source
+	Target sqlgen.Dialect
+	// TargetTable has the columns and the key that it will be given, if it does not exist.
+	SourceTable, TargetTable schema.Table
+	// Staging is the permanent table that receives a copy of the staged rows, or nil.
+	Staging *schema.Table
+	// Remote means that the target's connection cannot read the source, so rows are copied over.
+	Remote bool
+	// Attached means that the target's connection reads the source under a schema of its own making.
+	Attached bool
+
+	// Fields are the loaded columns.
+	Fields []Field
+	// UniqueKey means that the source holds one row per key, by its own rules.
+	UniqueKey bool
+	// Where and RemoveWhen are conditions on the source, or empty.
+	Where, RemoveWhen string
+
+	// Watermark is the watermark column. Its Type is that of its sortable form.
+	Watermark Field
+	Axis      watermark.Axis
+	Lookback  watermark.Span
+}
+
+// Keys lists the fields of the key, in its order.
+func (m *Mapping) Keys() []Field {
+	keys := m.FieldsThat(func(f Field) bool { return f.Key })
+	slices.SortFunc(keys, func(a, b Field) int { return a.KeyPosition - b.KeyPosition })
+	return keys
+}
+
+// KeysFirst lists the fields in the order in which people read them.
+func (m *Mapping) KeysFirst() []Field {
+	return append(m.Keys(), m.FieldsThat(func(f Field) bool { return !f.Key })...)
+}
+
+// KeyNames lists the key's columns in the target.
+func (m *Mapping) KeyNames() []string {
+	return sqlgen.Each(m.Keys(), func(f Field) string { return f.Name })
+}
+
+// Added lists the fields whose columns a load adds to the target.
+func (m *Mapping) Added() []Field { return m.FieldsThat(func(f Field) bool { return f.Added }) }
+
+// FieldsThat lists the fields that pass a test.
+func (m *Mapping) FieldsThat(keep func(Field) bool) []Field {
+	return slices.DeleteFunc(slices.Clone(m.Fields), func(f Field) bool { return !keep(f) })
+}
+
+// DeleteFlag finds the field that marks the target's deleted rows, if the table has one.
+func (m *Mapping) DeleteFlag() (Field, bool) {
+	if i := slices.IndexFunc(m.Fields, func(f Field) bool { return f.Flag != "" }); i >= 0 {
+		return m.Fields[i], true
+	}
+	return Field{}, false
+}
+
+// TargetColumns lists the target's columns that are loaded.
+func (m *Mapping) TargetColumns() []schema.Column {
+	columns := make([]schema.Column, len(m.Fields))
+	for i, f := range m.Fields {
+		columns[i] = f.Target
+	}
+	return columns
+}
+
+// TrustedKey reports whether each source row is sure to become a target row of its own.
+func (m *Mapping) TrustedKey() bool {
+	return m.UniqueKey && !slices.ContainsFunc(m.Keys(), func(f Field) bool { return f.Lossy || f.MayCollide() })
+}
+
+// TargetKeyed reports whether an index keeps two rows with one key out of the target.
+func (m *Mapping) TargetKeyed() bool { return m.TargetTable.UniqueOn(m.KeyNames()) }
+
+// Seeks reports whether so many rows are better looked up in the target than joined to all of it.
+func (m *Mapping) Seeks(rows int64) bool {
+	const fewerBy = 5
+	return m.TargetTable.Exists && m.TargetKeyed() && rows*fewerBy <= m.TargetTable.Rows
+}
+
+// The rows in a range. A warehouse writes a file or a row group for each commit, so it takes more.
+const (
+	DefaultBatchRows   = 100_000
+	warehouseBatchRows = 10_000_000
+)
+
+// BatchRows is the size of the ranges in which a large load commits.
+func (m *Mapping) BatchRows() int {
+	if m.Target.Traits().Warehouse {
+		return cmp.Or(m.Config.BatchRows, warehouseBatchRows)
+	}
+	return cmp.Or(m.Config.BatchRows, DefaultBatchRows)
+}
+
+// SourceName is the source table, quoted.
+func (m *Mapping) SourceName() string { return m.SourceTable.Name.Quoted(m.Source.Quote) }
+
+// OwnSourceName is the source table's name within its own database.
+func (m *Mapping) OwnSourceName() schema.Name {
+	name := m.SourceTable.Name
+	if m.Attached {
+		name.Schema = ""
+	}
+	return name
+}
+
+// TargetName is the target table, quoted.
+func (m *Mapping) TargetName() string { return m.TargetTable.Name.Quoted(m.Target.Quote) }
+
+// Select queries the source's rows that pass the table's filter and the conditions.
+func (m *Mapping) Select(columns []string, conditions ...string) string {
+	return sqlgen.Select(columns, m.SourceName(), append([]string{m.Where}, conditions...)...)
+}
+
+// Read is Select for fields, each under its own name.
+func (m *Mapping) Read(fields []Field, conditions ...string) string {
+	return m.Select(sqlgen.Each(fields, func(f Field) string {
+		name := m.Source.Quote(f.Name)
+		return f.Expr + sqlgen.If(f.Expr != name, " AS "+name)
+	}), conditions...)
+}
+
+// CountNullKeys counts the source's rows that have NULL in a key column.
+func (m *Mapping) CountNullKeys() string {
+	isNull := sqlgen.Each(m.Keys(), func(f Field) string { return f.Expr + " IS NULL" })
+	return m.Select([]string{m.Source.Count("*")}, sqlgen.Or(isNull...))
+}
+
+// CountTarget counts the target's rows.
+func (m *Mapping) CountTarget() string { return sqlgen.SelectOne(m.Target.Count("*"), m.TargetName()) }
+
+// Quoted is a field's name in the target's database.
+func (m *Mapping) Quoted(f Field) string { return m.Target.Quote(f.Name) }
+
+// Staged is a field in the staged rows.
+func (m *Mapping) Staged(f Field) string { return "s." + m.Quoted(f) }
+
+// Converted is a staged field as the target would hold it.
+func (m *Mapping) Converted(f Field) string {
+	return m.Target.Convert(m.Staged(f), f.Type, f.Target.Type)
+}
+
+// Stored is a field in the target. A column that is yet to be added holds NULL.
+func (m *Mapping) Stored(f Field) string {
+	if f.Added {
+		return sqlgen.Cast("NULL", cmp.Or(f.Target.Type.Native, "BLOB"))
+	}
+	return "t." + m.Quoted(f)
+}
+
+// FlagValue is what the delete flag f holds in the target for a deleted row, or for a live one.
+func (m *Mapping) FlagValue(f Field, deleted bool) string {
+	return m.Target.Convert(m.Target.Bool(deleted), f.Type, f.Target.Type)
+}
+
+// WatermarkIndexed reports whether a window can be read without a scan.
+func (m *Mapping) WatermarkIndexed() bool {
+	return m.Watermark.Column != "" && m.SourceTable.IndexedOn(m.Watermark.Column)
+}
+
+// WatermarkIdentity names the column that a watermark belongs to. The state keeps this text, and
+// a table whose text has changed is loaded anew, so its form must stay as it is.
+func (m *Mapping) WatermarkIdentity() string {
+	sort := "id"
+	switch m.Axis.Type.Kind {
+	case schema.Date, schema.Timestamp:
+		sort = "time"
+	case schema.TimestampTZ:
+		sort = "instant"
+	}
+	column := cmp.Or(m.Watermark.Column, sqlgen.Plain(m.Watermark.Expr))
+	return strings.TrimPrefix(fmt.Sprintf("%s:%s.%s (%s)", m.Config.From, m.OwnSourceName(), column, sort), ":")
+}
+
+// WatermarkValue binds the text of a watermark as a number or a time, unless the column holds text.
+func (m *Mapping) WatermarkValue(text string) sqlgen.Value {
+	switch id, err := strconv.ParseInt(text, 10, 64); {
+	case err == nil && !m.Axis.Dated():
+		return sqlgen.Number(id)
+	case m.Axis.Dated() && !m.Axis.Type.TextDate:
+		return sqlgen.Moment(text)
+	default:
+		return sqlgen.Text(text)
+	}
+}
+
+// In gives the mapping as it would be with a target of another dialect, for showing its SQL. A
+// user's own SQL stays as it is.
+func (m *Mapping) In(d sqlgen.Dialect) *Mapping {
+	moved := *m
+	moved.Target, moved.TargetTable, moved.Fields = d, sqlgen.TableIn(d, m.TargetTable), slices.Clone(m.Fields)
+	moved.Watermark.Type = sqlgen.Mapped(d, m.Watermark.Type)
+	if m.Staging != nil {
+		moved.Staging = new(sqlgen.TableIn(d, *m.Staging))
+	}
+	if !m.Remote {
+		moved.Source, moved.SourceTable, moved.Watermark = d, sqlgen.TableIn(d, m.SourceTable), moved.Watermark.readIn(d)
+	}
+	for i, f := range moved.Fields {
+		if dates := m.Watermark.Origin; f.Column != "" && f.Column == m.Watermark.Column && dates.TextDate {
+			f.Origin, f.Type, f.Target.Type = dates, dates, dates
+		}
+		f.Type, f.Target.Type = sqlgen.Mapped(d, f.Type), sqlgen.Mapped(d, f.Target.Type)
+		if f.Key {
+			f.Target.Type = d.KeyType(f.Target.Type, len(m.Keys()), false)
+			f.Type = f.Target.Type
+		}
+		f.Lossy = f.Lossy && d.Overflow("s", f.Type, f.Target.Type) != ""
+		if !m.Remote {
+			f = f.readIn(d)
+			f.Origin = f.Type
+		}
+		moved.Fields[i] = f
+	}
+	if !m.TargetTable.Exists {
+		moved.TargetTable.Columns = moved.TargetColumns()
+	}
+	return &moved
+}
+
+// AtSource gives a mapping that the source can evaluate alone, against a target that holds no rows.
+// There is none if the source cannot compare, or if the target's types or rules could change the answer.
+func (m *Mapping) AtSource() (*Mapping, bool) {
+	d, compares := m.Source.(sqlgen.Dialect)
+	if !compares || slices.ContainsFunc(m.Fields, func(f Field) bool { return f.Lossy || f.Key && f.MayCollide() }) {
+		return nil, false
+	}
+	local := *m
+	local.Target, local.Remote, local.Fields = d, false, slices.Clone(m.Fields)
+	local.TargetTable.Exists = false
+	local.Watermark.Type = m.Watermark.Origin
+	if !m.Watermark.Origin.Kind.Dated() {
+		local.Watermark.Type = sqlgen.BigInt(d)
+	}
+	for i, f := range m.Fields {
+		local.Fields[i].Type, local.Fields[i].Target.Type = f.Origin, f.Origin
+	}
+	return &local, true
+}

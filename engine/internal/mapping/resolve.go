@@ -1,0 +1,82 @@
+package mapping
+
+import (
+	"context"
+	"slices"
+
+	"tidemark/engine/human"
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/conn"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// Catalogs are what the two databases say about a table.
+type Catalogs struct {
+	// Source answers what the catalog cannot, such as the type of an expression.
+	Source                   *conn.Reader
+	Target                   sqlgen.Dialect
+	SourceTable, TargetTable schema.Table
+	Staging                  *schema.Table
+	// Remote and Attached are as in a Mapping.
+	Remote, Attached bool
+}
+
+// Resolve maps a table, and assesses how it differs from its target and from its last load.
+func Resolve(ctx context.Context, t config.Table, c Catalogs, last LastLoad) (*Mapping, problem.Assessment, error) {
+	var none problem.Assessment
+	if !c.SourceTable.Exists {
+		return nil, none, last.blame(t.Source, "source", NoSuchSource(ctx, c.Source, t.Source, c.SourceTable.Name))
+	}
+	if !c.Remote && c.SourceTable.Name == c.TargetTable.Name {
+		return nil, none, problem.Misuse("the source and the target of %s are both %s", t.Name, c.SourceTable.Name).In("target").
+			Advise("Name another table as the target.")
+	}
+	m := &Mapping{
+		Config: t, Source: c.Source.Dialect, Target: c.Target, SourceTable: c.SourceTable, TargetTable: c.TargetTable,
+		Staging: c.Staging, Remote: c.Remote, Attached: c.Attached, Where: userSQL(t.Where),
+	}
+	if err := (sourceResolver{m, c.Source, last}).resolve(ctx); err != nil {
+		return nil, none, err
+	}
+	target := targetResolver{Mapping: m, source: c.Source, last: last}
+	if err := target.resolve(ctx); err != nil {
+		return nil, none, err
+	}
+	found := target.found.And(last.drift(m))
+	// A renamed column also looks like a new one, so the more telling refusal takes precedence.
+	if dropped := last.droppedColumn(m); dropped != nil {
+		found.Refusal = dropped
+	}
+	return m, found, nil
+}
+
+func userSQL(sql string) string {
+	if sql == "" {
+		return ""
+	}
+	return sqlgen.User(sql)
+}
+
+// NoSuchSource reports a missing source as it was written. name is what the catalog would call it.
+func NoSuchSource(ctx context.Context, source *conn.Reader, written string, name schema.Name) *problem.Error {
+	relations, _ := source.Relations(ctx) // They only improve the hint.
+	names := sqlgen.Each(slices.DeleteFunc(relations, config.IsStateTable), func(n schema.Name) string {
+		if config.Name(written).Schema == "" && n.Schema == name.Schema {
+			n.Schema = ""
+		}
+		return n.String()
+	})
+	return problem.Failure("the source %s does not exist in %s, or this login cannot see it", written, source.Pool.Connector.Location()).
+		Advise("%s", human.Suggest(written, names, "Correct `source`, and `from` if the table is in another database."))
+}
+
+// Sample reads one of a field's values from the source, or nil if it has none.
+func Sample(ctx context.Context, source *conn.Reader, m *Mapping, f Field) (cell any, err error) {
+	row, err := source.First(ctx, nil, m.Source.Page(sqlgen.SelectOne(f.Expr, m.SourceName(), f.Expr+" IS NOT NULL"), 0, 1))
+	if row == nil {
+		return nil, err
+	}
+	return row[0], nil
+}
