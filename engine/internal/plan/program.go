@@ -1,0 +1,100 @@
+// Package plan holds everything that a run will send, as data: its steps, the values of their
+// parameters, and the script that shows them.
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"tidemark/engine/internal/bulk"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// Step is one trip to the target's database.
+type Step struct {
+	Title      string
+	Role       Role
+	Statements []string
+	// Copy is set for a step that brings rows from a remote source. It has no Statements.
+	Copy *bulk.Copy
+	// Converts names the conversions that the server itself may refuse, without naming the column.
+	Converts string
+}
+
+// Role marks the steps whose outcome the runner acts on.
+type Role int
+
+// Ordinary steps need nothing but sending.
+const (
+	Ordinary Role = iota
+	// Locks fails when another run holds the table.
+	Locks
+	// Defines changes the definition of a user's table.
+	Defines
+	// Starts logs the run.
+	Starts
+	// Appends fills an empty target. The number of rows becomes the parameter Copied.
+	Appends
+)
+
+// Do is an ordinary step. Without statements, it is left out of a program.
+func Do(title string, statements ...string) Step { return Step{Title: title, Statements: statements} }
+
+// As gives the step a role.
+func (s Step) As(role Role) Step {
+	s.Role = role
+	return s
+}
+
+// Part is a piece of a program.
+type Part struct {
+	// Once is sent before the first range, and EachRange for every range.
+	Once, EachRange []Step
+	// Temps are the temporary tables that the part creates.
+	Temps []string
+	// Defaults stand in, in a script, for the values that only a run can know.
+	Defaults sqlgen.Bindings
+}
+
+// Once is a part that is sent before the first range.
+func Once(steps ...Step) Part { return Part{Once: steps} }
+
+// Transaction is a part that commits its steps together, in every range.
+func Transaction(d sqlgen.Control, steps ...[]Step) Part {
+	return Part{EachRange: slices.Concat([]Step{Do("Begin", d.Begin())}, slices.Concat(steps...), []Step{Do("Commit", d.Commit())})}
+}
+
+// Join puts parts one after another, and drops the steps that have nothing to do.
+func Join(parts ...Part) Part {
+	all := Part{Defaults: sqlgen.Bindings{}}
+	for _, part := range parts {
+		all.Once, all.EachRange = append(all.Once, part.Once...), append(all.EachRange, part.EachRange...)
+		all.Temps = append(all.Temps, part.Temps...)
+		maps.Copy(all.Defaults, part.Defaults)
+	}
+	empty := func(s Step) bool { return len(s.Statements) == 0 && s.Copy == nil }
+	all.Once, all.EachRange = slices.DeleteFunc(all.Once, empty), slices.DeleteFunc(all.EachRange, empty)
+	return all
+}
+
+// Program is the steps of a plan. Every write that a run sends is in it.
+type Program struct {
+	Part
+	// Cleanup follows the last range.
+	Cleanup []Step
+	// Rollback and LogFailure are sent if a step fails.
+	Rollback, LogFailure Step
+}
+
+// Steps lists the steps of a run with one range that succeeds.
+func (p Program) Steps() []Step { return slices.Concat(p.Once, p.EachRange, p.Cleanup) }
+
+// Definitions lists the statements that change the definition of a user's table.
+func (p Program) Definitions() (statements []string) {
+	for _, step := range p.Steps() {
+		if step.Role == Defines {
+			statements = append(statements, step.Statements...)
+		}
+	}
+	return statements
+}

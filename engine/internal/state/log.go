@@ -1,0 +1,94 @@
+package state
+
+import (
+	"context"
+
+	"tidemark/engine/internal/conn"
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// Log reads one table's runs.
+type Log struct {
+	Store Store
+	Conn  *conn.Reader
+}
+
+// History lists the runs from the newest. A limit of zero means all of them. A run that is logged
+// as running, but holds no lock, is shown as interrupted.
+func (l Log) History(ctx context.Context, limit int) ([]Run, error) {
+	runs, err := l.newest(ctx, limit, ownRows)
+	if len(runs) == 0 || runs[0].Status != Running {
+		return runs, err
+	}
+	alive, err := l.Conn.Locked(ctx, l.Store.LockName())
+	if alive || db.Is(err, db.Hidden) {
+		return runs, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	// It may have ended well between the two questions.
+	id := runs[0].ID
+	runs, err = l.newest(ctx, limit, ownRows)
+	if len(runs) > 0 && runs[0].ID == id && runs[0].Status == Running {
+		runs[0].Status = Interrupted
+	}
+	return runs, err
+}
+
+// LatestMove finds the latest reset, or the latest load if that committed anything. It may give nil.
+func (l Log) LatestMove(ctx context.Context) (*Run, error) {
+	return first(l.newest(ctx, 1, sqlgen.And(ownRows, "kind IN ('load', 'reset')", "(status = 'ok' OR rows_read > 0)")))
+}
+
+// Numbered finds the run with an ID, or gives nil.
+func (l Log) Numbered(ctx context.Context, id int64) (*Run, error) {
+	if !l.Store.Exist() {
+		return nil, nil
+	}
+	values := l.Store.Owner().With(sqlgen.Bindings{sqlgen.RunID: sqlgen.Number(id)})
+	return first(l.read(ctx, values, l.query(sqlgen.And(ownRows, "run_id = "+sqlgen.RunID.SQL()))))
+}
+
+// Attempt finds the entry that the attempt with these values has written, or gives nil. The
+// attempt itself may have created the state tables.
+func (l Log) Attempt(ctx context.Context, values sqlgen.Bindings) (*Run, error) {
+	return first(l.read(ctx, values, l.query(thisRun)))
+}
+
+func (l Log) newest(ctx context.Context, limit int, condition string) ([]Run, error) {
+	if !l.Store.Exist() {
+		return nil, nil
+	}
+	query := l.query(condition) + "\nORDER BY run_id DESC"
+	if limit > 0 {
+		query = l.Store.Dialect.Page(query, 0, limit)
+	}
+	return l.read(ctx, l.Store.Owner(), query)
+}
+
+func (l Log) query(condition string) string {
+	return sqlgen.Select(new(Run).result().Columns(), l.Store.name(l.Store.Runs), condition)
+}
+
+func (l Log) read(ctx context.Context, values sqlgen.Bindings, query string) (runs []Run, err error) {
+	var run Run
+	result := run.result()
+	err = l.Conn.Each(ctx, values, query, func(row db.Row) error {
+		result.Read(row)
+		runs = append(runs, run)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return runs, nil
+}
+
+func first(runs []Run, err error) (*Run, error) {
+	if len(runs) == 0 {
+		return nil, err
+	}
+	return &runs[0], nil
+}

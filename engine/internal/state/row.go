@@ -1,0 +1,72 @@
+package state
+
+import (
+	"context"
+	"strings"
+
+	"tidemark/engine/internal/conn"
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// Row is a table's state as it is stored, and what else a plan must find unchanged when it runs.
+type Row struct {
+	// Known is false before the table's first run.
+	Known               bool
+	Revision, LastRunID int64
+	// Watermark, ResumeFrom and Held are values of the column that Column identifies.
+	Column                      string
+	Watermark, ResumeFrom, Held string
+	HeldBy                      []string
+	Definition                  string
+	// ControlSeen is in the adopted control table now. ControlWritten is what our last run left there.
+	ControlSeen, ControlWritten string
+	TargetHadRows, TargetFilled bool
+	// OtherTarget is a target that a table of this name was loaded into before.
+	OtherTarget string
+}
+
+// LastLoad is what a mapping is compared with.
+func (r Row) LastLoad() mapping.LastLoad {
+	return mapping.LastLoad{Definition: mapping.ParseDefinition(r.Definition), HasWatermark: r.Watermark != ""}
+}
+
+// Read reads a table's state in one query. It refuses a format that is newer than this code.
+func Read(ctx context.Context, c *conn.Reader, s Store, target schema.Table) (r Row, err error) {
+	var version int64
+	var heldBy string
+	filled, control, from := "0", "NULL", ""
+	if target.Exists {
+		filled = sqlgen.Flag(sqlgen.Exists(s.name(target)))
+	}
+	if s.Control != nil {
+		control = s.Control.Value()
+	}
+	result := db.Result{db.BoolOf(filled, &r.TargetFilled), db.TextOf(control, &r.ControlSeen)}
+	if s.Exist() {
+		stored, state := s.Stored(), s.name(s.State)
+		otherTarget := sqlgen.SelectOne("MAX(target_table)", state, "table_name = "+sqlgen.TableName.SQL(), "target_table <> "+sqlgen.TargetName.SQL())
+		revision := db.Output{SQL: "revision", Read: func(row db.Row, i int) { r.Known, r.Revision = row[i] != nil, row.Int(i) }}
+		from = "(SELECT 1 AS n) AS a\nLEFT JOIN " + state + " ON " + ownRows
+		result = append(result,
+			db.IntOf(stored.Version, &version), db.IntOf(stored.LastRunID, &r.LastRunID), db.TextOf(sqlgen.Subquery(otherTarget), &r.OtherTarget),
+			revision, db.TextOf("watermark", &r.Watermark), db.TextOf("watermark_column", &r.Column),
+			db.TextOf("resume_from", &r.ResumeFrom), db.TextOf("held_watermark", &r.Held), db.TextOf("held_by", &heldBy),
+			db.TextOf("control_value", &r.ControlWritten), db.BoolOf("target_had_rows", &r.TargetHadRows), db.TextOf("definition", &r.Definition))
+	}
+	row, err := c.First(ctx, s.Owner(), sqlgen.Select(result.Columns(), from))
+	result.Read(row)
+	r.HeldBy = strings.Fields(heldBy)
+	if s.Version.Exists && (!s.Exist() || db.Is(err, db.Invalid) || db.Is(err, db.Failure)) {
+		// A newer format may have other tables and columns, and then its version is the better message.
+		version, _ = c.Count(ctx, nil, s.readVersion())
+	}
+	if version > FormatVersion {
+		return Row{}, problem.Failure("the state in this database was written by a newer version of Tidemark: it has format %d, and this one reads up to %d",
+			version, FormatVersion).Advise("Upgrade Tidemark. Nothing was changed.")
+	}
+	return r, err
+}

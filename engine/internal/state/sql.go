@@ -1,0 +1,27 @@
+package state
+
+import (
+	"strings"
+
+	"tidemark/engine/internal/sqlgen"
+)
+
+// setting gives a column its value, in an INSERT or an UPDATE.
+type setting struct{ column, value string }
+
+func bind(column string, p sqlgen.Param) setting { return setting{column, p.SQL()} }
+
+func update(table string, settings []setting, from string, conditions ...string) string {
+	list := sqlgen.List(sqlgen.Each(settings, func(s setting) string { return s.column + " = " + s.value }))
+	return "UPDATE " + table + "\nSET " + list + sqlgen.If(from != "", "\nFROM "+from) + sqlgen.Where(conditions...)
+}
+
+// insert uses SELECT because Synapse takes nothing but constants in VALUES.
+func insert(table string, settings []setting, conditions ...string) string {
+	columns := sqlgen.Each(settings, func(s setting) string { return s.column })
+	values := sqlgen.Each(settings, func(s setting) string { return s.value })
+	return sqlgen.InsertInto(table, columns, "", sqlgen.SelectOne(strings.Join(values, ", "), "", conditions...))
+}
+
+// differs compares two texts, and takes NULL for empty text.
+func differs(a, b string) string { return "COALESCE(" + a + ", '') <> COALESCE(" + b + ", '')" }

@@ -1,0 +1,205 @@
+package state
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// Store is the state of one registered table. Its methods write the steps that change that state.
+type Store struct {
+	Tables
+	// Table and Target are the two names by which the state knows a registered table.
+	Table       string
+	Target      schema.Name
+	LockTimeout time.Duration
+}
+
+// Owner binds the names that pick the table's rows.
+func (s Store) Owner() sqlgen.Bindings {
+	return sqlgen.Bindings{sqlgen.TableName: sqlgen.Text(s.Table), sqlgen.TargetName: sqlgen.Text(s.Target.String())}
+}
+
+// LockName names the lock that a run holds. Tables that feed one target share it.
+func (s Store) LockName() string { return "tidemark:" + strings.ToLower(s.Target.String()) }
+
+// Locked makes a program that holds the table's lock while it does the parts, and logs its failure.
+func (s Store) Locked(parts ...plan.Part) plan.Program {
+	d := s.Dialect
+	lock := plan.Once(plan.Do("Lock the target", d.Lock(s.LockName(), s.LockTimeout)...).As(plan.Locks))
+	lock.Defaults = sqlgen.Bindings{sqlgen.Token: sqlgen.Text("script"), sqlgen.Timings: sqlgen.Null}
+	program := plan.Program{
+		Part:     plan.Join(append([]plan.Part{lock}, parts...)...),
+		Rollback: plan.Do("Roll back", d.Rollback()), LogFailure: s.LogFailure(),
+	}
+	if release := append(sqlgen.Each(program.Temps, d.DropTemp), d.Unlock(s.LockName())...); len(release) > 0 {
+		program.Cleanup = []plan.Step{plan.Do("Release the lock", release...)}
+	}
+	return program
+}
+
+// Create makes the state tables, unless they exist.
+func (s Store) Create() plan.Part {
+	if s.Exist() {
+		return plan.Part{}
+	}
+	return plan.Once(plan.Do("Create the control tables", s.create()...))
+}
+
+// CheckWatermark reads the watermark again, now under the lock, and logs the run. It stops the run
+// if the state is not what the plan saw, or if one of the conditions holds.
+func (s Store) CheckWatermark(staleIf ...string) plan.Part {
+	d, stored, state, runs := s.Dialect, s.Stored(), s.name(s.State), s.name(s.Runs)
+	changed := append([]string{
+		fmt.Sprint(stored.Version, " > ", FormatVersion),
+		stored.LastRunID + " <> " + sqlgen.LastRunID.SQL(),
+		"COALESCE(" + stored.Revision + ", 0) <> " + sqlgen.Revision.SQL(),
+		differs(stored.Watermark, sqlgen.StoredWatermark.SQL()),
+	}, staleIf...)
+	if s.Control != nil {
+		changed = append(changed, differs(s.Control.Value(), sqlgen.ControlSeen.SQL()))
+	}
+	firstState := append(owner(), setting{"target_had_rows", "0"}, setting{"revision", "0"}, setting{"updated_at", d.Now()})
+	run := s.newRun(bind("run_id", sqlgen.RunID), bind("kind", sqlgen.Kind), setting{"status", "'running'"},
+		bind("actor", sqlgen.Actor), bind("reason", sqlgen.Reason), bind("window_from", sqlgen.WindowFrom), bind("window_to", sqlgen.WindowTo),
+		bind("watermark_before", sqlgen.WatermarkBefore), bind("watermark_after", sqlgen.WatermarkBefore),
+		bind("warnings", sqlgen.Warnings), bind("token", sqlgen.Token))
+	statements := slices.Concat(
+		[]string{
+			d.Begin(),
+			sqlgen.StopIf(d, "stale", sqlgen.Stale, "the state of the table changed after this plan was made", changed...),
+			update(runs, []setting{{"status", "'interrupted'"}}, "", ownRows, "status = 'running'"),
+			insert(state, firstState, "NOT "+sqlgen.Exists(state, ownRows)),
+		},
+		s.followControl(), []string{insert(runs, run)}, d.AsyncCommit("1 = 1"), []string{d.Commit()})
+	return plan.Once(plan.Do("Check the watermark and log the run", statements...).As(plan.Starts))
+}
+
+func owner() []setting {
+	return []setting{bind("table_name", sqlgen.TableName), bind("target_table", sqlgen.TargetName)}
+}
+
+func (s Store) newRun(settings ...setting) []setting {
+	settings = append(append(owner(), settings...), setting{"started_at", s.Dialect.Now()}, bind("watermark_column", sqlgen.WatermarkColumn))
+	for _, counter := range counters {
+		settings = append(settings, setting{counter, "0"})
+	}
+	return settings
+}
+
+// followControl takes over the control table's watermark, and logs it if someone else moved it.
+func (s Store) followControl() []string {
+	if s.Control == nil {
+		return nil
+	}
+	moved := sqlgen.ControlMoved.SQL() + " = 1"
+	move := s.newRun(setting{"run_id", sqlgen.LastRunID.SQL() + " + 1"}, setting{"kind", "'reset'"}, setting{"status", "'ok'"},
+		setting{"actor", s.Dialect.Literal(s.Control.Table.Name.String())}, setting{"reason", "'moved in the control table'"},
+		setting{"duration_ms", "0"}, bind("watermark_before", sqlgen.StoredWatermark), bind("watermark_after", sqlgen.WatermarkBefore),
+		bind("token", sqlgen.Token))
+	follow := []setting{
+		bind("watermark", sqlgen.WatermarkBefore), bind("watermark_column", sqlgen.WatermarkColumn), bind("control_value", sqlgen.ControlSeen),
+		{"resume_from", "CASE WHEN " + moved + " THEN NULL ELSE resume_from END"},
+	}
+	return []string{insert(s.name(s.Runs), move, moved), update(s.name(s.State), follow, "", ownRows)}
+}
+
+// Commit is what one range of a load leaves in the state and the log.
+type Commit struct {
+	// Target is the loaded table, quoted.
+	Target string
+	Counts Counts
+	// Advances is false for a backfill or a repair, which leaves the watermark alone.
+	Advances bool
+	// InRanges lets every commit but the last go on without waiting for the disk.
+	InRanges bool
+}
+
+// Counts is a query with one row: what a range did. Each count is an expression over From.
+type Counts struct {
+	From, Where                                 string
+	Read, Inserted, Updated, Deleted, Unchanged string
+}
+
+func (c Counts) query() string {
+	columns := []string{c.Read, c.Inserted, c.Updated, c.Deleted, c.Unchanged}
+	for i, counter := range counters {
+		columns[i] += " AS more_" + counter
+	}
+	return sqlgen.Select(columns, c.From, c.Where)
+}
+
+// Advance moves the watermark and adds the counts to the run. It belongs in the transaction that
+// writes the rows, as its last step.
+func (s Store) Advance(c Commit) []plan.Step {
+	title, r := "Record the counts", record{counts: c.Counts.query()}
+	r.state = []setting{{"target_had_rows", sqlgen.Flag(sqlgen.Exists(c.Target))}}
+	if c.Advances {
+		r.state = append(r.state, bind("definition", sqlgen.Definition))
+		title, r = "Advance the watermark", s.withWatermark(r)
+	}
+	statements := s.write(r)
+	if c.InRanges {
+		statements = append(statements, s.Dialect.AsyncCommit(sqlgen.Status.SQL()+" = 'running'")...)
+	}
+	return []plan.Step{plan.Do(title, statements...)}
+}
+
+// Reset only moves the watermark. It also forgets that the target had rows, so that a target which
+// was emptied on purpose no longer stops a load.
+func (s Store) Reset() []plan.Step {
+	return []plan.Step{plan.Do("Move the watermark", s.write(s.withWatermark(record{state: []setting{{"target_had_rows", "0"}}}))...)}
+}
+
+// record is the change that a commit makes to the control table, the state and the run's entry.
+type record struct {
+	control    []string
+	state, run []setting
+	// counts is a Counts query, or empty.
+	counts string
+}
+
+func (s Store) withWatermark(r record) record {
+	r.state = append(r.state, bind("watermark", sqlgen.WatermarkAfter), bind("watermark_column", sqlgen.WatermarkColumn),
+		bind("resume_from", sqlgen.ResumeFrom), bind("held_watermark", sqlgen.HeldWatermark), bind("held_by", sqlgen.HeldBy))
+	r.run = append(r.run, bind("watermark_after", sqlgen.WatermarkAfter))
+	if s.Control != nil {
+		r.control = s.Control.advance(s.Stored().ControlValue)
+		r.state = append(r.state, setting{"control_value", s.Control.Value()})
+	}
+	return r
+}
+
+func (s Store) write(r record) []string {
+	d, runs := s.Dialect, s.name(s.Runs)
+	// Where the platform has no lock, this is what keeps two runs from both committing.
+	overtaken := sqlgen.StopIf(d, "overtaken", sqlgen.Overtaken, "another run of this table started meanwhile",
+		sqlgen.Exists(runs, ownRows, "run_id >= "+sqlgen.RunID.SQL(), "token <> "+sqlgen.Token.SQL()))
+	state := append(slices.Clone(r.state), setting{"revision", "revision + 1"}, setting{"updated_at", d.Now()})
+	run := append([]setting{bind("status", sqlgen.Status), bind("timings", sqlgen.Timings), s.duration()}, r.run...)
+	from := ""
+	if r.counts != "" {
+		from = sqlgen.Nest(r.counts) + " AS c"
+		if d.Traits().Warehouse {
+			// Their grammar has an UPDATE ... FROM only with the table itself in a join.
+			from = runs + "\nJOIN " + from + " ON 1 = 1"
+		}
+		for _, counter := range counters {
+			run = append(run, setting{counter, counter + " + c.more_" + counter})
+		}
+	}
+	return slices.Concat([]string{overtaken}, r.control, []string{update(s.name(s.State), state, "", ownRows), update(runs, run, from, thisRun)})
+}
+
+func (s Store) duration() setting { return setting{"duration_ms", s.Dialect.MillisSince("started_at")} }
+
+// LogFailure leaves a finished run alone: its commit may have gone through although the answer was lost.
+func (s Store) LogFailure() plan.Step {
+	settings := []setting{bind("status", sqlgen.Status), bind("error_message", sqlgen.Failure), bind("timings", sqlgen.Timings), s.duration()}
+	return plan.Do("Log the failure", update(s.name(s.Runs), settings, "", thisRun, "status = 'running'"))
+}

@@ -1,0 +1,139 @@
+// Package state owns what Tidemark keeps in the target's database: each table's watermark, the log
+// of its runs, and an adopted control table. It reads them as typed rows, and writes the steps that
+// change them. No other package names their columns.
+package state
+
+import (
+	"fmt"
+	"slices"
+
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// FormatVersion is the version of the state tables that this code reads and writes.
+const FormatVersion = 1
+
+// Tables are the state tables of one database, as its catalog describes them.
+type Tables struct {
+	Dialect              sqlgen.Dialect
+	Version, State, Runs schema.Table
+	// Control is an adopted control table that is kept in step, or nil.
+	Control *Control
+}
+
+// Names lists the tables that NewTables needs described.
+func Names(profile config.Profile) []schema.Name {
+	owner := schema.Unquote(profile.StateSchema)
+	names := []schema.Name{{Schema: owner, Table: config.VersionTable}, {Schema: owner, Table: config.StateTable}, {Schema: owner, Table: config.RunsTable}}
+	if profile.Control != nil {
+		names = append(names, config.Name(profile.Control.Table))
+	}
+	return names
+}
+
+// NewTables takes the catalog's descriptions of Names.
+func NewTables(d sqlgen.Dialect, profile config.Profile, described []schema.Table) (t Tables, err error) {
+	t = Tables{Dialect: d, Version: described[0], State: described[1], Runs: described[2]}
+	if profile.Control != nil {
+		t.Control, err = adopt(d, *profile.Control, described[3])
+	}
+	return t, err
+}
+
+// Exist reports whether all three tables are there.
+func (t Tables) Exist() bool { return t.Version.Exists && t.State.Exists && t.Runs.Exists }
+
+// Written lists the tables that a run writes to. Until they exist, one stands for all three.
+func (t Tables) Written() []schema.Table {
+	written := []schema.Table{t.State}
+	if t.Exist() {
+		written = append(written, t.Runs)
+	}
+	if t.Control != nil {
+		written = append(written, t.Control.Table)
+	}
+	return written
+}
+
+// In gives the tables as a database of another dialect would have them.
+func (t Tables) In(d sqlgen.Dialect) Tables {
+	t.Dialect, t.Version, t.State, t.Runs = d, sqlgen.TableIn(d, t.Version), sqlgen.TableIn(d, t.State), sqlgen.TableIn(d, t.Runs)
+	if t.Control != nil {
+		t.Control = t.Control.in(d)
+	}
+	return t
+}
+
+func (t Tables) name(table schema.Table) string { return table.Name.Quoted(t.Dialect.Quote) }
+
+// ownRows picks one table's rows of the state and of the log, and thisRun the entry of one attempt.
+var (
+	ownRows = sqlgen.And("table_name = "+sqlgen.TableName.SQL(), "target_table = "+sqlgen.TargetName.SQL())
+	thisRun = sqlgen.And(ownRows, "run_id = "+sqlgen.RunID.SQL(), "token = "+sqlgen.Token.SQL())
+)
+
+// Stored is one table's state, as SQL expressions. Each is NULL before its first run, unless it says otherwise.
+type Stored struct {
+	// Version is the format's. LastRunID is zero before the first run.
+	Version, LastRunID                                                string
+	Revision, Watermark, WatermarkColumn, ControlValue, TargetHadRows string
+}
+
+// Stored is for SQL that has to read the state by itself, as a guard or a procedure does.
+func (t Tables) Stored() Stored {
+	column := func(name string) string {
+		return sqlgen.Subquery(sqlgen.SelectOne("MAX("+name+")", t.name(t.State), ownRows))
+	}
+	return Stored{
+		Version:   sqlgen.Subquery(t.readVersion()),
+		LastRunID: sqlgen.Subquery(sqlgen.SelectOne("COALESCE(MAX(run_id), 0)", t.name(t.Runs), ownRows)),
+		Revision:  column("revision"), Watermark: column("watermark"), WatermarkColumn: column("watermark_column"),
+		ControlValue: column("control_value"), TargetHadRows: column("target_had_rows"),
+	}
+}
+
+// readVersion reads the format's version, which every format keeps in the same place.
+func (t Tables) readVersion() string { return sqlgen.SelectOne("MAX(version)", t.name(t.Version)) }
+
+// create makes the tables that are missing.
+func (t Tables) create() []string {
+	d := t.Dialect
+	number, long := sqlgen.BigInt(d), sqlgen.Varchar(d, 0)
+	instant := sqlgen.Mapped(d, schema.Type{Kind: schema.TimestampTZ, Scale: 3})
+	required := func(name string, t schema.Type) schema.Column { return schema.Column{Name: name, Type: t} }
+	optional := func(name string, t schema.Type) schema.Column {
+		return schema.Column{Name: name, Type: t, Nullable: true}
+	}
+	mark := func(name string) schema.Column { return optional(name, sqlgen.Varchar(d, 64)) }
+	owner := []schema.Column{required("table_name", sqlgen.Varchar(d, config.MaxNameLength)), required("target_table", sqlgen.Varchar(d, 300))}
+
+	version, state, runs := t.Version, t.State, t.Runs
+	state.SchemaMissing, runs.SchemaMissing = false, false
+	version.Columns = []schema.Column{required("version", number)}
+	state.Columns, runs.Columns = slices.Clone(owner), slices.Clone(owner)
+	state.Columns = append(state.Columns,
+		mark("watermark"), optional("watermark_column", long), mark("resume_from"), mark("held_watermark"),
+		optional("held_by", long), mark("control_value"), required("target_had_rows", number),
+		optional("definition", long), required("revision", number), required("updated_at", instant))
+	runs.Columns = append(runs.Columns,
+		required("run_id", number), required("kind", sqlgen.Varchar(d, 16)), required("status", sqlgen.Varchar(d, 16)),
+		optional("actor", long), optional("reason", long), required("started_at", instant), optional("duration_ms", number),
+		optional("watermark_column", long), mark("window_from"), mark("window_to"), mark("watermark_before"), mark("watermark_after"))
+	for _, counter := range counters {
+		runs.Columns = append(runs.Columns, required(counter, number))
+	}
+	runs.Columns = append(runs.Columns,
+		optional("error_message", long), optional("warnings", long), optional("timings", long), required("token", sqlgen.Varchar(d, 32)))
+
+	stamp := sqlgen.SelectOne(fmt.Sprint(FormatVersion), "", "NOT "+sqlgen.Exists(t.name(version)))
+	return d.Serially(slices.Concat(
+		d.CreateTable(version, []string{"version"}),
+		d.CreateTable(state, []string{"table_name", "target_table"}),
+		d.CreateTable(runs, []string{"table_name", "target_table", "run_id"}),
+		[]string{sqlgen.InsertInto(t.name(version), []string{"version"}, "", stamp)}))
+}
+
+// counters are the columns of the log that count rows, in the order of Counts.
+var counters = []string{"rows_read", "rows_inserted", "rows_updated", "rows_deleted", "rows_unchanged"}

@@ -1,0 +1,185 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+	"sync"
+
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/conn"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/state"
+)
+
+// opener holds the connections of a table that is being opened, or is open.
+type opener struct {
+	*Registry
+	config config.Table
+	target *conn.Writer
+	// remote is the connection to the source, if the table's From names one.
+	remote *conn.Reader
+}
+
+func (o *opener) held() (held []*conn.Reader) {
+	if o.remote != nil {
+		held = append(held, o.remote)
+	}
+	if o.target != nil {
+		held = append(held, o.target.Reader)
+	}
+	return held
+}
+
+func (o *opener) release() {
+	for _, c := range o.held() {
+		c.Release()
+	}
+	o.target, o.remote = nil, nil
+}
+
+// discardReused gives up the connections that had been idle, and reports whether there were any.
+func (o *opener) discardReused() (found bool) {
+	for _, c := range o.held() {
+		if c.Reused {
+			c.Broken, found = true, true
+			_ = c.Pool.Drain() // They are broken already, so it does not matter how they close.
+		}
+	}
+	return found
+}
+
+func (o *opener) targetOnly(ctx context.Context) (*Target, error) {
+	target, _, err := o.readTarget(ctx)
+	return &target, err
+}
+
+func (o *opener) table(ctx context.Context) (*Table, error) {
+	target, catalogs, err := o.readCatalogs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	attach, err := o.joinSource(ctx, &catalogs)
+	if err != nil {
+		return nil, err
+	}
+	m, fit, err := mapping.Resolve(ctx, o.config, catalogs, target.Stored.LastLoad())
+	if err != nil {
+		return nil, err
+	}
+	if err := o.confirmTarget(ctx, m, target.Stored, catalogs.TargetTable); err != nil {
+		return nil, err
+	}
+	t := &Table{Target: target, Source: catalogs.Source, Attach: attach, Mapping: m}
+	if m.Axis.Dated() {
+		if t.Clock, err = t.Source.Clock(ctx); err != nil {
+			return nil, err
+		}
+	}
+	var server, position problem.Assessment
+	for _, warning := range o.target.Server().Warnings {
+		server.Hazards.Add(problem.Data, "%s", warning)
+	}
+	t.Start, position, err = state.Locate(t.Stored, m, t.Store.Control, t.Clock)
+	t.Assessment = server.And(fit).And(position)
+	return t, err
+}
+
+// readTarget reads the table's state. It also describes the target, and then more tables of its database.
+func (o *opener) readTarget(ctx context.Context, more ...schema.Name) (t Target, described []schema.Table, err error) {
+	if o.target, err = o.Pools.Target.Writer(ctx); err != nil {
+		return t, nil, err
+	}
+	own := state.Names(o.Profile)
+	if described, err = o.target.Tables(ctx, slices.Concat(own, []schema.Name{config.Name(o.config.Target)}, more)...); err != nil {
+		return t, nil, err
+	}
+	tables, err := state.NewTables(o.target.Dialect, o.Profile, described)
+	if err != nil {
+		return t, nil, err
+	}
+	described = described[len(own):]
+	t.Config, t.Conn, t.ReadOnly = o.config, o.target, o.Profile.ReadOnly
+	t.Store = state.Store{Tables: tables, Table: o.config.Name, Target: described[0].Name, LockTimeout: o.Profile.LockTimeout}
+	t.Stored, err = state.Read(ctx, o.target.Reader, t.Store, described[0])
+	return t, described, err
+}
+
+func (o *opener) readRemoteSource(ctx context.Context) (source schema.Table, err error) {
+	if o.remote, err = o.Pools.Reader(ctx, o.config.From); err != nil {
+		return source, err
+	}
+	described, err := o.remote.Tables(ctx, config.Name(o.config.Source))
+	if err != nil {
+		return source, err
+	}
+	return described[0], nil
+}
+
+func (o *opener) readCatalogs(ctx context.Context) (Target, mapping.Catalogs, error) {
+	c := mapping.Catalogs{Remote: o.config.From != ""}
+	var more []schema.Name
+	var remote sync.WaitGroup
+	var remoteErr error
+	if c.Remote {
+		// Connecting takes several round trips, so the two databases are asked at once.
+		remote.Go(func() { c.SourceTable, remoteErr = o.readRemoteSource(ctx) })
+	} else {
+		more = append(more, config.Name(o.config.Source))
+	}
+	if o.config.Staging != "" {
+		more = append(more, config.Name(o.config.Staging))
+	}
+	target, described, err := o.readTarget(ctx, more...)
+	remote.Wait()
+	if err := cmp.Or(err, remoteErr); err != nil {
+		return target, c, err
+	}
+	c.Source, c.Target, c.TargetTable = o.remote, o.target.Dialect, described[0]
+	if !c.Remote {
+		c.Source, c.SourceTable = o.target.Reader, described[1]
+	}
+	if o.config.Staging != "" {
+		c.Staging = &described[len(described)-1]
+		err = o.Profile.CheckStaging(o.config, c.Staging.Name, true)
+	}
+	return target, c, err
+}
+
+// namesTables matches SQL that may name a table, which would be sought in the wrong database.
+var namesTables = regexp.MustCompile(`(?i)\bselect\b|\bin\s+[^(\s]`)
+
+// joinSource lets the target's connection read a remote source itself where it can, so that no row
+// has to be copied. It returns the statement that this took, if any.
+func (o *opener) joinSource(ctx context.Context, c *mapping.Catalogs) (statement string, err error) {
+	target := o.Pools.Target
+	if !c.Remote || !c.SourceTable.Exists || target.Driver.Attach == nil || o.remote.Pool.Driver.Name != target.Driver.Name {
+		return "", nil
+	}
+	statement, alias := target.Driver.Attach(target.Connector.Location(), o.remote.Pool.Connector.Location())
+	if statement != "" && namesTables.MatchString(o.config.OwnSQL()) {
+		return "", nil
+	}
+	o.remote.Release()
+	c.Source, c.Remote, c.Attached, c.SourceTable.Name.Schema = o.target.Reader, false, statement != "", alias
+	if c.Attached {
+		_, err = o.target.Exec(ctx, nil, statement)
+	}
+	return statement, err
+}
+
+// confirmTarget asks again about a target that lacks something. A concurrent run may have defined it
+// after the catalog was read and before the state was, which no guard on the state would notice.
+func (o *opener) confirmTarget(ctx context.Context, m *mapping.Mapping, stored state.Row, seen schema.Table) error {
+	if !stored.Known || seen.Exists && len(m.Added()) == 0 {
+		return nil
+	}
+	now, err := o.target.Tables(ctx, seen.Name)
+	if err == nil && len(now[0].Columns) != len(seen.Columns) {
+		return problem.Stale("the target changed while it was being inspected")
+	}
+	return err
+}
