@@ -1,0 +1,135 @@
+package capture
+
+import (
+	"context"
+	"slices"
+
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/table"
+	"tidemark/engine/internal/watermark"
+)
+
+// Survey is what one pass over a window has found.
+type Survey struct {
+	// Window is narrowed to the dated rows if it has no others, and that saves a join.
+	Window Window
+	// Rows includes the Undated ones and those dated in the Future.
+	Rows, Undated, Future int64
+	// Greatest is the window's last value in the order of its index, as it is stored.
+	Greatest string
+	// Newest is the highest value to which the watermark may move.
+	Newest  watermark.Value
+	Hazards problem.Hazards
+}
+
+// SurveyWindow counts a window's rows, and finds its newest value.
+func SurveyWindow(ctx context.Context, t *table.Table, w Window) (s Survey, err error) {
+	m := t.Mapping
+	var newest string
+	result, query := s.query(m, w, &newest)
+	row, err := t.Source.First(ctx, w.Values, m.Source.Recompile(query))
+	if err != nil {
+		return s, err
+	}
+	result.Read(row)
+	s.Window = w
+	if s.Newest, err = s.readNewest(ctx, t, newest); err != nil {
+		return s, err
+	}
+	if !m.UniqueKey && s.Undated == 0 {
+		s.Window.Undated = false
+	}
+	if s.Undated > 0 {
+		s.Hazards.Add(problem.Data, "%s no %s (NULL), and so must be read on every run.", problem.Count(s.Undated, "row has", "rows have"), m.Watermark.Name)
+	}
+	if s.Future > 0 {
+		s.Hazards.Add(problem.Data, "%s dated in the future, up to %s. Such rows are loaded, but the watermark does not follow them.",
+			problem.Count(s.Future, "row is", "rows are"), s.Greatest)
+	}
+	return s, nil
+}
+
+// SurveyQuery is what SurveyWindow asks.
+func SurveyQuery(m *mapping.Mapping, w Window) string {
+	_, query := new(Survey).query(m, w, nil)
+	return m.Source.Recompile(query)
+}
+
+// query asks five short questions of a source with an index, and makes a single pass over any other.
+func (s *Survey) query(m *mapping.Mapping, w Window, newest *string) (db.Result, string) {
+	c, d := ColumnOf(m), m.Source
+	result := func(rows, undated, future, greatest, reachable string) db.Result {
+		return db.Result{
+			db.IntOf(rows, &s.Rows), db.IntOf(undated, &s.Undated), db.IntOf(future, &s.Future),
+			db.TextOf(greatest, &s.Greatest), db.TextOf(reachable, newest),
+		}
+	}
+	inFuture := "1 = 0"
+	if m.Watermark.Origin.Kind.Dated() {
+		inFuture = c.is(">", sqlgen.Future)
+	}
+	if !m.WatermarkIndexed() {
+		greatest := "MAX(" + c.AsIndexed() + ")"
+		reachable := greatest
+		if c.reachable() != "" {
+			reachable = "MAX(CASE WHEN " + c.reachable() + " THEN " + c.AsIndexed() + " END)"
+		}
+		r := result(d.Count("*"), sqlgen.CountIf(d, c.Undated()), sqlgen.CountIf(d, inFuture), greatest, reachable)
+		return r, m.Select(r.Columns(), w.Condition(m))
+	}
+	// The index alone answers each count, which it could not for an OR of two. The future rows are
+	// not tested against the lower bound: of two bounds on one side, a server may seek by the wider.
+	count := func(conditions ...string) string { return sqlgen.Nest(m.Select([]string{d.Count("*")}, conditions...)) }
+	rows, undated := count(w.bounded(m)), "0"
+	if w.Undated {
+		undated = count(c.Undated())
+		rows += sqlgen.If(w.bounded(m) != "", " + "+undated)
+	}
+	r := result(rows, undated, count(inFuture, w.belowUpper(m)), sqlgen.Nest(c.greatest(w.bounded(m))), sqlgen.Nest(w.Newest(m)))
+	return r, sqlgen.Select(r.Columns(), "")
+}
+
+// readNewest reads the newest value as the source stores it.
+func (s *Survey) readNewest(ctx context.Context, t *table.Table, stored string) (watermark.Value, error) {
+	m, c := t.Mapping, ColumnOf(t.Mapping)
+	value, err := m.Axis.Parse(stored)
+	if c.textDate() && value.IsSet() {
+		// Only a date that is spelt in another way can be later than the greatest text.
+		unlike, spelling := c.SpeltUnlike(stored)
+		values := s.Window.Values.With(spelling).With(sqlgen.Bindings{sqlgen.Probe: m.WatermarkValue(m.Axis.Text(value))})
+		row, err := t.Source.First(ctx, values, m.Select([]string{"MAX(" + c.Sortable() + ")"}, unlike, c.is(">=", sqlgen.Probe), c.reachable()))
+		if err != nil {
+			return value, err
+		}
+		latest, _ := m.Axis.Parse(row.Text(0))
+		return watermark.Max(value, latest), nil
+	}
+	if c.textDate() && !t.Start.Watermark.IsSet() && s.Rows > s.Undated {
+		_, err = m.Axis.Parse(s.Greatest)
+	}
+	// A value of a date type that cannot be read is infinity or before the year 1. The watermark does not follow it.
+	if err != nil && (c.textDate() || !m.Axis.Dated()) {
+		return value, problem.Failure("the watermark column %s cannot be used: %v", m.Watermark.Name, err).
+			Advise("Correct such values, or convert the column with an `expr` under `columns`.")
+	}
+	return value, nil
+}
+
+// changes are the surveyed rows, for a run that leaves the table at a position.
+func (s *Survey) changes(m *mapping.Mapping, next state.Position) Changes {
+	w := s.Window
+	c := Changes{
+		Extract: w.Extract(), Values: w.Values, Count: s.Rows, From: w.From, To: w.To, SoftDeletes: m.RemoveWhen != "",
+		Next: next, Allows: plan.Append | plan.OnePass | plan.DirectRanges, Survey: s, Hazards: slices.Clone(s.Hazards),
+	}
+	c.Extract.Seek = m.Seeks(s.Rows)
+	if !m.WatermarkIndexed() && !m.SourceTable.View && !m.Source.Traits().Warehouse {
+		c.Costs.Add(problem.NoIndex, "No index of %s starts with %s, so every run scans the whole source.", m.Config.Source, m.Watermark.Name)
+	}
+	return c
+}

@@ -1,0 +1,86 @@
+package compare
+
+import (
+	"context"
+	"reflect"
+	"strings"
+	"time"
+
+	"tidemark/engine/internal/bulk"
+	"tidemark/engine/internal/conn"
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// A batch ends at the first new key after either limit.
+const (
+	batchCells = 10_000
+	batchBytes = 4 << 20
+)
+
+// batches sends a remote source's rows to the target as parameters, ordered by key, and compares
+// them batch by batch. That needs no permission to create anything.
+type batches struct {
+	comparison     Comparison
+	source, target *conn.Reader
+}
+
+func (b *batches) each(ctx context.Context, values sqlgen.Bindings, query func(Comparison) string, each func(db.Row) error) error {
+	m, x := b.comparison.Mapping, b.comparison.Extract
+	columns, batch := x.Columns(m), values.With(nil)
+	var previous db.Row
+	var rows, bytes int
+	flush := func() error {
+		c, full := b.comparison, batch
+		c.From = valuesTable(m, columns, rows)
+		batch, rows, bytes = values.With(nil), 0, 0
+		return b.target.Each(ctx, full, query(c), each)
+	}
+	keys := sqlgen.Each(m.Keys(), func(f mapping.Field) string { return m.Source.Quote(f.Name) })
+	byKey := sqlgen.SelectOne("*", sqlgen.Nest(x.Query(m))+" AS a") + "\nORDER BY " + strings.Join(keys, ", ")
+	err := b.source.Each(ctx, values, byKey, func(cells db.Row) error {
+		row, err := bulk.Adapt(columns, cells)
+		if err == nil && (rows*len(row) >= batchCells || bytes >= batchBytes) && !sameKey(columns, previous, row) {
+			err = flush()
+		}
+		for i, cell := range row {
+			batch[sqlgen.CellParam(rows*len(row)+i)] = cellValue(columns[i], cell)
+		}
+		previous, rows, bytes = row, rows+1, bytes+bulk.Size(row)
+		return err
+	})
+	if err != nil || rows == 0 {
+		return err
+	}
+	return flush()
+}
+
+// valuesTable is a table of so many rows of parameters, numbered by CellParam row after row.
+func valuesTable(m *mapping.Mapping, columns []mapping.Field, rows int) string {
+	tuples := make([]string, rows)
+	for r := range tuples {
+		cells := make([]string, len(columns))
+		for i, f := range columns {
+			cells[i] = m.Target.Bound(sqlgen.CellParam(r*len(columns)+i).SQL(), f.Type)
+		}
+		tuples[r] = "(" + strings.Join(cells, ", ") + ")"
+	}
+	return "(SELECT * FROM (VALUES " + strings.Join(tuples, ", ") + ") AS v (" + strings.Join(sqlgen.Each(columns, m.Quoted), ", ") + "))"
+}
+
+func sameKey(columns []mapping.Field, a, b db.Row) bool {
+	for i, f := range columns {
+		if f.Key && !reflect.DeepEqual(a[i], b[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func cellValue(f mapping.Field, cell any) sqlgen.Value {
+	if t, ok := cell.(time.Time); ok {
+		return sqlgen.Text(t.Format(db.Layout(f.Type.Kind)))
+	}
+	return sqlgen.Cell(cell)
+}

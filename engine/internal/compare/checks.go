@@ -1,0 +1,96 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// Check finds the labelled rows that would stop a run for one reason.
+type Check struct {
+	Code sqlgen.FaultCode
+	// fault completes "the row has ...".
+	fault     string
+	condition string
+}
+
+// Describe says that n keys fail the check.
+func (c Check) Describe(n int64) string {
+	return problem.Count(n, "key has", "keys have") + " " + c.fault
+}
+
+// Checks lists a comparison's checks. Overflows come first, as a key that was cut short fails the others too.
+func Checks(c Comparison) []Check {
+	var checks []Check
+	for _, f := range c.FieldsThat(func(f mapping.Field) bool { return f.Lossy }) {
+		kept := sqlgen.If(!f.Key && c.RemoveWhen != "", "NOT "+c.deletedAtSource())
+		checks = append(checks, Check{
+			sqlgen.Overflow, fmt.Sprintf("a value of %s that does not fit %s", f.Name, f.Target.Type.Native),
+			sqlgen.And(kept, c.Target.Overflow(c.Staged(f), f.Type, f.Target.Type)),
+		})
+	}
+	written := sqlgen.Or(sqlgen.ActionIs(sqlgen.Insert), sqlgen.ActionIs(sqlgen.Update))
+	for _, f := range c.FieldsThat(func(f mapping.Field) bool { return f.Nullable }) {
+		if isNull := c.Staged(f) + " IS NULL"; f.Key {
+			checks = append(checks, Check{sqlgen.NullKey, "NULL in the key column " + f.Name, isNull})
+		} else if !f.Target.Nullable {
+			checks = append(checks, Check{sqlgen.NullValue, "NULL in " + f.Name + ", which the target does not allow", sqlgen.And(written, isNull)})
+		}
+	}
+	if c.keysMayCollide() {
+		fault := "another spelling that the target's collation of " + collatedKeys(c) + " takes for the same key"
+		checks = append(checks, Check{sqlgen.KeyCollision, fault, "s." + collisionColumn + " IS NOT NULL"})
+	}
+	return checks
+}
+
+// Sound reports whether every source row can become a target row of its own, unchanged. It does not
+// rule out NULL keys, which the source can count by itself.
+func Sound(c Comparison) bool {
+	return c.TrustedKey() && !slices.ContainsFunc(Checks(c), func(check Check) bool { return check.Code != sqlgen.NullKey })
+}
+
+// Guards are the statements that stop a run if a row of a table of labelled rows fails a check.
+func Guards(c Comparison, labelled string) []string {
+	var guards []string
+	d, rows := c.Target, labelled+" AS s"
+	guard := func(name, text, from string, conditions ...string) {
+		guards = append(guards, d.Guard(name, sqlgen.SelectOne(text+" AS fault", from, conditions...)))
+	}
+	for i, check := range Checks(c) {
+		switch name := fmt.Sprint("check_", i+1); check.Code {
+		case sqlgen.NullKey:
+			counted := sqlgen.Subquery(sqlgen.SelectOne("SUM(s."+versionsColumn+") AS n", rows, check.condition)) + " AS c"
+			message := "the source has " + check.fault + ", in %s of the rows read"
+			guard(name, sqlgen.FaultText(d, check.Code, message, d.AsText("c.n", sqlgen.BigInt(d))), counted, "c.n > 0")
+		case sqlgen.KeyCollision:
+			message := "the source keys %s are one key under the target's collation of " + collatedKeys(c)
+			guard(name, sqlgen.FaultText(d, check.Code, message, "s."+collisionColumn), rows, check.condition)
+		default:
+			guard(name, sqlgen.FaultText(d, check.Code, "the row with %s has "+check.fault, keyText(c)), rows, check.condition)
+		}
+	}
+	if !c.Absent && !c.TargetKeyed() {
+		keys := strings.Join(sqlgen.Each(c.Keys(), c.Staged), ", ")
+		repeated := sqlgen.SelectOne(keys, rows) + "\nGROUP BY " + keys + " HAVING COUNT(*) > 1"
+		guard("target_duplicate", sqlgen.FaultText(d, sqlgen.TargetDuplicate, "the target has several rows with %s", keyText(c)), sqlgen.Nest(repeated)+" AS s")
+	}
+	return guards
+}
+
+func collatedKeys(c Comparison) string {
+	return strings.Join(sqlgen.Each(c.caseInsensitiveKeys(), func(f mapping.Field) string { return f.Name }), ", ")
+}
+
+// keyText names a staged row by its key.
+func keyText(c Comparison) string {
+	var parts []string
+	for i, f := range c.Keys() {
+		parts = append(parts, c.Target.Literal(sqlgen.If(i > 0, ", ")+f.Name+" = "), "COALESCE("+c.exactText(c.Staged(f), f)+", 'NULL')")
+	}
+	return c.Target.Concat(parts...)
+}

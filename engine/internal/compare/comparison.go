@@ -1,0 +1,222 @@
+// Package compare holds the one comparison of source rows with the target, and the checks on its
+// result. Runs, previews and verification all use it, so they cannot disagree about which rows are
+// new, changed or identical.
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// Comparison writes the query that keeps the newest extracted row of each key, joins the target,
+// and labels the row with an action.
+type Comparison struct {
+	*mapping.Mapping
+	Extract Extract
+	// From is the extracted rows, as a table in the target's database.
+	From string
+	// Absent says that the target does not exist, or need not be read.
+	Absent bool
+}
+
+// New compares an extract in the target's database.
+func New(m *mapping.Mapping, x Extract) Comparison {
+	return Comparison{Mapping: m, Extract: x, From: x.InTarget(m), Absent: !m.TargetTable.Exists}
+}
+
+// Labelled gives one row for each key, with the Columns and then any more that are asked for.
+func (c Comparison) Labelled(more ...string) string {
+	columns := sqlgen.Each(c.Fields, c.Staged)
+	versions, from, newest := "1 AS "+versionsColumn, c.From+" AS s", ""
+	if !c.TrustedKey() {
+		versions, from, newest = "s."+versionsColumn, sqlgen.Nest(c.ranked())+" AS s", "s.tidemark_rank = 1"
+	}
+	if !c.Absent {
+		from += "\n" + c.Target.Lookup(c.TargetName(), c.sameKey(), c.Extract.Seek)
+	}
+	columns = append(columns,
+		sqlgen.If(c.Extract.Marked, "s."+WatermarkColumn),
+		sqlgen.If(c.RemoveWhen != "", "s."+deletedColumn),
+		sqlgen.If(c.Extract.whole(), "s."+pendingColumn),
+		versions,
+		sqlgen.If(c.keysMayCollide(), c.collision()+" AS "+collisionColumn),
+		c.action()+" AS "+sqlgen.ActionColumn)
+	return sqlgen.Select(append(columns, more...), from, newest)
+}
+
+// Columns are those of Labelled.
+func (c Comparison) Columns() []mapping.Field {
+	columns, number := slices.Clone(c.Fields), sqlgen.BigInt(c.Target)
+	if c.Extract.Marked {
+		columns = append(columns, sortableWatermark(c.Mapping))
+	}
+	if c.RemoveWhen != "" {
+		columns = append(columns, mapping.Field{Name: deletedColumn, Type: number})
+	}
+	if c.Extract.whole() {
+		columns = append(columns, mapping.Field{Name: pendingColumn, Type: number})
+	}
+	columns = append(columns, mapping.Field{Name: versionsColumn, Type: number})
+	if c.keysMayCollide() {
+		columns = append(columns, mapping.Field{Name: collisionColumn, Type: sqlgen.Varchar(c.Target, 0)})
+	}
+	return append(columns, ActionField(c.Target))
+}
+
+// ActionField is the column that labels a staged row.
+func ActionField(d sqlgen.Source) mapping.Field {
+	return mapping.Field{Name: sqlgen.ActionColumn, Type: sqlgen.Varchar(d, 10)}
+}
+
+// RowsRead is the aggregate that counts the source rows behind labelled ones, older versions included.
+var RowsRead = sqlgen.Sum("s." + versionsColumn)
+
+// ToStage is the labelled rows that a run stages. Where rows outside the watermark's window are
+// read, it keeps only their changes, and leaves the pending ones to the next load.
+func (c Comparison) ToStage() string {
+	if !c.Extract.whole() {
+		return c.Labelled()
+	}
+	return sqlgen.SelectOne("*", sqlgen.Nest(c.Labelled())+" AS s", Filter{Behind: true}.condition(c))
+}
+
+// ranked numbers the rows of each key from the newest. Ties fall to the greatest values, column by
+// column, so that every run picks the same row.
+func (c Comparison) ranked() string {
+	perKey := "PARTITION BY " + strings.Join(sqlgen.Each(c.Keys(), c.Converted), ", ")
+	descending := func(expr, sortable string) string { return sqlgen.Flag(expr+" IS NULL") + ", " + sortable + " DESC" }
+	order := []string{descending("s."+WatermarkColumn, "s."+WatermarkColumn)}
+	if c.RemoveWhen != "" {
+		order = append(order, "s."+deletedColumn)
+	}
+	for _, f := range c.FieldsThat(func(f mapping.Field) bool { return !f.Key }) {
+		order = append(order, descending(c.Staged(f), c.Target.Exact(c.Staged(f), f.Type)))
+	}
+	columns := []string{
+		"s.*",
+		fmt.Sprintf("ROW_NUMBER() OVER (%s ORDER BY %s) AS tidemark_rank", perKey, sqlgen.List(order)),
+		fmt.Sprintf("COUNT(*) OVER (%s) AS %s", perKey, versionsColumn),
+	}
+	if c.keysMayCollide() {
+		columns = append(columns,
+			fmt.Sprintf("MIN(%s) OVER (%s) AS tidemark_least", c.spelling(c.Staged), perKey),
+			fmt.Sprintf("MAX(%s) OVER (%s) AS tidemark_greatest", c.spelling(c.Staged), perKey))
+	}
+	return sqlgen.Select(columns, c.From+" AS s")
+}
+
+func (c Comparison) sameKey() string {
+	return sqlgen.And(sqlgen.Each(c.Keys(), func(f mapping.Field) string { return c.Stored(f) + " = " + c.Converted(f) })...)
+}
+
+func (c Comparison) matched() string { return c.Stored(c.Keys()[0]) + " IS NOT NULL" }
+
+func (c Comparison) deletedAtSource() string {
+	if f, ok := c.DeleteFlag(); ok {
+		return c.Staged(f) + " = " + c.Target.Bool(true)
+	}
+	if c.RemoveWhen != "" {
+		return "s." + deletedColumn + " = 1"
+	}
+	return "1 = 0"
+}
+
+func (c Comparison) action() string {
+	deleted := c.deletedAtSource()
+	if c.Absent {
+		if c.RemoveWhen == "" {
+			return "'insert'"
+		}
+		return "CASE WHEN " + deleted + " THEN 'unchanged' ELSE 'insert' END"
+	}
+	var cases []string
+	when := func(condition, action string) { cases = append(cases, "  WHEN "+condition+" THEN '"+action+"'") }
+	if c.RemoveWhen != "" {
+		when(sqlgen.And(deleted, c.matched()), sqlgen.Delete)
+		when(deleted, sqlgen.Unchanged)
+	}
+	when(c.Stored(c.Keys()[0])+" IS NULL", sqlgen.Insert)
+	if f, ok := c.DeleteFlag(); ok {
+		when(sqlgen.And(deleted, c.differs(f)), sqlgen.Delete)
+	}
+	if differences := c.Differences(); len(differences) > 0 {
+		when(strings.Join(differences, "\n    OR "), sqlgen.Update)
+	}
+	return "CASE\n" + strings.Join(cases, "\n") + "\n  ELSE 'unchanged'\nEND"
+}
+
+// Differences are the conditions of which any one makes a matched row an update.
+func (c Comparison) Differences() []string {
+	return sqlgen.Each(c.FieldsThat(mapping.Field.Updatable), c.differs)
+}
+
+func (c Comparison) differs(f mapping.Field) string {
+	if f.Flag != "" {
+		return storedFlag(c.Mapping, f) + " <> " + c.Converted(f)
+	}
+	return c.Target.Differs(c.Stored(f), c.Converted(f), f.Target.Type)
+}
+
+// ExtraKeys lists the target's live keys that are nowhere among the extracted rows.
+func (c Comparison) ExtraKeys() string {
+	return sqlgen.Select(sqlgen.Each(c.Keys(), c.Stored), c.TargetName()+" AS t", Live(c.Mapping)) +
+		"\nEXCEPT\n" + sqlgen.Select(sqlgen.Each(c.Keys(), c.Converted), c.From+" AS s")
+}
+
+// keysMayCollide reports whether the target could take two keys of the source for one.
+func (c Comparison) keysMayCollide() bool { return !c.TrustedKey() && len(c.caseInsensitiveKeys()) > 0 }
+
+func (c Comparison) caseInsensitiveKeys() []mapping.Field {
+	return c.FieldsThat(func(f mapping.Field) bool { return f.Key && f.Target.Type.CaseInsensitive })
+}
+
+// exactText is a value as text that compares byte by byte.
+func (c Comparison) exactText(expr string, f mapping.Field) string {
+	return c.Target.Exact(c.Target.AsText(expr, f.Type), sqlgen.Varchar(c.Target, 0))
+}
+
+// spelling is the exact text of a key's case-insensitive columns. The quotes make trailing blanks count.
+func (c Comparison) spelling(column func(mapping.Field) string) string {
+	quote := c.Target.Literal(`"`)
+	parts := []string{quote}
+	for _, f := range c.caseInsensitiveKeys() {
+		parts = append(parts, c.exactText(column(f), f), c.Target.Literal(`", "`))
+	}
+	parts[len(parts)-1] = quote
+	return c.Target.Concat(parts...)
+}
+
+// collision names two spellings that the target takes for one key. Both are among the extracted
+// rows, or one is in the target already. If the source no longer has that one, the key was only
+// respelt, but a remote source cannot be asked.
+func (c Comparison) collision() string {
+	both := func(a, b string) string { return c.Target.Concat(a, c.Target.Literal(" and "), b) }
+	sql := "CASE WHEN s.tidemark_least <> s.tidemark_greatest THEN " + both("s.tidemark_least", "s.tidemark_greatest")
+	if c.Absent || c.Extract.whole() || !slices.ContainsFunc(c.Keys(), mapping.Field.MayCollide) {
+		return sql + " END"
+	}
+	stored := c.spelling(c.Stored)
+	outcome := both(stored, "s.tidemark_least")
+	if !c.Remote {
+		survives := sqlgen.Exists(sqlgen.Subquery(c.Read(c.Keys()))+" AS s", c.sameKey(), c.spelling(c.Staged)+" = "+stored)
+		outcome = "CASE WHEN " + survives + " THEN " + outcome + " END"
+	}
+	return sql + "\n  WHEN " + sqlgen.And(c.matched(), stored+" <> s.tidemark_least") + "\n  THEN " + outcome + " END"
+}
+
+// Live holds for the target's rows that are not marked as deleted. It is empty without a delete flag.
+func Live(m *mapping.Mapping) string {
+	if f, ok := m.DeleteFlag(); ok {
+		return storedFlag(m, f) + " = " + m.FlagValue(f, false)
+	}
+	return ""
+}
+
+// storedFlag reads NULL as not deleted, since that is what older rows hold when the column is added.
+func storedFlag(m *mapping.Mapping, f mapping.Field) string {
+	return "COALESCE(" + m.Stored(f) + ", " + m.FlagValue(f, false) + ")"
+}

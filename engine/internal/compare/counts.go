@@ -1,0 +1,130 @@
+package compare
+
+import (
+	"fmt"
+
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
+)
+
+// Counts sum up the labelled rows.
+type Counts struct {
+	// All counts every key. Passing counts those that pass a Filter, and leaves Read zero.
+	All, Passing state.Totals
+	// SoftDeleted counts the keys that are soft-deleted in the source.
+	SoftDeleted int64
+	// Matched counts the keys that have a live row in the target.
+	Matched int64
+	// Oldest and Newest are the watermarks of the changed rows, if those are marked.
+	Oldest, Newest Point
+	// Failures has an entry for each of the Checks.
+	Failures []Failure
+}
+
+// Point is a watermark, as text and on a linear axis.
+type Point struct {
+	Text   string
+	Number float64
+}
+
+// Failure counts the keys that fail a check.
+type Failure struct {
+	Check
+	Keys int64
+}
+
+// Warnings say what in the rows would stop a run, or deserves a word.
+func (n Counts) Warnings() (warnings []problem.Advice) {
+	for _, f := range n.Failures {
+		if f.Keys > 0 {
+			warnings = append(warnings, problem.Say("A run would stop: %s.", f.Describe(f.Keys)))
+		}
+	}
+	return append(warnings, n.All.Warnings()...)
+}
+
+func (n *Counts) add(g group) {
+	n.All = n.All.Plus(totalsOf(g.action, g.keys)).Plus(state.Totals{Read: g.read})
+	n.Passing = n.Passing.Plus(totalsOf(g.action, g.passing))
+	n.SoftDeleted += g.softDeleted
+	n.Matched += g.matched
+	for i, keys := range g.failing {
+		n.Failures[i].Keys += keys
+	}
+	if g.action == sqlgen.Unchanged || g.oldest.Text == "" {
+		return
+	}
+	if n.Oldest.Text == "" || g.oldest.Number < n.Oldest.Number {
+		n.Oldest = g.oldest
+	}
+	if n.Newest.Text == "" || g.newest.Number > n.Newest.Number {
+		n.Newest = g.newest
+	}
+}
+
+func totalsOf(action string, keys int64) state.Totals {
+	switch action {
+	case sqlgen.Insert:
+		return state.Totals{Inserted: keys}
+	case sqlgen.Update:
+		return state.Totals{Updated: keys}
+	case sqlgen.Delete:
+		return state.Totals{Deleted: keys}
+	default:
+		return state.Totals{Unchanged: keys}
+	}
+}
+
+// group is a row of CountsQuery: the counts of the keys with one action.
+type group struct {
+	action                                    string
+	keys, read, passing, softDeleted, matched int64
+	oldest, newest                            Point
+	failing                                   []int64
+}
+
+func (g *group) result(c Comparison, filter Filter) db.Result {
+	d := c.Target
+	oldest, newest, number := "NULL", "NULL", func(expr string) string { return expr }
+	if c.Extract.Marked {
+		oldest, newest, number = "MIN(s."+WatermarkColumn+")", "MAX(s."+WatermarkColumn+")", d.Scale(c.Watermark.Type).Number
+	}
+	result := db.Result{
+		db.TextOf("s."+sqlgen.ActionColumn, &g.action), db.IntOf(d.Count("*"), &g.keys), db.IntOf(RowsRead, &g.read),
+		db.IntOf(sqlgen.CountIf(d, filter.condition(c)), &g.passing), db.IntOf(sqlgen.CountIf(d, c.deletedAtSource()), &g.softDeleted),
+		db.IntOf(sqlgen.Sum("s.tidemark_matched"), &g.matched),
+		db.TextOf(oldest, &g.oldest.Text), db.TextOf(newest, &g.newest.Text),
+		db.FloatOf(number(oldest), &g.oldest.Number), db.FloatOf(number(newest), &g.newest.Number),
+	}
+	checks := Checks(c)
+	g.failing = make([]int64, len(checks))
+	for i, check := range checks {
+		result = append(result, db.IntOf(sqlgen.CountIf(d, check.condition), &g.failing[i]))
+	}
+	return result
+}
+
+// CountsQuery counts the labelled rows, in one row for each action.
+func CountsQuery(c Comparison, filter Filter) string {
+	matched := "0"
+	if !c.Absent {
+		matched = sqlgen.Flag(sqlgen.And(c.matched(), Live(c.Mapping)))
+	}
+	rows := sqlgen.Nest(c.Labelled(matched+" AS tidemark_matched")) + " AS s"
+	return sqlgen.Select(new(group).result(c, filter).Columns(), rows) + "\nGROUP BY s." + sqlgen.ActionColumn
+}
+
+// HistogramQuery counts the changes by bucket of their watermark. Bucket 0 starts at the number origin.
+func HistogramQuery(c Comparison, origin, width float64) string {
+	number := c.Target.Scale(c.Watermark.Type).Number("s." + WatermarkColumn)
+	bucket := fmt.Sprintf("FLOOR((%s - (%.17e)) / %.17e) AS bucket", number, origin, width)
+	buckets := sqlgen.SelectOne(bucket, sqlgen.Nest(c.Labelled())+" AS s", sqlgen.IsChange, "s."+WatermarkColumn+" IS NOT NULL")
+	return sqlgen.Select([]string{"bucket", c.Target.Count("*")}, sqlgen.Nest(buckets)+" AS b") + "\nGROUP BY bucket"
+}
+
+// CountExtraQuery counts the comparison's ExtraKeys.
+func CountExtraQuery(c Comparison) string {
+	return sqlgen.SelectOne(c.Target.Count("*"), sqlgen.Nest(c.ExtraKeys())+" AS s")
+}

@@ -1,0 +1,94 @@
+package compare
+
+import (
+	"slices"
+
+	"tidemark/engine/internal/bulk"
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// The helper columns, which travel with the loaded ones.
+const (
+	// WatermarkColumn holds a row's watermark in its sortable form.
+	WatermarkColumn = "tidemark_mark"
+	deletedColumn   = "tidemark_deleted"
+	pendingColumn   = "tidemark_pending"
+	versionsColumn  = "tidemark_versions"
+	collisionColumn = "tidemark_twin"
+)
+
+// LandingTemp is the temporary table that takes an extract as it comes.
+const LandingTemp = "tidemark_landing"
+
+// Selection picks rows of the source. Package capture has the ways to do that.
+type Selection interface {
+	// Query reads these columns of the rows, in the source's dialect.
+	Query(m *mapping.Mapping, columns []mapping.Field) string
+}
+
+// Extract is the source's side of a comparison.
+type Extract struct {
+	Rows Selection
+	// Pending is set where every row of a key is read, in or outside the watermark's window. It is
+	// the condition, on the source, for the rows that the next load will read anyway.
+	Pending string
+	// Marked keeps each row's watermark, even where that is not needed to find a key's newest row.
+	Marked bool
+	// UndatedLast says that some rows have no watermark, and lists them after the others.
+	UndatedLast bool
+	// Seek says that the rows are few, and the target is large and indexed.
+	Seek bool
+}
+
+func (x Extract) whole() bool { return x.Pending != "" }
+
+// Columns lists what the extract yields: the fields, and then its helper columns.
+func (x Extract) Columns(m *mapping.Mapping) []mapping.Field {
+	columns := slices.Clone(m.Fields)
+	add := func(name, condition string) {
+		columns = append(columns, mapping.Field{
+			Name: name, Expr: sqlgen.Cast(sqlgen.Flag(condition), "bigint"), Origin: sqlgen.BigInt(m.Source), Type: sqlgen.BigInt(m.Target),
+		})
+	}
+	if x.Marked || !m.TrustedKey() {
+		columns = append(columns, sortableWatermark(m))
+	}
+	if m.RemoveWhen != "" {
+		add(deletedColumn, m.RemoveWhen)
+	}
+	if x.whole() {
+		add(pendingColumn, x.Pending)
+	}
+	return columns
+}
+
+func sortableWatermark(m *mapping.Mapping) mapping.Field {
+	f := m.Watermark
+	f.Name, f.Expr, f.Approximate = WatermarkColumn, m.Source.Scale(f.Origin).Sortable(f.Expr), true
+	return f
+}
+
+// Query is the extract's SQL, in the source's dialect.
+func (x Extract) Query(m *mapping.Mapping) string { return x.Rows.Query(m, x.Columns(m)) }
+
+// InTarget is the extract as a table in the target's database: a subquery, or the rows that have landed.
+func (x Extract) InTarget(m *mapping.Mapping) string {
+	if m.Remote {
+		return m.Target.Temp(LandingTemp)
+	}
+	return sqlgen.Nest(x.Query(m))
+}
+
+// CreateLanding creates LandingTemp.
+func (x Extract) CreateLanding(m *mapping.Mapping) string {
+	return m.Target.CreateTemp(LandingTemp, mapping.StagedColumns(x.Columns(m)))
+}
+
+// Land copies the extract of a remote source into LandingTemp.
+func (x Extract) Land(m *mapping.Mapping) *bulk.Copy {
+	columns := x.Columns(m)
+	into := db.Destination{Table: m.Target.Temp(LandingTemp), Columns: mapping.StagedColumns(columns)}
+	return &bulk.Copy{Source: m.Source, Query: m.Source.Recompile(x.Query(m)), Fields: columns, Into: into}
+}

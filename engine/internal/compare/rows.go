@@ -1,0 +1,103 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// Filter picks labelled rows.
+type Filter struct {
+	// Actions lists the wanted actions; empty means any change.
+	Actions []string
+	// Key keeps the rows that have this text in a key column, in any letter case.
+	Key string
+	// Behind keeps the rows that lie outside the watermark's window. It needs Extract.Pending.
+	Behind bool
+}
+
+func (f Filter) condition(c Comparison) string {
+	action := sqlgen.Or(sqlgen.Each(f.Actions, sqlgen.ActionIs)...)
+	key := sqlgen.Or(sqlgen.Each(c.Keys(), func(key mapping.Field) string {
+		return "LOWER(" + c.exactText(c.Staged(key), key) + ") LIKE LOWER(" + sqlgen.Probe.SQL() + ") ESCAPE '!'"
+	})...)
+	return sqlgen.And(sqlgen.If(action == "", sqlgen.IsChange), action, sqlgen.If(f.Key != "", key), sqlgen.If(f.Behind, "s."+pendingColumn+" = 0"))
+}
+
+func (f Filter) values() sqlgen.Bindings {
+	pattern := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_", "[", "![").Replace(f.Key)
+	return sqlgen.Bindings{sqlgen.Probe: sqlgen.Text("%" + pattern + "%")}
+}
+
+// Row is a labelled row. Its cells are in the order of Mapping.KeysFirst.
+type Row struct {
+	Action string
+	// Old is nil where the target has no such row.
+	New, Old db.Row
+	Changed  []bool
+	// Pending says that the next load reads the row, and Deleted that it is soft-deleted in the source.
+	Pending, Deleted bool
+}
+
+// result reads the columns that come before a row's cells.
+func (r *Row) result(c Comparison, changed *string) db.Result {
+	pending := "1"
+	if c.Extract.whole() {
+		pending = "s." + pendingColumn
+	}
+	return db.Result{
+		db.TextOf("s."+sqlgen.ActionColumn, &r.Action), db.TextOf("s.tidemark_changed", changed),
+		db.BoolOf(pending, &r.Pending), db.BoolOf(sqlgen.Flag(c.deletedAtSource()), &r.Deleted),
+	}
+}
+
+// rowReader returns a function that reads the rows of RowsQuery.
+func rowReader(c Comparison) func(db.Row) Row {
+	var head Row
+	var changed string
+	result, width := head.result(c, &changed), len(c.Fields)
+	return func(cells db.Row) Row {
+		result.Read(cells)
+		row, values := head, slices.Clone(cells[len(result):])
+		row.New, row.Changed = values[:width], make([]bool, width)
+		// The first old value is of the key, which is NULL only where the target has no such row.
+		if values[width] != nil {
+			row.Old = values[width:]
+			for i, digit := range changed {
+				row.Changed[i] = digit == '1'
+			}
+		}
+		return row
+	}
+}
+
+// RowsQuery lists labelled rows with their new and old values, by watermark if they are marked
+// and then by key.
+func RowsQuery(c Comparison, filter Filter) string {
+	fields := c.KeysFirst()
+	var more, old, changed []string
+	for i, f := range fields {
+		name, value, differs := fmt.Sprint("tidemark_old_", i), "NULL", "'0'"
+		if !c.Absent {
+			value = c.Stored(f)
+			if f.Updatable() {
+				differs = "CASE WHEN " + c.differs(f) + " THEN '1' ELSE '0' END"
+			}
+		}
+		more, old, changed = append(more, value+" AS "+name), append(old, "s."+name), append(changed, differs)
+	}
+	more = append(more, c.Target.Concat(changed...)+" AS tidemark_changed")
+	columns := slices.Concat(new(Row).result(c, nil).Columns(), sqlgen.Each(fields, c.Staged), old)
+
+	var order []string
+	if mark := "s." + WatermarkColumn; c.Extract.Marked {
+		// Sorted by the bare column, a window with undated rows is read by walking the whole index.
+		order = sqlgen.NonEmpty([]string{sqlgen.If(c.Extract.UndatedLast, sqlgen.Flag(mark+" IS NULL")), mark})
+	}
+	order = append(order, sqlgen.Each(c.Keys(), c.Staged)...)
+	return sqlgen.Select(columns, sqlgen.Nest(c.Labelled(more...))+" AS s", filter.condition(c)) + "\nORDER BY " + strings.Join(order, ", ")
+}

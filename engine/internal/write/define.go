@@ -1,0 +1,43 @@
+package write
+
+import (
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// CreateTarget creates a target that is missing.
+func CreateTarget(m *mapping.Mapping) plan.Step {
+	if m.TargetTable.Exists {
+		return plan.Step{}
+	}
+	return plan.Do("Create the target", createTable(m.Target, m.TargetTable, m.KeyNames())...).As(plan.Defines)
+}
+
+// AddColumns adds the columns that the target lacks.
+func AddColumns(m *mapping.Mapping) plan.Step {
+	add := func(f mapping.Field) string { return m.Target.AddColumn(m.TargetName(), f.Target) }
+	return plan.Do("Add columns to the target", sqlgen.Each(m.Added(), add)...).As(plan.Defines)
+}
+
+// Definitions are the hazards of CreateTarget and AddColumns.
+func Definitions(m *mapping.Mapping) (hazards problem.Hazards) {
+	if !m.TargetTable.Exists {
+		hazards.Add(problem.DDL, "The target %s is created.", m.TargetTable.Name)
+	}
+	for _, f := range m.Added() {
+		hazards.Add(problem.DDL, "The column %s is added to %s.", f.Name, m.TargetTable.Name)
+	}
+	return hazards
+}
+
+// createTable takes a lock for a new schema, which the loads of other tables may be creating too.
+func createTable(d sqlgen.Dialect, t schema.Table, key []string) []string {
+	statements := d.CreateTable(t, key)
+	if t.SchemaMissing {
+		return d.Serially(statements)
+	}
+	return statements
+}

@@ -1,0 +1,56 @@
+package write
+
+import (
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// removing is an upsert that takes deleted rows out of the target.
+type removing struct {
+	upsert
+	allowMassDelete bool
+}
+
+func (removing) Removes() bool { return true }
+
+// Allows none where rows can be soft-deleted, since the guard has to count them all before the first write.
+func (r removing) Allows(m *mapping.Mapping) plan.Shortcuts {
+	if m.RemoveWhen != "" {
+		return 0
+	}
+	return r.allows()
+}
+
+func (removing) Hazards(m *mapping.Mapping, deletes Deletes) (hazards problem.Hazards) {
+	if deletes.Soft {
+		hazards.Add(problem.Delete, "Rows for which %s holds are removed from the target.", m.Config.Deletes.When)
+	}
+	if deletes.ExtraKeys > 0 {
+		hazards.Add(problem.Delete, "This removes the rows of %s that the source lacks.", problem.Count(deletes.ExtraKeys, "key", "keys"))
+	}
+	return hazards
+}
+
+func (r removing) Guards(rows Staged) []string {
+	if r.allowMassDelete || rows.NewTarget || rows.RemoveWhen == "" && rows.ExtraKeys == "" {
+		return nil
+	}
+	removals := sqlgen.Subquery(sqlgen.SelectOne(rows.Target.Count("*"), rows.Rows+" AS s", sqlgen.ActionIs(sqlgen.Delete)))
+	return []string{massDeleteGuard(rows.Mapping, removals+rows.PlusExtraKeys())}
+}
+
+func (r removing) Apply(rows Staged) []plan.Step {
+	steps := []plan.Step{r.apply(rows)}
+	if rows.ExtraKeys == "" {
+		return steps
+	}
+	m, nullKey := extraKeys(rows)
+	m.Removes = true
+	statements := rows.Target.Apply(m)
+	if nullKey != "" {
+		statements = append(statements, "DELETE FROM "+m.Table+sqlgen.Where(nullKey))
+	}
+	return append(steps, plan.Do("Remove the extra rows", statements...))
+}

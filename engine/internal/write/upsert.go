@@ -1,0 +1,71 @@
+package write
+
+import (
+	"strings"
+
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// upsert inserts the new keys and rewrites the changed ones. The methods that use it differ in what
+// they do with a deleted row.
+type upsert struct {
+	// separately asks for an UPDATE and an INSERT rather than a MERGE.
+	separately bool
+}
+
+func (u upsert) allows() plan.Shortcuts {
+	if u.separately {
+		return plan.Append | plan.DirectRanges
+	}
+	return plan.Append | plan.DirectRanges | plan.OnePass
+}
+
+// MergeTitle is the title of the step that changes the target.
+const MergeTitle = "Merge into the target"
+
+func (u upsert) apply(rows Staged) plan.Step {
+	m := merge(rows)
+	m.Split = u.separately
+	return plan.Do(MergeTitle, rows.Target.Apply(m)...)
+}
+
+// CompareAndMerge writes rows that have no labels. It rewrites a matched row if any of the
+// differences holds, so that each key is looked up only once.
+func CompareAndMerge(rows Staged, differences []string) []string {
+	m := merge(rows)
+	m.Differs = strings.Join(differences, "\nOR ")
+	return rows.Target.Apply(m)
+}
+
+func merge(rows Staged) sqlgen.Merge {
+	assign := func(fields []mapping.Field) []sqlgen.Assignment {
+		assignments := make([]sqlgen.Assignment, len(fields))
+		for i, f := range fields {
+			assignments[i] = assignment(rows, f, rows.Converted(f))
+		}
+		return assignments
+	}
+	return sqlgen.Merge{
+		Target: rows.TargetTable, Table: rows.TargetName(), Rows: rows.Rows, Filter: rows.Range,
+		Keys: assign(rows.Keys()), Insert: assign(rows.Fields), Update: assign(rows.FieldsThat(mapping.Field.Updatable)),
+		Removes: rows.RemoveWhen != "", Seek: rows.Seek,
+	}
+}
+
+func assignment(rows Staged, f mapping.Field, value string) sqlgen.Assignment {
+	return sqlgen.Assignment{Column: f.Target, Name: rows.Quoted(f), Value: value}
+}
+
+// extraKeys joins the target to the extra keys. A NULL key joins nothing, so it also gives the
+// condition for the target's rows that have one, if any can.
+func extraKeys(rows Staged) (m sqlgen.Merge, nullKey string) {
+	m = sqlgen.Merge{Target: rows.TargetTable, Table: rows.TargetName(), Rows: rows.ExtraKeys, Split: true}
+	var isNull []string
+	for _, f := range rows.Keys() {
+		m.Keys = append(m.Keys, assignment(rows, f, rows.Staged(f)))
+		isNull = append(isNull, sqlgen.If(f.Target.Nullable, rows.Quoted(f)+" IS NULL"))
+	}
+	return m, sqlgen.Or(isNull...)
+}

@@ -1,0 +1,70 @@
+// Package write applies labelled rows to the target. Each way of doing that is a Method.
+package write
+
+import (
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/sqlgen"
+)
+
+// Feature is a part of a run that a shortcut could skip.
+type Feature interface {
+	// Allows lists the shortcuts that leave the feature's work intact.
+	Allows(m *mapping.Mapping) plan.Shortcuts
+	// Hazards says what a person should know before the feature runs.
+	Hazards(m *mapping.Mapping, deletes Deletes) problem.Hazards
+}
+
+// Method is a way of writing changes.
+type Method interface {
+	Feature
+	// Guards stop a run before its first write, if the staged rows are not to be written.
+	Guards(rows Staged) []string
+	// Apply writes the rows. Its steps are part of the transaction that advances the watermark.
+	Apply(rows Staged) []plan.Step
+	// Removes reports whether deleted rows leave the target, and so count towards a mass deletion.
+	Removes() bool
+}
+
+// Hook is work that follows the staging and its checks, and comes before the rows are applied.
+type Hook interface {
+	Feature
+	AfterStaging(rows Staged) []plan.Step
+}
+
+// Staged are the rows that a run has staged and labelled, in temporary tables.
+type Staged struct {
+	*mapping.Mapping
+	// Rows is the table of the labelled rows. Range picks those of one commit, or is empty.
+	Rows, Range string
+	// ExtraKeys is the table of the target's keys that the source lacks, if the run deletes those.
+	ExtraKeys string
+	// Seek says that the rows are few, and the target is large and indexed.
+	Seek bool
+	// NewTarget says that the target is created only after the rows have been checked.
+	NewTarget bool
+}
+
+// PlusExtraKeys is SQL that adds the number of extra keys to a count. It is empty if there are none to delete.
+func (s Staged) PlusExtraKeys() string {
+	return sqlgen.If(s.ExtraKeys != "", " + "+sqlgen.Subquery(sqlgen.SelectOne(s.Target.Count("*"), s.ExtraKeys)))
+}
+
+// Deletes are the deletions that a plan knows of.
+type Deletes struct {
+	// Soft says that soft-deleted rows may be among the changes.
+	Soft bool
+	// ExtraKeys counts the keys that are deleted because the source lacks them.
+	ExtraKeys int64
+}
+
+// For chooses the Method of a table.
+func For(m *mapping.Mapping, allowMassDelete bool) Method {
+	u := upsert{separately: m.Config.Strategy == config.UpdateInsert}
+	if _, flags := m.DeleteFlag(); flags {
+		return flagging{u}
+	}
+	return removing{u, allowMassDelete}
+}
