@@ -1,0 +1,254 @@
+package execute
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"time"
+
+	"tidemark/engine/internal/conn"
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/load"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
+)
+
+// outcome is what is known of how an attempt ended.
+type outcome int
+
+const (
+	// notStarted attempts have left nothing in the log.
+	notStarted outcome = iota
+	// unknown attempts may be in the log, and may even have committed everything.
+	unknown
+	// failed attempts are logged as such. They keep the ranges that they committed.
+	failed
+	succeeded
+)
+
+// recoveryTimeout bounds the rollback and the logging of a run that was stopped, or that waits for a lock.
+const recoveryTimeout = 5 * time.Second
+
+// attempt is one execution of a plan.
+type attempt struct {
+	plan   *load.Plan
+	pools  *conn.Pools
+	values sqlgen.Bindings
+	report func(Event)
+
+	target *conn.Writer
+	source *conn.Reader
+	event  Event
+
+	outcome outcome
+	// run is the log's entry as it was last read.
+	run     state.Run
+	timings state.Timings
+	// err is what ended the attempt, and failedRole the role of the step that it came from.
+	err        *problem.Error
+	failedRole plan.Role
+}
+
+func newAttempt(pools *conn.Pools, p *load.Plan, report func(Event)) *attempt {
+	return &attempt{
+		plan: p, pools: pools, report: report,
+		values: p.Values.Run.With(sqlgen.Bindings{sqlgen.Token: sqlgen.Text(rand.Text())}),
+		event:  Event{Steps: len(p.Steps), Ranges: len(p.Values.Ranges), Total: p.Rows},
+		run:    state.Run{Kind: p.Kind, Before: p.Before, After: p.Before, From: p.From, To: p.To},
+	}
+}
+
+// progress takes a nil attempt for none.
+func (a *attempt) progress() progress {
+	switch {
+	case a == nil:
+		return planning
+	case a.failedRole == plan.Appends && a.run.Read > 0:
+		return partlyAppended
+	default:
+		return attempted
+	}
+}
+
+// execute sends the plan, and recovers if that fails.
+func (a *attempt) execute(ctx context.Context) {
+	if err := a.send(ctx); err != nil {
+		a.err = a.pools.Describe(err)
+		a.recover(ctx)
+	}
+}
+
+func (a *attempt) send(ctx context.Context) (err error) {
+	if creator, ok := a.pools.Target.Connector.(db.Creator); ok {
+		if err := creator.Create(); err != nil {
+			return err
+		}
+	}
+	if a.target, err = a.pools.Target.Writer(ctx); err != nil {
+		return err
+	}
+	defer a.releaseSource()
+	a.target.Broken = true
+	program, ranges := a.plan.Program, a.plan.Values.Ranges
+	if err := a.sendSteps(ctx, program.Once, 0, ranges[0]); err != nil {
+		return err
+	}
+	for i, values := range ranges {
+		a.event.Range = i + 1
+		if err := a.sendSteps(ctx, program.EachRange, len(program.Once), values); err != nil {
+			return err
+		}
+		if err := a.readRun(ctx); err != nil {
+			return err
+		}
+		a.reportRows(a.run.Read)
+	}
+	a.outcome, a.event.Range = succeeded, 0
+	// The work is done. If the clean-up fails, closing the connection releases the same things.
+	a.target.Broken = a.sendSteps(ctx, program.Cleanup, len(program.Once)+len(program.EachRange), nil) != nil
+	a.releaseTarget()
+	return nil
+}
+
+// sendSteps sends steps in order. before is the number of steps that precede them in the plan.
+func (a *attempt) sendSteps(ctx context.Context, steps []plan.Step, before int, ofRange sqlgen.Bindings) error {
+	values := a.values.With(ofRange)
+	for i, step := range steps {
+		a.event.Step, a.event.Title = before+i+1, step.Title
+		a.report(a.event)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if step.Role == plan.Starts {
+			a.outcome = unknown
+		}
+		values[sqlgen.Timings] = a.timings.Value()
+		start := time.Now()
+		changed, err := a.sendStep(ctx, step, values)
+		a.timings.Add(step.Title, time.Since(start))
+		if err != nil {
+			a.failedRole = step.Role
+			return a.describe(ctx, step, values, err)
+		}
+		if step.Role == plan.Appends {
+			values[sqlgen.Copied] = sqlgen.Number(changed)
+		}
+	}
+	return nil
+}
+
+func (a *attempt) sendStep(ctx context.Context, step plan.Step, values sqlgen.Bindings) (changed int64, err error) {
+	if step.Copy == nil {
+		return a.target.Exec(ctx, values, step.Statements...)
+	}
+	if a.source == nil {
+		if a.source, err = a.pools.Reader(ctx, a.plan.Source); err != nil {
+			return 0, err
+		}
+	}
+	done := a.run.Read
+	return step.Copy.Run(ctx, a.source, a.target, values, func(rows int64) { a.reportRows(done + rows) })
+}
+
+func (a *attempt) reportRows(rows int64) {
+	a.event.Rows = max(a.event.Rows, rows)
+	a.event.Total = max(a.event.Total, a.event.Rows)
+	a.report(a.event)
+}
+
+// describe says what an error means in the step that it came from.
+func (a *attempt) describe(ctx context.Context, step plan.Step, values sqlgen.Bindings, err error) *problem.Error {
+	described, target := a.pools.Describe(err), a.plan.Config.Target
+	switch {
+	case db.Is(err, db.LockTimeout) && step.Role == plan.Locks:
+		described = problem.Busy("another run holds the target " + target)
+	case db.Is(err, db.LockTimeout):
+		described = a.pools.DescribeLockWait(ctx, err, a.plan.Source, `in the step "`+step.Title+`" of `+target)
+	case db.Is(err, db.Forbidden) && step.Role == plan.Ordinary && a.outcome == notStarted:
+		described.Advise("Let this login create tables, or name a schema where it may in the profile's `state_schema`.")
+	case db.Is(err, db.Failure) && step.Converts != "" && errors.Is(described, err):
+		described.Message += "; the step converts " + step.Converts
+	}
+	described.Step = step.Title
+	described.SQL, _ = a.plan.SQL(step, values) // If a value is missing, then that is the error being described.
+	return described
+}
+
+// readRun reads the attempt's entry of the log, if there is one.
+func (a *attempt) readRun(ctx context.Context) error {
+	run, err := state.Log{Store: a.plan.Store, Conn: a.target.Reader}.Attempt(ctx, a.values)
+	if run != nil {
+		a.run = *run
+	}
+	return err
+}
+
+// recover finds out the outcome of an attempt that has met an error. That may be success, if only
+// the answer to the last commit was lost. It stays unknown if the server cannot be asked.
+func (a *attempt) recover(running context.Context) {
+	defer a.releaseTarget()
+	if a.outcome != unknown {
+		return
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(running))
+	defer cancel()
+	giveUpSoon := func() { time.AfterFunc(recoveryTimeout, cancel) }
+	defer context.AfterFunc(running, giveUpSoon)()
+	if db.Is(a.err, db.LockTimeout) {
+		giveUpSoon()
+	}
+	if a.rollBack(ctx) == nil {
+		a.outcome = a.logFailure(ctx)
+	}
+}
+
+// rollBack leaves the attempt with a connection that has no transaction open: its own, or else a new one.
+func (a *attempt) rollBack(ctx context.Context) (err error) {
+	if a.target != nil {
+		if _, err := a.target.Exec(ctx, nil, a.plan.Program.Rollback.Statements...); err == nil {
+			return nil
+		}
+		a.releaseTarget()
+	}
+	_ = a.pools.Target.Drain() // The idle connections were probably dropped too.
+	a.target, err = a.pools.Target.Writer(ctx)
+	return err
+}
+
+// logFailure marks the run as failed, unless it has finished, and reads which of the two it is.
+func (a *attempt) logFailure(ctx context.Context) outcome {
+	if a.failedRole == plan.Starts {
+		// There is probably no entry, and a write would wait for whatever stopped that step.
+		if a.readRun(ctx) != nil {
+			return unknown
+		}
+		if a.run.ID == 0 {
+			return notStarted
+		}
+	}
+	values := a.values.With(state.FailureValues(OutcomeOf(a.err), a.err.Message))
+	values[sqlgen.Timings] = a.timings.Value()
+	if _, err := a.target.Exec(ctx, values, a.plan.Program.LogFailure.Statements...); err != nil || a.readRun(ctx) != nil {
+		return unknown
+	}
+	if a.run.Status == state.OK {
+		return succeeded
+	}
+	return failed
+}
+
+func (a *attempt) releaseTarget() {
+	if a.target != nil {
+		a.target.Release()
+		a.target = nil
+	}
+}
+
+func (a *attempt) releaseSource() {
+	if a.source != nil {
+		a.source.Release()
+		a.source = nil
+	}
+}

@@ -1,0 +1,155 @@
+package execute
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"tidemark/engine/internal/load"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/state"
+)
+
+// runner carries one run through its attempts.
+type runner struct {
+	*Executor
+	progress func(Event)
+	started  time.Time
+	// shown is the plan that the caller has seen, if there is one.
+	shown *load.Plan
+	// last is the latest attempt, or nil before the first.
+	last *attempt
+	// earlier holds the run's kind, start and warnings, and the totals of the attempts before the last.
+	earlier state.Run
+}
+
+func (e *Executor) newRunner(kind plan.Kind, progress func(Event)) *runner {
+	return &runner{Executor: e, progress: progress, started: time.Now(), earlier: state.Run{Kind: kind}}
+}
+
+func (r *runner) report(event Event) {
+	if r.progress != nil {
+		event.Elapsed = time.Since(r.started)
+		r.progress(event)
+	}
+}
+
+// run tries until the run has succeeded, or the policy gives up.
+func (r *runner) run(ctx context.Context, planner load.Planner) error {
+	if profile := r.Registry.Profile; profile.ReadOnly {
+		return problem.Misuse("the profile %s is read-only", profile.Name).Advise("Use another profile, or take `read_only` off this one.")
+	}
+	policy := newRetryPolicy(r.FirstWait, r.shown == nil)
+	try := func() (done struct{}, err error) {
+		err = r.try(ctx, planner)
+		if err != nil && (ctx.Err() != nil || !policy.shouldRetry(err, r.last.progress())) {
+			return done, backoff.Permanent(err)
+		}
+		return done, err
+	}
+	notify := func(err error, wait time.Duration) {
+		if wait > 0 {
+			r.report(Event{Title: "Wait to retry", Retry: fmt.Sprintf("%s; retrying in %s", r.Registry.Pools.Describe(err).Message, wait)})
+		}
+	}
+	_, err := backoff.Retry(ctx, try, backoff.WithBackOff(policy), backoff.WithNotify(notify), backoff.WithMaxElapsedTime(0))
+	if cause := context.Cause(ctx); cause != nil && err == cause { //nolint:errorlint // Only Retry returns the bare cause.
+		return ctx.Err()
+	}
+	return err
+}
+
+// try makes one more attempt, unless the last one turns out to have succeeded.
+func (r *runner) try(ctx context.Context, planner load.Planner) error {
+	if r.last != nil && r.last.outcome == unknown {
+		// To retry before the outcome is known could repeat work that was committed.
+		r.last.recover(ctx)
+		switch r.last.outcome {
+		case succeeded:
+			return nil
+		case unknown:
+			return r.last.err
+		}
+	}
+	p, err := r.nextPlan(ctx, planner)
+	if err != nil {
+		return err
+	}
+	r.begin(p, r.report)
+	if r.last.execute(ctx); r.last.outcome == succeeded {
+		return nil
+	}
+	return r.last.err
+}
+
+// nextPlan is the plan that was shown, and after that a new plan for what is left.
+func (r *runner) nextPlan(ctx context.Context, planner load.Planner) (*load.Plan, error) {
+	if r.shown != nil && r.last == nil {
+		return r.shown, nil
+	}
+	p, err := planner(ctx)
+	if err == nil && r.shown != nil && !covers(r.shown, p) {
+		return nil, problem.Stale("the table changed while the run was being retried")
+	}
+	return p, err
+}
+
+// covers reports whether a new plan does no more than the one that was shown.
+func covers(shown, retry *load.Plan) bool {
+	if shown.Kind == plan.Reset {
+		return shown.Before == retry.Before
+	}
+	seen := shown.Program.Definitions()
+	return !slices.ContainsFunc(retry.Program.Definitions(), func(ddl string) bool { return !slices.Contains(seen, ddl) })
+}
+
+// begin makes an attempt at a plan the last one.
+func (r *runner) begin(p *load.Plan, report func(Event)) {
+	if r.last == nil {
+		r.earlier.Before = p.Before
+	} else {
+		r.earlier.Totals = r.earlier.Plus(r.last.run.Totals)
+	}
+	for _, warning := range p.Hazards.Warnings() {
+		if !slices.Contains(r.earlier.Warnings, warning) {
+			r.earlier.Warnings = append(r.earlier.Warnings, warning)
+		}
+	}
+	r.last = newAttempt(r.Registry.Pools, p, report)
+}
+
+func (r *runner) logRefusal(ctx context.Context, p *load.Plan, refusal *problem.Error) {
+	r.begin(p, func(Event) {})
+	if r.last.send(ctx) != nil {
+		r.last.err = refusal
+		r.last.recover(ctx)
+	}
+}
+
+// finish sums up the attempts, and describes the error that ended the run.
+func (r *runner) finish(err error) (state.Run, error) {
+	result := r.earlier
+	if r.last != nil {
+		result = r.last.run
+		result.Totals, result.Timings = result.Plus(r.earlier.Totals), r.last.timings
+		result.Before, result.Warnings = r.earlier.Before, slices.Concat(r.earlier.Warnings, result.Totals.Warnings())
+	}
+	result.Started, result.Duration, result.Status = r.started, time.Since(r.started), state.OK
+	if err == nil {
+		return result, nil
+	}
+	described := r.Registry.Pools.Describe(err)
+	if errors.Is(err, problem.ErrStale) && r.shown == nil {
+		described = problem.Busy("other runs of this table kept getting in first")
+	}
+	if r.last != nil && r.last.outcome == unknown {
+		described.Advise("%s The end of this run could not be logged; %s shows what it committed.", described.Hint, problem.History)
+	}
+	result.Status, result.Error = OutcomeOf(described), described.Message
+	return result, described
+}

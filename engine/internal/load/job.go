@@ -1,0 +1,81 @@
+package load
+
+import (
+	"slices"
+
+	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/compare"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/write"
+)
+
+// Job is all that the steps are written from. It holds no connection, so the same steps can be
+// shown in another dialect, or become a stored procedure.
+type Job struct {
+	*mapping.Mapping
+	Store   state.Store
+	Changes capture.Changes
+	Ranges  capture.Ranges
+	Writer  write.Method
+	Hooks   []write.Hook
+}
+
+// In gives the job as it would be on a target of another dialect. Such a job is asked for to see
+// its MERGE, so it takes no shortcut that would hide that.
+func (j Job) In(d sqlgen.Dialect) Job {
+	j.Mapping, j.Store.Tables = j.Mapping.In(d), j.Store.In(d)
+	j.Changes.Allows &= plan.DirectRanges
+	return j
+}
+
+func (j Job) features() (features []write.Feature) {
+	for _, hook := range j.Hooks {
+		features = append(features, hook)
+	}
+	return append(features, j.Writer)
+}
+
+// allows lists the shortcuts to which the way of finding the rows, and every feature, agree.
+func (j Job) allows() plan.Shortcuts {
+	allowed := j.Changes.Allows
+	for _, feature := range j.features() {
+		allowed &= feature.Allows(j.Mapping)
+	}
+	return allowed
+}
+
+func (j Job) hazards() problem.Hazards {
+	deletes := write.Deletes{Soft: j.Changes.SoftDeletes}
+	if j.Changes.Extra != nil {
+		deletes.ExtraKeys = j.Changes.Extra.Keys
+	}
+	hazards := slices.Concat(j.Changes.Hazards, write.Definitions(j.Mapping), j.Changes.Costs)
+	for _, feature := range j.features() {
+		hazards = append(hazards, feature.Hazards(j.Mapping, deletes)...)
+	}
+	return hazards
+}
+
+func (j Job) inRanges() bool { return len(j.Ranges.Cuts) > 0 }
+
+func (j Job) commit(counts state.Counts) state.Commit {
+	return state.Commit{Target: j.TargetName(), Counts: counts, Advances: j.Changes.Advances, InRanges: j.inRanges()}
+}
+
+func (j Job) comparison() compare.Comparison { return compare.New(j.Mapping, j.Changes.Extract) }
+
+// land copies the rows of a remote source into the target's database.
+func (j Job) land() plan.Step {
+	if !j.Remote {
+		return plan.Step{}
+	}
+	return plan.Step{Title: "Copy rows from the source", Copy: j.Changes.Extract.Land(j.Mapping)}
+}
+
+func (j Job) emptyStaging(temps ...string) plan.Step {
+	return plan.Do("Empty the staging", sqlgen.Each(temps, func(t string) string { return j.Target.Truncate(j.Target.Temp(t)) })...)
+}

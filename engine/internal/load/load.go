@@ -1,0 +1,85 @@
+package load
+
+import (
+	"context"
+
+	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/driver"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/table"
+	"tidemark/engine/internal/write"
+)
+
+// Options shape a load. With From or To it is a backfill.
+type Options struct {
+	From, To        string
+	AllowMassDelete bool
+	Reason          string
+}
+
+// Kind tells a backfill from a load.
+func (o Options) Kind() plan.Kind {
+	if o.From != "" || o.To != "" {
+		return plan.Backfill
+	}
+	return plan.Load
+}
+
+func (o Options) plan(ctx context.Context, t *table.Table, r request) (*Plan, error) {
+	if t.Assessment.Refusal != nil {
+		return nil, t.Assessment.Refusal
+	}
+	r.kind, r.reason, r.allowMassDelete, r.hooks = o.Kind(), o.Reason, o.AllowMassDelete, write.Hooks(t.Mapping)
+	r.method = capture.Incremental{}
+	if r.kind == plan.Backfill {
+		r.method = capture.Backfill{From: o.From, To: o.To}
+	}
+	return planChanges(ctx, t, r)
+}
+
+// Load plans a load or a backfill that runs without being shown.
+func Load(r *table.Registry, name string, o Options) Planner {
+	return planner(r, name, func(ctx context.Context, t *table.Table) (*Plan, error) { return o.plan(ctx, t, request{}) })
+}
+
+// Show plans a load or a backfill for a person to read first. dialect names the kind of database
+// to write the SQL for, and is empty for the target's own.
+func Show(ctx context.Context, r *table.Registry, name string, o Options, dialect string) (*Plan, error) {
+	shownFor, err := driver.Named(dialect)
+	if dialect != "" && err != nil {
+		return nil, err
+	}
+	p, err := planner(r, name, func(ctx context.Context, t *table.Table) (*Plan, error) {
+		shown := request{countRemovals: true}
+		if dialect != "" && dialect != t.Conn.Driver.Name {
+			shown.shownFor = &shownFor
+		}
+		return o.plan(ctx, t, shown)
+	})(ctx)
+	if err == nil {
+		p.Again = Load(r, name, o)
+	}
+	return p, err
+}
+
+// Refusal plans to log a load that could not be planned, since the history is where its failure
+// will be looked for. It gives nil for a table that has no history yet.
+func Refusal(ctx context.Context, r *table.Registry, name string, o Options, message string) (*Plan, error) {
+	return table.WithTarget(ctx, r, name, func(t *table.Target) (*Plan, error) {
+		if !t.Stored.Known {
+			return nil, nil
+		}
+		// The source may be unreadable, so the control table's value cannot be judged, and is left alone.
+		store := t.Store
+		store.Control = nil
+		at := t.Stored.Watermark
+		e := state.Entry{
+			Summary: plan.Summary{Kind: o.Kind(), Table: t.Config.Name, Before: at, After: at},
+			Reason:  o.Reason, Column: t.Stored.Column, Seen: t.Stored,
+		}
+		program := store.Locked(store.CheckWatermark(), plan.Part{EachRange: []plan.Step{store.LogFailure()}})
+		return newPlan(*t, store, e, program, plan.Values{Run: state.FailureValues(state.Failed, message), Ranges: []sqlgen.Bindings{nil}})
+	})
+}

@@ -1,0 +1,62 @@
+package load
+
+import (
+	"context"
+
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/driver"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/table"
+)
+
+// Plan is a plan, with what is needed to run it.
+type Plan struct {
+	*plan.Plan
+	Config config.Table
+	Store  state.Store
+	// Driver is the kind of database for which the SQL is written.
+	Driver driver.Driver
+	// Translated says that Driver is not the target's own, so the plan is only for reading.
+	Translated bool
+	// Registry is the profile for which the plan was made.
+	Registry *table.Registry
+	// Again plans what is left, for a retry.
+	Again Planner
+}
+
+// Planner makes a plan. It writes nothing.
+type Planner func(context.Context) (*Plan, error)
+
+// planner opens a table for each plan that it makes.
+func planner(r *table.Registry, name string, makePlan func(context.Context, *table.Table) (*Plan, error)) (self Planner) {
+	self = func(ctx context.Context) (*Plan, error) {
+		p, err := table.With(ctx, r, name, func(t *table.Table) (*Plan, error) { return makePlan(ctx, t) })
+		if err != nil {
+			return nil, err
+		}
+		p.Registry, p.Again = r, self
+		return p, nil
+	}
+	return self
+}
+
+// entry starts the log's entry of a run that leaves the watermark where it is.
+func entry(t *table.Table, kind plan.Kind, reason string) state.Entry {
+	at := t.Mapping.Axis.Text(t.Start.Watermark)
+	return state.Entry{
+		Summary: plan.Summary{Kind: kind, Table: t.Config.Name, Source: t.Config.From, Before: at, After: at},
+		Reason:  reason, Column: t.Mapping.WatermarkIdentity(), Seen: t.Stored, ControlMoved: t.Start.ControlMoved,
+	}
+}
+
+// newPlan adds the values that log the run, and that prove that the state has not changed.
+func newPlan(t table.Target, store state.Store, e state.Entry, program plan.Program, values plan.Values) (*Plan, error) {
+	if !store.Exist() {
+		e.Hazards.Add(problem.DDL, "The control tables %s, %s and %s are created.", config.StateTable, config.RunsTable, config.VersionTable)
+	}
+	values.Run = store.Owner().With(e.Values()).With(values.Run)
+	p, err := plan.New(e.Summary, store.Dialect, program, values)
+	return &Plan{Plan: p, Config: t.Config, Store: store, Driver: t.Conn.Driver}, err
+}

@@ -1,0 +1,29 @@
+package load
+
+import (
+	"context"
+
+	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/table"
+)
+
+// RepairOptions shape a repair.
+type RepairOptions struct {
+	DeleteExtra     bool
+	AllowMassDelete bool
+	Reason          string
+}
+
+// Repair plans to mend the differences that lie behind the watermark.
+func Repair(r *table.Registry, name string, o RepairOptions) Planner {
+	return planner(r, name, func(ctx context.Context, t *table.Table) (*Plan, error) {
+		// A repair fills an emptied target, which is the one refusal that it overrules.
+		if t.Assessment.Refusal != nil && t.Stored.TargetFilled {
+			return nil, t.Assessment.Refusal
+		}
+		return planChanges(ctx, t, request{
+			kind: plan.Repair, method: capture.Everything{DeleteExtra: o.DeleteExtra}, reason: o.Reason, allowMassDelete: o.AllowMassDelete,
+		})
+	})
+}

@@ -1,0 +1,105 @@
+package load
+
+import (
+	"context"
+	"slices"
+
+	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/compare"
+	"tidemark/engine/internal/driver"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/table"
+	"tidemark/engine/internal/write"
+)
+
+// request asks for a plan that changes rows: a load, a backfill or a repair.
+type request struct {
+	kind            plan.Kind
+	method          capture.Method
+	hooks           []write.Hook
+	reason          string
+	allowMassDelete bool
+	// countRemovals compares the rows ahead of the run, to warn of a mass deletion. The guard
+	// against one is there in any case.
+	countRemovals bool
+	// shownFor is another kind of database to write the SQL for, or nil.
+	shownFor *driver.Driver
+}
+
+func (r request) job(t *table.Table, changes capture.Changes) Job {
+	job := Job{Mapping: t.Mapping, Store: t.Store, Changes: changes, Writer: write.For(t.Mapping, r.allowMassDelete), Hooks: r.hooks}
+	if r.shownFor != nil {
+		return job.In(t.Conn.Pool.Dialect(*r.shownFor))
+	}
+	return job
+}
+
+// assemble gives the steps their values and their hazards.
+func (r request) assemble(ctx context.Context, t *table.Table, job Job, program plan.Program) (*Plan, error) {
+	massDeletion, err := r.massDeletion(ctx, t, job)
+	if err != nil {
+		return nil, err
+	}
+	e, text, changes := entry(t, r.kind, r.reason), t.Mapping.Axis.Text, job.Changes
+	e.After, e.From, e.To, e.Rows = text(changes.Next.Watermark), text(changes.From), text(changes.To), changes.Count
+	// The hazards speak of the real tables, whichever dialect is shown.
+	actual := job
+	actual.Mapping = t.Mapping
+	e.Hazards = slices.Concat(t.Assessment.Hazards, actual.hazards(), massDeletion)
+	switch {
+	case r.shownFor == nil && t.Attach != "":
+		program.Once = slices.Insert(program.Once, 0, plan.Do("Attach the source", t.Attach))
+	case r.shownFor != nil && t.Config.OwnSQL() != "" && !job.Remote:
+		e.Hazards.Add(problem.Data, "`where`, `expr` and `deletes.when` are shown as they were written, for %s.", t.Conn.Driver.Title)
+	}
+	p, err := newPlan(t.Target, job.Store, e, program, bind(t, job))
+	if r.shownFor != nil {
+		p.Driver, p.Translated = *r.shownFor, true
+	}
+	return p, err
+}
+
+// bind gives each range its bounds, and the position that its commit stores.
+func bind(t *table.Table, job Job) plan.Values {
+	m, control := t.Mapping, t.Store.Control
+	ranges, whole := job.Ranges.Bounds(job.Mapping)
+	for i, position := range job.Ranges.Positions(m, t.Start.Position, job.Changes) {
+		ranges[i] = ranges[i].With(position.Values(m, control))
+		if i < len(ranges)-1 {
+			ranges[i][sqlgen.Status] = state.Running.Value()
+		}
+	}
+	return plan.Values{
+		Run:    job.Changes.Values.With(sqlgen.Bindings{sqlgen.Definition: sqlgen.Text(mapping.Define(m).String())}),
+		Ranges: ranges, Whole: whole.With(job.Changes.Next.Values(m, control)),
+	}
+}
+
+// massDeletion gives a hazard if the run will be stopped for removing too many rows.
+func (r request) massDeletion(ctx context.Context, t *table.Table, job Job) (problem.Hazards, error) {
+	if r.allowMassDelete || !job.Writer.Removes() {
+		return nil, nil
+	}
+	var removals int64
+	changes := job.Changes
+	if changes.Extra != nil {
+		removals = changes.Extra.Keys
+	}
+	if r.countRemovals && changes.SoftDeletes && t.Stored.TargetFilled && changes.Count > write.MassDeleteRows {
+		delta, err := compare.Open(ctx, t, changes.Extract, changes.Values)
+		if err != nil {
+			return nil, err
+		}
+		defer delta.Close(ctx)
+		counts, err := delta.Counts(ctx, compare.Filter{})
+		if err != nil {
+			return nil, err
+		}
+		removals += counts.All.Deleted
+	}
+	return write.MassDeletion(ctx, t.Conn.Reader, t.Mapping, removals)
+}

@@ -1,0 +1,67 @@
+package load
+
+import (
+	"slices"
+
+	"tidemark/engine/internal/compare"
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/write"
+)
+
+// Append fills an empty target. Every row is new and has a key of its own, so nothing is staged,
+// sorted or compared.
+type Append struct{}
+
+// canAppend rules out triggers, which would add to the server's count of the rows.
+func canAppend(j Job) bool {
+	return compare.Sound(j.comparison()) && !j.TargetTable.Triggers && !j.Target.Traits().Warehouse
+}
+
+// StaleIf implements Route.
+func (Append) StaleIf(j Job) []string {
+	if !j.TargetTable.Exists {
+		return nil
+	}
+	return []string{sqlgen.Exists(j.TargetName())}
+}
+
+// Stage implements Route.
+func (a Append) Stage(j Job) plan.Part {
+	part := plan.Once(write.AddColumns(j.Mapping), write.CreateTarget(j.Mapping))
+	// A script cannot know how many rows it has copied, but the target holds no others.
+	part.Defaults = sqlgen.Bindings{sqlgen.Copied: sqlgen.Script(sqlgen.Subquery(j.CountTarget()))}
+	if j.Remote && !a.copiesIntoTarget(j) {
+		part.Once = append(part.Once, plan.Do(createStagingTitle, j.Changes.Extract.CreateLanding(j.Mapping)))
+		part.EachRange, part.Temps = []plan.Step{j.emptyStaging(compare.LandingTemp), j.land()}, []string{compare.LandingTemp}
+	}
+	return part
+}
+
+// Merge implements Route.
+func (a Append) Merge(j Job) []plan.Step {
+	fill := plan.Step{Title: "Copy rows into the empty target", Role: plan.Appends}
+	if a.copiesIntoTarget(j) {
+		fill.Copy = j.Changes.Extract.Land(j.Mapping)
+		fill.Copy.Into = db.Destination{Table: j.TargetName(), Columns: j.TargetColumns()}
+	} else {
+		rows := sqlgen.Select(sqlgen.Each(j.Fields, j.Converted), j.Changes.Extract.InTarget(j.Mapping)+" AS s")
+		fill.Statements = j.Target.Append(j.TargetName(), j.TargetColumns(), j.Target.Recompile(rows))
+	}
+	return []plan.Step{fill}
+}
+
+// copiesIntoTarget reports whether the bulk protocol can fill the target itself.
+func (Append) copiesIntoTarget(j Job) bool {
+	converts := func(f mapping.Field) bool { return j.Converted(f) != j.Staged(f) || f.Type.Base != f.Target.Type.Base }
+	return j.Remote && j.Target.Traits().BulkIntoTarget && !slices.ContainsFunc(j.Fields, converts)
+}
+
+// Counts implements Route.
+func (Append) Counts(Job) state.Counts {
+	copied := sqlgen.Cast(sqlgen.Copied.SQL(), "bigint")
+	return state.Counts{Read: copied, Inserted: copied, Updated: "0", Deleted: "0", Unchanged: "0"}
+}

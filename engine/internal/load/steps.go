@@ -1,0 +1,47 @@
+// Package load plans a run: a load, a backfill, a repair or a reset. This file holds the whole
+// algorithm, and each step names the package that has its details.
+package load
+
+import (
+	"context"
+
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/table"
+)
+
+// Steps writes the five steps of an incremental load. They run under the table's lock.
+func Steps(job Job, route Route) plan.Program {
+	store := job.Store
+	return store.Locked(
+		// 1. Create the control table, if this is the first run in the database (package state).
+		store.Create(),
+		// 2. Read the watermark. The run stops if it is no longer the one that the plan started from.
+		store.CheckWatermark(route.StaleIf(job)...),
+		// 3. Extract and load the new rows into staging (capture), and label and check them (compare).
+		route.Stage(job),
+		// The last two steps commit together, so the watermark never passes a row that was not written.
+		plan.Transaction(job.Target,
+			// 4. Transform with MERGE: insert the new keys, and update the changed ones (write).
+			route.Merge(job),
+			// 5. Update the watermark, and add the counts to the log (state).
+			store.Advance(job.commit(route.Counts(job))),
+		),
+	)
+}
+
+// planChanges works out the values that the steps need. It only reads.
+func planChanges(ctx context.Context, t *table.Table, r request) (*Plan, error) {
+	// Opening the table has read its watermark. The method finds the rows that have changed since,
+	// and decides where the watermark will go.
+	changes, err := r.method.Find(ctx, t, t.Start.Position)
+	if err != nil {
+		return nil, err
+	}
+	// The route is the quickest that every feature in use allows. A large load is cut into ranges,
+	// and repeats steps 4 and 5 for each.
+	job, route, err := chooseRoute(ctx, t, r.job(t, changes))
+	if err != nil {
+		return nil, err
+	}
+	return r.assemble(ctx, t, job, Steps(job, route))
+}
