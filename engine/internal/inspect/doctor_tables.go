@@ -1,0 +1,137 @@
+package inspect
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/compare"
+	"tidemark/engine/internal/conn"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/table"
+)
+
+// This file holds the examinations of the two tables: their indexes, grants, keys and values.
+
+func indexes(_ context.Context, t *table.Table) (findings []Finding, _ error) {
+	m := t.Mapping
+	switch source, column := m.OwnSourceName(), m.Watermark.Column; {
+	case m.WatermarkIndexed() || m.Source.Traits().Warehouse:
+	case m.SourceTable.View || column == "":
+		findings = append(findings, found("no-watermark-index", Info,
+			"The watermark %s is computed or comes from a view, so it may have no index, and every run may scan the source.", m.Watermark.Name).
+			advise("Read the server's plan with %s.", problem.Explain.For(t.Config.Name)))
+	default:
+		f := found("no-watermark-index", Warning, "No index of %s starts with %s, so every run scans the whole source.", source, column).
+			advise("Add an index in the source.")
+		f.SQL = sqlgen.CreateIndex(m.Source, source, false, column)
+		findings = append(findings, f)
+	}
+	if target := m.TargetTable; !m.TargetKeyed() && !target.View && !m.Target.Traits().Warehouse {
+		f := found("no-key-index", Warning, "%s has no unique index on %s, so a merge may scan it, and nothing stops a second row with the same key.",
+			target.Name, strings.Join(m.KeyNames(), ", ")).advise("Add a unique index in the target.")
+		f.SQL = sqlgen.CreateIndex(m.Target, target.Name, true, m.KeyNames()...)
+		findings = append(findings, f)
+	}
+	return findings, nil
+}
+
+// need is the privileges that a run needs on one table.
+type need struct {
+	conn       *conn.Reader
+	table      schema.Table
+	privileges []string
+}
+
+func needs(t *table.Table) []need {
+	m, target := t.Mapping, t.Conn.Reader
+	all := []need{{t.Source, m.SourceTable, []string{"SELECT"}}}
+	if t.ReadOnly {
+		return all
+	}
+	writes := []string{"SELECT", "INSERT", "UPDATE"}
+	for _, written := range t.Store.Written() {
+		all = append(all, need{target, written, writes})
+	}
+	if m.RemoveWhen != "" {
+		writes = append(slices.Clone(writes), "DELETE")
+	}
+	return append(all, need{target, m.TargetTable, writes})
+}
+
+func permissions(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
+	for _, n := range needs(t) {
+		denied, err := n.conn.Denied(ctx, n.table, n.privileges...)
+		if lacking := strings.Join(denied, ", "); lacking != "" {
+			f := found("permission", Error, "This login lacks the permission %s on %s, which a run needs.", lacking, n.table.Name).
+				advise("Ask a DBA for the permission.")
+			if n.table.Exists {
+				f = f.advise("Ask a DBA to GRANT %s ON %s to this login.", lacking, n.table.Name.Quoted(n.conn.Dialect.Quote))
+			}
+			findings = append(findings, f)
+		}
+		if err != nil {
+			return findings, err
+		}
+	}
+	return findings, nil
+}
+
+func keys(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
+	m := t.Mapping
+	key := strings.Join(m.KeyNames(), ", ")
+	nulls, err := t.Source.Count(ctx, nil, m.CountNullKeys())
+	if nulls > 0 {
+		findings = append(findings, found("null-key", Error, "%s NULL in the key (%s). A run that reads one stops.",
+			problem.Count(nulls, "source row has", "source rows have"), key).advise("%s", problem.FaultHint(sqlgen.NullKey)))
+	}
+	var repeated int64
+	if err == nil && !m.UniqueKey {
+		repeated, err = t.Source.Count(ctx, nil, countRepeatedKeys(m, m.Source, sqlgen.Nest(m.Read(m.Keys()))+" AS a"))
+	}
+	if repeated > 0 {
+		findings = append(findings, found("duplicate-key", Warning,
+			"The key (%s) is not unique: %s duplicate rows in the source. Only the newest row of each is loaded.", key, problem.Count(repeated, "key has", "keys have")).
+			advise("If these are different rows, add the column that tells them apart to `key`."))
+	}
+	if err != nil || !m.TargetTable.Exists || m.TargetKeyed() {
+		return findings, err
+	}
+	if repeated, err = t.Conn.Count(ctx, nil, countRepeatedKeys(m, m.Target, m.TargetName())); repeated > 0 {
+		findings = append(findings, found("target-duplicate", Error,
+			"The key (%s) is not unique in the target: %s duplicate rows. A run that reads one stops.", key, problem.Count(repeated, "key has", "keys have")).
+			advise("Delete the copies, and then add a unique index."))
+	}
+	return findings, err
+}
+
+func countRepeatedKeys(m *mapping.Mapping, d sqlgen.Syntax, from string) string {
+	groups := sqlgen.SelectOne("1 AS n", from) + "\nGROUP BY " + strings.Join(sqlgen.Each(m.KeyNames(), d.Quote), ", ") + " HAVING COUNT(*) > 1"
+	return sqlgen.SelectOne(d.Count("*"), sqlgen.Nest(groups)+" AS g")
+}
+
+// values searches the whole source for rows that the target would refuse or confuse. NULL keys have
+// their own examination.
+func values(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
+	x := capture.Window{}.Beyond(t.Mapping, capture.AllRows{})
+	reported := func(check compare.Check) bool { return check.Code != sqlgen.NullKey }
+	if !slices.ContainsFunc(compare.Checks(compare.New(t.Mapping, x)), reported) {
+		return nil, nil
+	}
+	delta, err := compare.Open(ctx, t, x, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer delta.Close(ctx)
+	counts, err := delta.Counts(ctx, compare.Filter{})
+	for _, f := range counts.Failures {
+		if f.Keys > 0 && reported(f.Check) {
+			findings = append(findings, found(string(f.Code), Error, "%s. A run that reads one stops.", f.Describe(f.Keys)).advise("%s", problem.FaultHint(f.Code)))
+		}
+	}
+	return findings, err
+}

@@ -1,0 +1,76 @@
+// Package inspect answers questions about a table: its status, its pending rows, whether it is in
+// step, why a row is missing, and what can go wrong. It writes at most to temporary tables.
+package inspect
+
+import (
+	"context"
+	"time"
+
+	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/table"
+)
+
+// lightRows is the most rows that a light status reads.
+const lightRows = 100_000
+
+// Status is where a table stands.
+type Status struct {
+	Watermark string
+	// Lag is nil for IDs and before the first load, and Pending if the rows were not counted.
+	Lag      *time.Duration
+	Pending  *int64
+	LastRun  *state.Run
+	Warnings []problem.Advice
+}
+
+// StatusOf reads a table's status. With light, it counts pending rows only where that takes no scan of a large table.
+func StatusOf(ctx context.Context, t *table.Table, light bool) (Status, error) {
+	axis, at := t.Mapping.Axis, t.Start.Watermark
+	status := Status{Watermark: axis.Text(at), Warnings: t.Assessment.Warnings()}
+	if axis.Dated() && at.IsSet() {
+		status.Lag = new(axis.Now(t.Clock).Sub(at))
+	}
+	runs, err := History(ctx, &t.Target, 1)
+	if err != nil {
+		return status, err
+	}
+	if len(runs) > 0 {
+		status.LastRun = &runs[0]
+	}
+	if light {
+		if cheap, err := cheapToCount(ctx, t); !cheap {
+			return status, err
+		}
+	}
+	preview, err := PreviewOf(ctx, t, Page{}, 0)
+	if err == nil {
+		status.Pending, status.Warnings = new(preview.Counts.All.Changes()), preview.Warnings
+	}
+	return status, err
+}
+
+func cheapToCount(ctx context.Context, t *table.Table) (bool, error) {
+	m := t.Mapping
+	if m.TargetTable.Rows > lightRows && !m.TargetTable.IndexedOn(m.KeyNames()...) {
+		return false, nil
+	}
+	// Without an index the whole source is read, so it is the whole source that must be small.
+	var w capture.Window
+	if m.WatermarkIndexed() {
+		w = capture.Since(t, t.Start.Watermark)
+	}
+	rows, err := t.Source.Count(ctx, w.Values, w.CountUpTo(m, lightRows+1))
+	return err == nil && rows <= lightRows, err
+}
+
+// History lists a table's runs, newest first. A limit of zero means all of them.
+func History(ctx context.Context, t *table.Target, limit int) ([]state.Run, error) {
+	runs, err := t.Log().History(ctx, limit)
+	for i, run := range runs {
+		// The log has the warnings of the plan. This one is known only from the counts.
+		runs[i].Warnings = append(run.Warnings, run.Totals.Warnings()...)
+	}
+	return runs, err
+}

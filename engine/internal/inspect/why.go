@@ -1,0 +1,154 @@
+package inspect
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/compare"
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/table"
+)
+
+// The reasons for which a row is, or is not, in the target.
+const (
+	InStep   = "in step"
+	Pending  = "pending"
+	Behind   = "behind the watermark"
+	Filtered = "filtered out"
+	Deleted  = "deleted"
+	NotFound = "not found"
+)
+
+// Answer explains one key. Source and Target are nil where the row is absent.
+type Answer struct {
+	Reason, Detail string
+	Hint           problem.Advice
+	Headings       []Heading
+	Source, Target db.Row
+	Changed        []bool
+}
+
+// Why finds a key on both sides, and says what a run would make of it.
+func Why(ctx context.Context, t *table.Table, key []string) (Answer, error) {
+	name, columns := t.Config.Name, t.Config.Key
+	if len(key) != len(columns) {
+		return Answer{}, problem.Misuse("the key of %s has %s, not %d", name, problem.Count(int64(len(columns)), "value", "values"), len(key)).
+			Advise("Give one for each of %s.", strings.Join(columns, ", "))
+	}
+	w := capture.Since(t, t.Start.Watermark)
+	for i, value := range key {
+		w.Values[sqlgen.KeyParam(i)] = sqlgen.Text(value)
+	}
+	answer, err := compareKey(ctx, t, w)
+	if err == nil && answer.Reason == "" {
+		answer, err = explainAbsence(ctx, t, w.Values)
+	}
+	if db.Is(err, db.Failure) {
+		err = problem.Misuse("%s is not a key of %s: %v", strings.Join(key, ", "), name, err).Advise("The key is %s.", strings.Join(columns, ", "))
+	}
+	answer.Headings = headings(t.Mapping)
+	if answer.Changed == nil {
+		answer.Changed = make([]bool, len(answer.Headings))
+	}
+	return answer, err
+}
+
+// oneKey selects the source's rows whose key is given by KeyParam 0, 1 and so on.
+type oneKey struct{}
+
+func (oneKey) Query(m *mapping.Mapping, columns []mapping.Field) string {
+	return m.Read(columns, sourceKeyIs(m))
+}
+
+func sourceKeyIs(m *mapping.Mapping) string {
+	return sqlgen.And(sqlgen.Each(m.Keys(), func(f mapping.Field) string { return equalsKey(m.Source, f.Expr, f.Origin, f.KeyPosition) })...)
+}
+
+func targetKeyIs(m *mapping.Mapping) string {
+	return sqlgen.And(sqlgen.Each(m.Keys(), func(f mapping.Field) string { return equalsKey(m.Target, m.Stored(f), f.Target.Type, f.KeyPosition) })...)
+}
+
+// equalsKey also tries the value as text, for a column without a type, which may hold either.
+func equalsKey(d sqlgen.Source, expr string, t schema.Type, position int) string {
+	value := sqlgen.KeyParam(position).SQL()
+	return sqlgen.Or(expr+" = "+d.Bound(value, t), sqlgen.If(t.Kind == schema.Any, expr+" = "+value))
+}
+
+// compareKey gives no reason if a run would never read the key.
+func compareKey(ctx context.Context, t *table.Table, w capture.Window) (answer Answer, err error) {
+	x := w.Beyond(t.Mapping, oneKey{})
+	x.Seek = t.Mapping.Seeks(1)
+	delta, err := compare.Open(ctx, t, x, w.Values)
+	if err != nil {
+		return answer, err
+	}
+	defer delta.Close(ctx)
+	anyAction := compare.Filter{Actions: []string{sqlgen.Insert, sqlgen.Update, sqlgen.Delete, sqlgen.Unchanged}}
+	err = delta.Rows(ctx, anyAction, 0, 1, func(row compare.Row) error {
+		answer = explainRow(t.Mapping, row, w)
+		return nil
+	})
+	return answer, err
+}
+
+func explainRow(m *mapping.Mapping, row compare.Row, w capture.Window) Answer {
+	a := Answer{Source: row.New, Target: row.Old, Changed: row.Changed}
+	switch unchanged := row.Action == sqlgen.Unchanged; {
+	case unchanged && row.Deleted:
+		a.Reason, a.Detail = Deleted, fmt.Sprintf("The source row is soft-deleted (%s), and the target has followed.", m.Config.Deletes.When)
+	case unchanged:
+		a.Reason, a.Detail = InStep, "The target holds the same values as the source."
+	case row.Pending:
+		a.Reason, a.Detail = Pending, fmt.Sprintf("The next run will %s this row.", row.Action)
+		a.Hint = problem.Say("Load it with %s.", problem.Run.For(m.Config.Name))
+	default:
+		a.Reason = Behind
+		a.Detail = fmt.Sprintf("A run would %s this row, but its %s is before %s, where runs start reading. "+
+			"It changed without a new %[2]s, was committed late or was skipped by a reset; or the target was edited.",
+			row.Action, m.Watermark.Name, m.Axis.Text(w.From))
+		a.Hint = problem.Say("Mend it with %s, or with a backfill.", problem.Repair.For(m.Config.Name))
+	}
+	return a
+}
+
+// explainAbsence covers a key that no run reads.
+func explainAbsence(ctx context.Context, t *table.Table, key sqlgen.Bindings) (a Answer, err error) {
+	m := t.Mapping
+	if m.Where != "" {
+		a.Source, err = t.Source.First(ctx, key, unfilteredRow(m))
+	}
+	var target db.Row
+	if err == nil && m.TargetTable.Exists {
+		// The last column says whether the row is live.
+		columns := append(sqlgen.Each(m.KeysFirst(), m.Stored), sqlgen.Flag(sqlgen.And("1 = 1", compare.Live(m))))
+		target, err = t.Conn.First(ctx, key, m.Target.Page(sqlgen.Select(columns, m.TargetName()+" AS t", targetKeyIs(m)), 0, 1))
+	}
+	if live := len(target) - 1; target != nil {
+		a.Target = target[:live]
+		if target.Bool(live) {
+			a.Hint = problem.Say("A watermark cannot see that. %s makes the target follow.", problem.RepairExtra.For(m.Config.Name))
+		}
+	}
+	switch {
+	case a.Source != nil:
+		a.Reason, a.Detail = Filtered, "The source row does not meet `where`: "+m.Config.Where
+	case a.Target != nil:
+		a.Reason, a.Detail = Deleted, "The target has this key, but the source no longer does."
+	default:
+		a.Reason, a.Detail, a.Hint = NotFound, "Neither the source nor the target has this key.", problem.Say("Check its spelling, and the profile.")
+	}
+	return a, err
+}
+
+// unfilteredRow reads the key's newest row in the source, whether or not it meets `where`.
+func unfilteredRow(m *mapping.Mapping) string {
+	columns, c := sqlgen.Each(m.KeysFirst(), func(f mapping.Field) string { return f.Expr }), capture.ColumnOf(m)
+	order := "\nORDER BY " + sqlgen.Flag(c.Undated()) + ", " + c.Sortable() + " DESC"
+	return m.Source.Page(sqlgen.Select(columns, m.SourceName(), sourceKeyIs(m))+order, 0, 1)
+}
