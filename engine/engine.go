@@ -1,34 +1,28 @@
 package engine
 
 import (
-	"cmp"
+	"context"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
-
-	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/conn"
+	"tidemark/engine/internal/execute"
+	"tidemark/engine/internal/schedule"
+	"tidemark/engine/internal/table"
 )
-
-const defaultLockTimeout = 15 * time.Second
 
 // Engine works on one profile. It connects on first use and is safe for concurrent use.
 type Engine struct {
-	profile Profile
-	options Options
-	target  *pool
-	sources []*pool
-	turns   turns
-	// pauses are the waits before each retry of a run.
-	pauses []time.Duration
+	profile   Profile
+	options   Options
+	registry  *table.Registry
+	scheduler *schedule.Scheduler
 }
 
 // Options are optional hooks of an Engine.
 type Options struct {
-	// Trace receives each statement of a plan or a look after it ends, from the goroutine that sent it.
+	// Trace receives each statement after it ends, the queries of the catalogs included. It is
+	// called from one goroutine at a time.
 	Trace func(Sent)
 	// Prompt shows a sign-in instruction, such as a device code. Nil writes to standard error.
 	Prompt func(message string)
@@ -44,95 +38,70 @@ type Sent struct {
 
 // Open checks a profile and its tables, and connects to nothing yet.
 func Open(p Profile, o Options) (*Engine, error) {
-	p.LockTimeout = cmp.Or(p.LockTimeout, defaultLockTimeout)
-	if err := p.validate(); err != nil {
-		return nil, err
+	hooks := conn.Hooks{Prompt: o.Prompt}
+	if o.Trace != nil {
+		hooks.Trace = func(sent conn.Sent) { o.Trace(Sent(sent)) }
 	}
-	e := &Engine{profile: p, options: o, turns: newTurns(p.Tables)}
-	e.pauses = []time.Duration{250 * time.Millisecond, time.Second, 4 * time.Second, 10 * time.Second, 15 * time.Second}
-	var err error
-	if e.target, err = e.newPool(Source{Connection: p.Connection}, p.ReadOnly); err != nil {
-		return nil, err
+	registry, err := table.NewRegistry(p.config(), hooks)
+	if err != nil {
+		return nil, errorOf(err)
 	}
-	for _, source := range p.Sources {
-		pool, err := e.newPool(source, true)
-		if err != nil {
-			return nil, err
-		}
-		e.sources = append(e.sources, pool)
-	}
-	return e, nil
+	return &Engine{profile: p, options: o, registry: registry, scheduler: schedule.New(execute.New(registry))}, nil
 }
 
 // Close closes the idle connections, and each of the others when its call returns.
-func (e *Engine) Close() error {
-	var errs []error
-	for _, p := range e.pools() {
-		errs = append(errs, p.close())
-	}
-	return errors.Join(errs...)
+func (e *Engine) Close() error { return e.registry.Pools.Close() }
+
+// Server describes a database that answered.
+type Server struct {
+	// Source is the name of one of the profile's sources, or empty for its own database.
+	Source   string
+	Driver   Driver
+	Version  string
+	Warnings []string
 }
 
-// Parallelism is how many of the wanted loads the profile's platform can run at once.
-func (e *Engine) Parallelism(wanted int) int {
-	if e.target.dialect(e.profile.Connection.Driver).Traits().SingleWriter {
-		return 1
+// Ping connects anew to the profile's database and then to each of its sources.
+func (e *Engine) Ping(ctx context.Context) ([]Server, error) {
+	var servers []Server
+	for _, pool := range e.registry.Pools.All {
+		_ = pool.Drain() // An idle connection proves nothing.
+		c, err := pool.Reader(ctx)
+		if err != nil {
+			return servers, e.explain(err)
+		}
+		servers = append(servers, Server{Source: pool.Name, Driver: Driver(c.Driver.Name), Version: c.Server().Version, Warnings: c.Server().Warnings})
+		c.Release()
 	}
-	return max(1, wanted)
+	return servers, nil
 }
 
-func (e *Engine) pools() []*pool { return append([]*pool{e.target}, e.sources...) }
-
-func (e *Engine) table(name string) (Table, error) {
-	tables := e.profile.Tables
-	if i := schema.Find(tables, name, func(t Table) string { return t.Name }); i >= 0 {
-		return tables[i], nil
+// explain is the last thing that happens to an error before a caller sees it.
+func (e *Engine) explain(err error) error {
+	if err == nil {
+		return nil
 	}
-	var names []string
-	for _, t := range tables {
-		names = append(names, t.Name)
+	// It may have come from the caller's own callback.
+	if own, ok := errors.AsType[*Error](err); ok {
+		return own
 	}
-	return Table{}, misuse("the profile %s has no table named %q", e.profile.Name, name).
-		hint("%s", choices(name, names, "Register it with `tidemark table add`."))
+	return errorOf(e.registry.Pools.Describe(err))
 }
 
-// source finds the pool of a table's From.
-func (e *Engine) source(from string) (*pool, error) {
-	if from == "" {
-		return e.target, nil
-	}
-	if i := schema.Find(e.sources, from, func(p *pool) string { return p.source.Name }); i >= 0 {
-		return e.sources[i], nil
-	}
-	return nil, misuse("the profile %s has no source named %q", e.profile.Name, from).in("from").
-		hint("Add it under the profile's `sources`, or keep the table from this profile with `profiles`.")
+// withTable opens a table for the time of some work, and explains any error.
+func withTable[T any](ctx context.Context, e *Engine, name string, work func(*table.Table) (T, error)) (T, error) {
+	result, err := table.With(ctx, e.registry, name, work)
+	return result, e.explain(err)
 }
 
-func (e *Engine) newPool(source Source, readOnly bool) (*pool, error) {
-	config := source.Connection.config()
-	config.ReadOnly, config.LockTimeout, config.Prompt = readOnly, e.profile.LockTimeout, e.options.Prompt
-	connector, err := newConnector(config)
-	if err != nil {
-		return nil, describe(err, []string{config.Password})
+// convert maps a slice, and keeps nil as nil.
+func convert[From, To any](items []From, one func(From) To) []To {
+	if items == nil {
+		return nil
 	}
-	return &pool{source: source, connector: connector, wrap: func(c db.Conn) db.Conn { return c }}, nil
-}
-
-// choices suggests the name that was probably meant, or lists a few.
-func choices(wanted string, names []string, otherwise string) string {
-	const listed = 12
-	if len(names) == 0 {
-		return otherwise
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = one(item)
 	}
-	distance := func(name string) int {
-		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(wanted))
-	}
-	switch nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) }); {
-	case distance(nearest) <= min(2, len(wanted)/3):
-		return "Did you mean " + nearest + "?"
-	case len(names) > listed:
-		return otherwise
-	default:
-		return "The choices are " + strings.Join(names, ", ") + "."
-	}
+	return converted
 }

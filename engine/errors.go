@@ -1,19 +1,18 @@
 package engine
 
 import (
-	"errors"
-	"fmt"
+	"tidemark/engine/internal/problem"
 )
 
 // Test for these with errors.Is. A cancelled call matches context.Canceled, and one that ran
 // out of time context.DeadlineExceeded. Any other error is a failure of the load or a database.
 var (
 	// ErrConfig marks a wrong configuration or argument. Nothing was written.
-	ErrConfig = errors.New("wrong configuration or usage")
+	ErrConfig = problem.ErrConfig
 	// ErrBusy means that another run holds the table.
-	ErrBusy = errors.New("another run holds this table")
+	ErrBusy = problem.ErrBusy
 	// ErrStale means that the table's state changed after the plan was made. Plan again.
-	ErrStale = errors.New("the plan is out of date")
+	ErrStale = problem.ErrStale
 )
 
 // Error is the type of every error that this package returns. It never holds a password.
@@ -29,31 +28,15 @@ type Error struct {
 	SQL  string
 	// Err is what errors.Is and errors.As see.
 	Err error
+	// HintAdvice is the Hint with its remedy as data. It may be empty if the Hint names none.
+	HintAdvice Advice
 }
 
 func (e *Error) Error() string { return e.Message }
 
 func (e *Error) Unwrap() error { return e.Err }
 
-func failure(format string, args ...any) *Error {
-	return &Error{Message: fmt.Sprintf(format, args...)}
-}
-
-func misuse(format string, args ...any) *Error {
-	return failure(format, args...).because(ErrConfig)
-}
-
-func (e *Error) because(cause error) *Error {
-	e.Err = cause
-	return e
-}
-
-func (e *Error) hint(format string, args ...any) *Error {
-	e.Hint = fmt.Sprintf(format, args...)
-	return e
-}
-
-func (e *Error) in(field string) *Error {
-	e.Field = field
-	return e
+func errorOf(err error) *Error {
+	e := problem.Describe(err)
+	return &Error{Message: e.Message, Hint: e.Hint.String(), HintAdvice: adviceOf(e.Hint), Field: e.Field, Step: e.Step, SQL: e.SQL, Err: e.Err}
 }

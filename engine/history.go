@@ -2,14 +2,11 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"strings"
 	"time"
 
-	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/sqlgen"
-	mark "tidemark/engine/internal/watermark"
+	"tidemark/engine/internal/inspect"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/table"
 )
 
 // Outcome is how a run ended.
@@ -43,6 +40,8 @@ type Run struct {
 	Timings                                     []Timing
 	Error                                       string
 	Warnings                                    []string
+	// WarningAdvice is the Warnings with their remedies as data. The history keeps only their text.
+	WarningAdvice []Advice
 }
 
 // Timing is the time that a step took, over all its ranges.
@@ -51,90 +50,19 @@ type Timing struct {
 	Elapsed time.Duration
 }
 
-// storedTiming is a Timing in the ledger's JSON.
-type storedTiming struct {
-	Step   string  `json:"step"`
-	Millis float64 `json:"ms"`
-}
-
 // History lists a table's runs and resets, newest first. A limit of zero means all of them.
-func (e *Engine) History(ctx context.Context, table string, limit int) ([]Run, error) {
-	return visit(ctx, e, table, (*session).inspectTarget, func(s *session) ([]Run, error) { return s.history(ctx, limit) })
+func (e *Engine) History(ctx context.Context, name string, limit int) ([]Run, error) {
+	runs, err := table.WithTarget(ctx, e.registry, name, func(t *table.Target) ([]state.Run, error) { return inspect.History(ctx, t, limit) })
+	return convert(runs, runOf), e.explain(err)
 }
 
-func (s *session) history(ctx context.Context, limit int) ([]Run, error) {
-	runs, err := s.readRuns(ctx, limit)
-	if len(runs) == 0 || runs[0].Status != Running {
-		return runs, err
-	}
-	alive, err := s.target.Locked(ctx, s.lockName())
-	if alive || db.Is(err, db.Hidden) {
-		return runs, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	// It may have ended well between the two questions.
-	id := runs[0].ID
-	runs, err = s.readRuns(ctx, limit)
-	if len(runs) > 0 && runs[0].ID == id && runs[0].Status == Running {
-		runs[0].Status = Interrupted
-	}
-	return runs, err
-}
-
-func (s *session) readRuns(ctx context.Context, limit int) (runs []Run, err error) {
-	if !s.ledger.Exists() {
-		return nil, nil
-	}
-	err = s.target.each(ctx, s.owner(), s.ledger.ReadRuns(limit), func(row db.Row) error {
-		run := runOf(row)
-		run.noteSuperseded()
-		runs = append(runs, run)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return runs, nil
-}
-
-func runOf(row db.Row) Run {
-	started, _ := mark.ParseMoment(row.Text(sqlgen.RunStarted))
+func runOf(r state.Run) Run {
 	run := Run{
-		ID: row.Int(sqlgen.RunNumber), Kind: Kind(row.Text(sqlgen.RunKind)), Status: Outcome(row.Text(sqlgen.RunStatus)),
-		Actor: row.Text(sqlgen.RunActor), Reason: row.Text(sqlgen.RunReason), Error: row.Text(sqlgen.RunError),
-		Started: started.Time, Duration: time.Duration(row.Int(sqlgen.RunMillis)) * time.Millisecond,
-		From: Watermark(row.Text(sqlgen.RunFrom)), To: Watermark(row.Text(sqlgen.RunTo)),
-		Before: Watermark(row.Text(sqlgen.RunBefore)), After: Watermark(row.Text(sqlgen.RunAfter)),
-		Read: row.Int(sqlgen.RunRead), Inserted: row.Int(sqlgen.RunInserted), Updated: row.Int(sqlgen.RunUpdated),
-		Deleted: row.Int(sqlgen.RunDeleted), Unchanged: row.Int(sqlgen.RunUnchanged),
+		ID: r.ID, Kind: Kind(r.Kind), Status: Outcome(r.Status), Actor: r.Actor, Reason: r.Reason, Started: r.Started, Duration: r.Duration,
+		From: Watermark(r.From), To: Watermark(r.To), Before: Watermark(r.Before), After: Watermark(r.After),
+		Read: r.Read, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Unchanged: r.Unchanged,
+		Timings: convert(r.Timings, func(t state.Timing) Timing { return Timing(t) }), Error: r.Error,
 	}
-	if warnings := row.Text(sqlgen.RunWarnings); warnings != "" {
-		run.Warnings = strings.Split(warnings, "\n")
-	}
-	var timings []storedTiming
-	_ = json.Unmarshal([]byte(row.Text(sqlgen.RunTimings)), &timings) // A script or a procedure logs none.
-	for _, t := range timings {
-		run.Timings = append(run.Timings, Timing{Step: t.Step, Elapsed: time.Duration(t.Millis * float64(time.Millisecond))})
-	}
+	run.Warnings, run.WarningAdvice = warningsOf(r.Warnings)
 	return run
-}
-
-func (r *Run) add(other Run) {
-	r.Read += other.Read
-	r.Inserted += other.Inserted
-	r.Updated += other.Updated
-	r.Deleted += other.Deleted
-	r.Unchanged += other.Unchanged
-}
-
-func (r *Run) noteSuperseded() {
-	if older := r.Read - r.Inserted - r.Updated - r.Deleted - r.Unchanged; older > 0 {
-		r.Warnings = append(r.Warnings, supersededWarning(older))
-	}
-}
-
-func supersededWarning(older int64) string {
-	return fmt.Sprintf("The key is not unique: %s a duplicate key, and the newest row of each key wins.", counted(older, "older row has", "older rows have"))
 }

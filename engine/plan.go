@@ -1,15 +1,11 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"os"
-	"os/user"
-	"slices"
-	"strings"
 
-	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/load"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
 )
 
 // Kind is the purpose of a plan or a run.
@@ -43,7 +39,7 @@ type Plan struct {
 	OnFailure []Step
 	Hazards   []Hazard
 
-	work work
+	prepared *load.Plan
 }
 
 // Step is one trip to the database.
@@ -55,92 +51,118 @@ type Step struct {
 	PerRange bool
 }
 
-// work is the part of a Plan that runs.
-type work struct {
-	// engine is nil for a plan in another database's dialect.
-	engine  *Engine
-	table   Table
-	ledger  sqlgen.Ledger
-	program sqlgen.Program
-	values  sqlgen.Bindings
-	ranges  []sqlgen.Bindings
-	// again makes the plan anew, for a retry.
-	again func(context.Context) (*Plan, error)
+// HazardKind sorts hazards.
+type HazardKind string
+
+// The kinds of hazard.
+const (
+	HazardFullLoad  HazardKind = "full-load"
+	HazardNoIndex   HazardKind = "no-index"
+	HazardDDL       HazardKind = "ddl"
+	HazardRewind    HazardKind = "rewind"
+	HazardSkip      HazardKind = "skip"
+	HazardDelete    HazardKind = "delete"
+	HazardNarrowing HazardKind = "narrowing"
+	HazardHeld      HazardKind = "held"
+	HazardChanged   HazardKind = "changed"
+	HazardData      HazardKind = "data"
+)
+
+// Hazard is something to know before running a plan.
+type Hazard struct {
+	Kind    HazardKind
+	Message string
+	// MessageAdvice is the Message with its remedy as data.
+	MessageAdvice Advice
 }
 
 // Warnings are the messages of the hazards that deserve attention in a log.
-func (p *Plan) Warnings() []string { return warningsOf(p.Hazards) }
-
-// draft starts a plan, with the values that log its run and prove that the state has not changed.
-func (s *session) draft(kind Kind, reason string, again func(context.Context) (*Plan, error)) *Plan {
-	runID := s.state.lastRunID + 1
-	if s.controlMoved {
-		runID++
+func (p *Plan) Warnings() []string {
+	var warnings []string
+	for _, h := range p.Hazards {
+		if problem.Kind(h.Kind).Warns() {
+			warnings = append(warnings, h.Message)
+		}
 	}
-	values := s.owner().With(sqlgen.Bindings{
-		sqlgen.Revision: sqlgen.Number(s.state.revision), sqlgen.LastRunID: sqlgen.Number(s.state.lastRunID),
-		sqlgen.StoredWatermark: sqlgen.Optional(s.state.watermark), sqlgen.ControlSeen: sqlgen.Optional(s.state.controlSeen),
-		sqlgen.ControlMoved: sqlgen.Switch(s.controlMoved), sqlgen.RunID: sqlgen.Number(runID),
-		sqlgen.Kind: sqlgen.Text(string(kind)), sqlgen.Actor: sqlgen.Text(actor()), sqlgen.Reason: sqlgen.Optional(reason),
-		sqlgen.WatermarkBefore: sqlgen.Optional(s.axis.Text(s.watermark)), sqlgen.Status: sqlgen.Text(string(OK)),
-	})
-	if s.job != nil {
-		values[sqlgen.WatermarkColumn] = sqlgen.Text(s.markIdentity())
+	return warnings
+}
+
+// Script is the plan as a commented script for the database's own client. The guards are in its
+// SQL, so it stops if the table's state has changed since.
+func (p *Plan) Script() string { return p.prepared.Script(p.prepared.Driver.Title) }
+
+// toRun is what Run sends. A Plan that no engine has made belongs to no profile, and is refused.
+func (p *Plan) toRun() *load.Plan {
+	if p.prepared == nil {
+		return &load.Plan{Plan: &plan.Plan{Summary: plan.Summary{Kind: plan.Kind(p.Kind)}}}
+	}
+	return p.prepared
+}
+
+func (e *Engine) planOf(p *load.Plan, err error) (*Plan, error) {
+	if err != nil {
+		return nil, e.explain(err)
+	}
+	step := func(s plan.Shown) Step { return Step(s) }
+	hazard := func(h problem.Hazard) Hazard {
+		return Hazard{Kind: HazardKind(h.Kind), Message: h.Message.String(), MessageAdvice: adviceOf(h.Message)}
 	}
 	return &Plan{
-		Kind: kind, Table: s.table.Name, Dialect: s.target.driver(), Before: s.show(s.watermark), After: s.show(s.watermark), Ranges: 1,
-		work: work{engine: s.engine, table: s.table, ledger: s.ledger, values: values, ranges: []sqlgen.Bindings{nil}, again: again},
-	}
+		Kind: Kind(p.Kind), Table: p.Table, Dialect: Driver(p.Driver.Name),
+		Before: Watermark(p.Before), After: Watermark(p.After), From: Watermark(p.From), To: Watermark(p.To),
+		Rows: p.Rows, Ranges: len(p.Values.Ranges), Reread: p.Reread, Skipped: p.Skipped,
+		Steps: convert(p.Steps, step), OnFailure: convert(p.OnFailure, step), Hazards: convert(p.Hazards, hazard), prepared: p,
+	}, nil
 }
 
-// actor is who runs Tidemark: TIDEMARK_ACTOR, or else user@host.
-func actor() string {
-	name := "unknown"
-	if current, err := user.Current(); err == nil {
-		name = current.Username
-	}
-	host, _ := os.Hostname()
-	return cmp.Or(os.Getenv("TIDEMARK_ACTOR"), name+"@"+host)
+// LoadOptions shape a load. With From or To it is a backfill, which leaves the watermark alone.
+type LoadOptions struct {
+	// From and To are both included. Each is an ISO date or time, an ID, or a step back: "-3d"
+	// counts from the watermark, and "now-3d" from the source's clock. A date in To is a whole day.
+	From, To        string
+	AllowMassDelete bool
+	Reason          string
+	// Dialect shows the plan in another database's SQL. Such a plan cannot be run.
+	Dialect Driver
 }
 
-func (s *session) frame() sqlgen.Frame {
-	return sqlgen.Frame{Ledger: s.ledger, LockName: s.lockName(), LockTimeout: s.engine.profile.LockTimeout}
+func (o LoadOptions) internal() load.Options {
+	return load.Options{From: o.From, To: o.To, AllowMassDelete: o.AllowMassDelete, Reason: o.Reason}
 }
 
-// finish gives a plan its steps. whole binds the window as one range, which is how it is shown.
-func (s *session) finish(p *Plan, program sqlgen.Program, whole sqlgen.Bindings) *Plan {
-	if s.attach != "" && p.Kind != KindReset && p.work.engine != nil {
-		program.Setup = slices.Insert(program.Setup, 0, sqlgen.Step{Title: "Attach the source", Statements: []string{s.attach}})
-	}
-	if !s.ledger.Exists() {
-		s.warn(HazardDDL, "The control tables %s, %s and %s are created.", sqlgen.StateTable, sqlgen.RunsTable, sqlgen.VersionTable)
-	}
-	p.Hazards, p.work.program = s.hazards, program
-	p.work.values = p.work.values.With(sqlgen.Bindings{
-		sqlgen.WindowFrom: sqlgen.Optional(string(p.From)), sqlgen.WindowTo: sqlgen.Optional(string(p.To)),
-		sqlgen.Warnings: sqlgen.Optional(strings.Join(p.Warnings(), "\n")),
-	})
-	values := p.work.values.With(whole).With(program.Defaults)
-	show := func(steps []sqlgen.Step, perRange bool) (shown []Step) {
-		for _, step := range steps {
-			shown = append(shown, Step{Title: step.Title, SQL: p.work.show(step, values), PerRange: perRange})
-		}
-		return shown
-	}
-	p.Steps = slices.Concat(show(program.Setup, false), show(program.Range, p.Ranges > 1), show(program.Cleanup, false))
-	values[sqlgen.Status], values[sqlgen.Failure] = sqlgen.Text(string(Failed)), sqlgen.Text("the error's message")
-	p.OnFailure = show(program.OnFailure, false)
-	return p
+// PlanLoad plans a load or a backfill. It writes nothing.
+func (e *Engine) PlanLoad(ctx context.Context, table string, o LoadOptions) (*Plan, error) {
+	return e.planOf(load.Show(ctx, e.registry, table, o.internal(), string(o.Dialect)))
 }
 
-func (w work) show(step sqlgen.Step, values sqlgen.Bindings) string {
-	t := step.Transfer
-	if t == nil {
-		return values.Inline(w.ledger.Dialect, sqlgen.Terminated(step.Statements))
-	}
-	return comment(fmt.Sprintf("Tidemark runs this on the source %s, and bulk-copies the rows into %s:\n%s;", w.table.From, t.Into.Table, values.Inline(t.Source, t.Query)))
+// RepairOptions shape a repair.
+type RepairOptions struct {
+	// DeleteExtra removes the target's keys that the source lacks, or marks them if the table has a TargetFlag.
+	DeleteExtra     bool
+	AllowMassDelete bool
+	Reason          string
 }
 
-func comment(text string) string {
-	return "-- " + strings.NewReplacer("\r", " ", "\n", "\n-- ").Replace(text)
+// PlanRepair plans to mend the differences that Verify finds. Pending rows and the watermark are
+// left to the next load.
+func (e *Engine) PlanRepair(ctx context.Context, table string, o RepairOptions) (*Plan, error) {
+	return e.planOf(load.Repair(ctx, e.registry, table, load.RepairOptions(o)))
+}
+
+// ResetOptions say where the watermark goes. Set exactly one of To, ToRun, Full and Undo.
+type ResetOptions struct {
+	// To is a value as LoadOptions.From takes it.
+	To string
+	// ToRun takes the watermark from before that run.
+	ToRun int64
+	// Full clears the watermark, so that the next load reads every row.
+	Full bool
+	// Undo takes back the latest reset, unless a load has followed it.
+	Undo   bool
+	Reason string
+}
+
+// PlanReset plans a move of the watermark. The plan never touches the target.
+func (e *Engine) PlanReset(ctx context.Context, table string, o ResetOptions) (*Plan, error) {
+	return e.planOf(load.Reset(ctx, e.registry, table, load.ResetOptions(o)))
 }

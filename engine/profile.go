@@ -1,6 +1,13 @@
 package engine
 
-import "time"
+import (
+	"cmp"
+	"time"
+
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/driver"
+)
 
 // Driver names a kind of database.
 type Driver string
@@ -16,7 +23,13 @@ const (
 
 // Drivers lists every Driver.
 func Drivers() []Driver {
-	return []Driver{SQLServer, Synapse, Fabric, Postgres, SQLite}
+	return convert(driver.All, func(d driver.Driver) Driver { return Driver(d.Name) })
+}
+
+// Title is the product's name.
+func (d Driver) Title() string {
+	known, _ := driver.Named(string(d))
+	return cmp.Or(known.Title, string(d))
 }
 
 // Profile is a target database and the tables that are loaded into it.
@@ -36,6 +49,14 @@ type Profile struct {
 	// LockTimeout bounds each wait for a database lock. Zero means 15 seconds.
 	LockTimeout time.Duration
 	Tables      []Table
+}
+
+func (p Profile) config() config.Profile {
+	return config.Profile{
+		Name: p.Name, Connection: p.Connection.config(), ReadOnly: p.ReadOnly, Control: (*config.Control)(p.Control),
+		Sources:     convert(p.Sources, func(s Source) config.Source { return config.Source{Name: s.Name, Connection: s.Connection.config()} }),
+		StateSchema: p.StateSchema, LockTimeout: p.LockTimeout, Tables: convert(p.Tables, Table.config),
+	}
 }
 
 // Connection says how to reach a database. The fields after URL override what URL says.
@@ -62,6 +83,23 @@ type Connection struct {
 	TrustServerCertificate bool
 	// Certificate is a PEM file with the authority that signed the server's certificate.
 	Certificate string
+}
+
+// String says where the connection leads, never with a password.
+func (c Connection) String() string {
+	connector, err := driver.Connector(c.config())
+	if err != nil {
+		return c.Host
+	}
+	return connector.Location()
+}
+
+func (c Connection) config() db.Config {
+	return db.Config{
+		Driver: string(c.Driver), Path: c.Path, URL: c.URL, Host: c.Host, Port: c.Port, Instance: c.Instance,
+		Database: c.Database, User: c.User, Password: c.Password, Auth: c.Auth, Encrypt: c.Encrypt,
+		TrustServerCertificate: c.TrustServerCertificate, Certificate: c.Certificate,
+	}
 }
 
 // Source is a database that tables name in From.

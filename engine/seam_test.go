@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"time"
 
 	"tidemark/engine/internal/db"
@@ -8,14 +9,30 @@ import (
 
 // Wrap passes each new connection through wrap, which is told whether it leads to a source.
 func (e *Engine) Wrap(wrap func(conn db.Conn, source bool) db.Conn) {
-	for _, p := range e.pools() {
-		p.wrap = func(conn db.Conn) db.Conn { return wrap(conn, p != e.target) }
+	for _, pool := range e.registry.Pools.All {
+		pool.Connector = wrapped{pool.Connector, func(conn db.Conn) db.Conn { return wrap(conn, pool != e.registry.Pools.Target) }}
 	}
 }
 
-// Hurry shortens the waits between retries.
-func (e *Engine) Hurry() {
-	for i := range e.pauses {
-		e.pauses[i] = time.Millisecond
-	}
+type wrapped struct {
+	db.Connector
+	wrap func(db.Conn) db.Conn
 }
+
+func (w wrapped) Connect(ctx context.Context) (db.Conn, error) {
+	conn, err := w.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return w.wrap(conn), nil
+}
+
+func (w wrapped) Create() error {
+	if creator, ok := w.Connector.(db.Creator); ok {
+		return creator.Create()
+	}
+	return nil
+}
+
+// Hurry shortens the waits between retries.
+func (e *Engine) Hurry() { e.scheduler.FirstWait = 20 * time.Microsecond }

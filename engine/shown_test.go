@@ -9,9 +9,7 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/internal/db"
-	"tidemark/engine/internal/driver/postgres"
-	"tidemark/engine/internal/driver/sqlite"
-	"tidemark/engine/internal/driver/tsql"
+	"tidemark/engine/internal/driver"
 	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/test/proof"
 )
@@ -141,11 +139,10 @@ var (
 var placeholder = regexp.MustCompile(`(?:\\\?|\\\$)\d+|@\w+`)
 
 // spelling matches statements with their arguments written in, letter for letter.
-func spelling(statements []db.Statement, driver engine.Driver, perRange bool) *regexp.Regexp {
+func spelling(statements []db.Statement, name engine.Driver, perRange bool) *regexp.Regexp {
 	const anyValue = `(?:NULL|-?\d+|N?'(?:[^']|'')*'|\(SELECT COUNT\w*\(\*\) FROM [^()]*\))`
-	dialect := map[engine.Driver]sqlgen.Dialect{
-		engine.SQLite: sqlite.Dialect(""), engine.Postgres: postgres.Dialect(), engine.SQLServer: tsql.Dialect(tsql.SQLServer),
-	}[driver]
+	known, _ := driver.Named(string(name))
+	dialect := known.Dialect("")
 	patterns := sqlgen.Each(statements, func(s db.Statement) string {
 		return placeholder.ReplaceAllStringFunc(regexp.QuoteMeta(s.SQL), func(mark string) string {
 			i := slices.IndexFunc(s.Args, func(arg db.Arg) bool { return "@"+arg.Name == mark })

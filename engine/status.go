@@ -4,11 +4,9 @@ import (
 	"context"
 	"time"
 
-	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/inspect"
+	"tidemark/engine/internal/table"
 )
-
-// lightRows is the most rows that a light status reads.
-const lightRows = 100_000
 
 // StatusOptions tune Status.
 type StatusOptions struct {
@@ -26,44 +24,17 @@ type Status struct {
 	// LastRun is the newest entry of the history, if any.
 	LastRun  *Run
 	Warnings []string
+	// WarningAdvice is the Warnings with their remedies as data.
+	WarningAdvice []Advice
 }
 
 // Status reports a table's watermark, lag, pending rows and last run. It writes nothing.
-func (e *Engine) Status(ctx context.Context, table string, o StatusOptions) (Status, error) {
-	return look(ctx, e, table, func(s *session) (Status, error) {
-		status := Status{Watermark: s.show(s.watermark), Warnings: s.warnings()}
-		if s.axis.Dated() && s.watermark.IsSet() {
-			status.Lag = new(s.now().Sub(s.watermark))
-		}
-		runs, err := s.history(ctx, 1)
-		if err != nil {
-			return status, err
-		}
-		if len(runs) > 0 {
-			status.LastRun = &runs[0]
-		}
-		if o.Light {
-			if cheap, err := s.cheapToCount(ctx); !cheap {
-				return status, err
-			}
-		}
-		preview, err := s.preview(ctx, PreviewOptions{})
-		if err == nil {
-			status.Pending, status.Warnings = new(preview.Pending()), preview.Warnings
-		}
-		return status, err
-	})
-}
-
-func (s *session) cheapToCount(ctx context.Context) (bool, error) {
-	if s.targetTable.Rows > lightRows && !s.targetTable.IndexedOn(s.job.KeyNames()...) {
-		return false, nil
+func (e *Engine) Status(ctx context.Context, name string, o StatusOptions) (Status, error) {
+	s, err := withTable(ctx, e, name, func(t *table.Table) (inspect.Status, error) { return inspect.StatusOf(ctx, t, o.Light) })
+	status := Status{Watermark: Watermark(s.Watermark), Lag: s.Lag, Pending: s.Pending}
+	if s.LastRun != nil {
+		status.LastRun = new(runOf(*s.LastRun))
 	}
-	// Without an index the whole source is read, so it is the whole source that must be small.
-	w := s.since(s.watermark)
-	if !s.markIndexed() {
-		w.Window = sqlgen.Window{}
-	}
-	rows, err := s.source.count(ctx, w.values, s.job.Source.Recompile(s.job.CountUpTo(w.Window, lightRows+1)))
-	return err == nil && rows <= lightRows, err
+	status.Warnings, status.WarningAdvice = warningsOf(s.Warnings)
+	return status, err
 }

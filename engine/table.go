@@ -1,5 +1,9 @@
 package engine
 
+import (
+	"tidemark/engine/internal/config"
+)
+
 // Table registers one incremental load. Source, Target and Staging may be qualified, and quoted
 // with brackets or double quotes. Names match in any letter case unless that is ambiguous.
 type Table struct {
@@ -24,9 +28,27 @@ type Table struct {
 	Timezone    string
 	Deletes     Deletes
 	OnNewColumn NewColumnPolicy
-	// BatchRows is the size of the ranges that a large load commits. Zero means 100,000.
+	// BatchRows is the size of the ranges that a large load commits. Zero means 100,000, or
+	// 10,000,000 on Synapse and Fabric.
 	BatchRows int
 	Strategy  Strategy
+}
+
+// Validate checks what can be checked without a database. The error's Field is the key at fault.
+func (t Table) Validate() error {
+	if err := t.config().Validate(); err != nil {
+		return errorOf(err)
+	}
+	return nil
+}
+
+func (t Table) config() config.Table {
+	return config.Table{
+		Name: t.Name, Source: t.Source, Target: t.Target, Key: t.Key, Watermark: t.Watermark, From: t.From, Staging: t.Staging,
+		Columns: convert(t.Columns, func(c Column) config.Column { return config.Column(c) }),
+		Where:   t.Where, Lookback: t.Lookback, Timezone: t.Timezone, Deletes: config.Deletes(t.Deletes),
+		OnNewColumn: string(t.OnNewColumn), BatchRows: t.BatchRows, Strategy: string(t.Strategy),
+	}
 }
 
 // Column is a target column, filled from the source column From, from the SQL expression Expr,

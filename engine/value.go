@@ -1,8 +1,9 @@
 package engine
 
 import (
-	"cmp"
 	"encoding/json"
+
+	"tidemark/engine/internal/db"
 )
 
 // Watermark is the exact text of a watermark value. It is empty before the first load.
@@ -12,8 +13,6 @@ type Watermark string
 func (w Watermark) MarshalJSON() ([]byte, error) {
 	return Cell{Text: string(w), Null: w == ""}.MarshalJSON()
 }
-
-func (w Watermark) orNone() string { return cmp.Or(string(w), "the beginning") }
 
 // Cell is a value as exact text. It is raw data, and may hold control characters.
 type Cell struct {
@@ -27,4 +26,9 @@ func (c Cell) MarshalJSON() ([]byte, error) {
 		return []byte("null"), nil
 	}
 	return json.Marshal(c.Text)
+}
+
+// cellsOf keeps an absent row nil.
+func cellsOf(row db.Row) []Cell {
+	return convert(row, func(cell any) Cell { return Cell{Text: db.Text(cell), Null: cell == nil} })
 }

@@ -16,7 +16,7 @@ type RepairOptions struct {
 }
 
 // Repair plans to mend the differences that lie behind the watermark.
-func Repair(r *table.Registry, name string, o RepairOptions) Planner {
+func Repair(ctx context.Context, r *table.Registry, name string, o RepairOptions) (*Plan, error) {
 	return planner(r, name, func(ctx context.Context, t *table.Table) (*Plan, error) {
 		// A repair fills an emptied target, which is the one refusal that it overrules.
 		if t.Assessment.Refusal != nil && t.Stored.TargetFilled {
@@ -25,5 +25,5 @@ func Repair(r *table.Registry, name string, o RepairOptions) Planner {
 		return planChanges(ctx, t, request{
 			kind: plan.Repair, method: capture.Everything{DeleteExtra: o.DeleteExtra}, reason: o.Reason, allowMassDelete: o.AllowMassDelete,
 		})
-	})
+	})(ctx)
 }

@@ -4,6 +4,7 @@ package problem
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -54,6 +55,9 @@ var spellings = map[Remedy]struct{ command, flags string }{
 	ToValueOrFull:   {flags: "--to or --full"},
 	ToValueOrRun:    {flags: "--to or --to-run"},
 }
+
+// Remedies lists every Remedy.
+func Remedies() []Remedy { return slices.Sorted(maps.Keys(spellings)) }
 
 // For is the remedy, applied to a table.
 func (r Remedy) For(table string) Advice { return Advice{Remedy: r, Table: table} }

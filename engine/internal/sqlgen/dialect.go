@@ -1,5 +1,5 @@
-// Package sqlgen writes the SQL of an incremental load. It holds the one algorithm (window,
-// de-duplication, comparison, bookkeeping) and leaves spelling to a Dialect. It does no I/O.
+// Package sqlgen is what the engine writes its SQL with: the interfaces of a dialect, parameters,
+// guards, the shape of a MERGE, and helpers for text. It knows no algorithm, and does no I/O.
 package sqlgen
 
 import (

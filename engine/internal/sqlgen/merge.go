@@ -129,11 +129,3 @@ func (m Merge) Separately(d Dialect, remove, update string) []string {
 func (m Merge) UpdateFrom(verb string) string {
 	return verb + " " + m.Table + " AS t\n" + m.Set() + "\nFROM " + m.Rows + " AS s" + Where(m.On(), m.Updated())
 }
-
-func (j *Job) assign(fields []Field) []Assignment {
-	assignments := make([]Assignment, len(fields))
-	for i, f := range fields {
-		assignments[i] = Assignment{Column: f.Target, Name: j.quoted(f), Value: j.converted(f)}
-	}
-	return assignments
-}

@@ -77,7 +77,7 @@ const paramMark = "\x00"
 // SQL is the parameter's place in a statement.
 func (p Param) SQL() string { return paramMark + string(p) + paramMark }
 
-// Value is what a Param is bound to. The zero Value is NULL.
+// Value is what a Param is bound to.
 type Value struct {
 	cell any
 	// script is SQL that stands in for a value that only a run can know.
@@ -99,7 +99,7 @@ func Moment(text string) Value { return Value{cell: db.Moment(text)} }
 // Optional is a text value, or NULL for empty text.
 func Optional(text string) Value {
 	if text == "" {
-		return Value{}
+		return Null
 	}
 	return Text(text)
 }
@@ -127,7 +127,7 @@ func Cell(cell any) Value {
 	}
 }
 
-// Bindings give parameters their values. One that is left out is NULL.
+// Bindings give parameters their values. To use one that is left out is an error.
 type Bindings map[Param]Value
 
 // With returns a copy of b with more values.
@@ -193,21 +193,6 @@ func Filled(d Syntax, statement db.Statement) string {
 		pairs = append(pairs, pair[:]...)
 	}
 	return strings.NewReplacer(pairs...).Replace(statement.SQL)
-}
-
-// Bind renders SQL as it is sent.
-func (b Bindings) Bind(d Syntax, sql string) db.Statement {
-	var args []db.Arg
-	text := render(sql, func(p Param) string {
-		args = append(args, db.Arg{Name: string(p), Value: b[p].cell})
-		return d.Placeholder(string(p), len(args))
-	})
-	return db.Statement{SQL: text, Args: args}
-}
-
-// Inline renders SQL as it is shown, with the values written in.
-func (b Bindings) Inline(d Syntax, sql string) string {
-	return render(sql, func(p Param) string { return b[p].Literal(d) })
 }
 
 // Literal spells the value in SQL.

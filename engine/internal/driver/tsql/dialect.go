@@ -20,6 +20,21 @@ const (
 	Fabric    Platform = "fabric"
 )
 
+// ThrowIf raises an error whose message is a literal or a variable. Synapse wants a semicolon
+// before every THROW.
+func (p Platform) ThrowIf(condition, message string) string {
+	if p == Synapse {
+		return "IF " + condition + " BEGIN; THROW 50000, " + message + ", 1; END"
+	}
+	return "IF " + condition + " THROW 50000, " + message + ", 1"
+}
+
+// CreateSchema creates a schema unless it exists.
+func (p Platform) CreateSchema(name string) string {
+	d := dialect{p}
+	return "IF SCHEMA_ID(" + d.Literal(name) + ") IS NULL EXEC(" + d.Literal("CREATE SCHEMA "+d.Quote(name)) + ")"
+}
+
 type dialect struct{ platform Platform }
 
 // Dialect returns the dialect of a platform.
@@ -104,7 +119,7 @@ func (d dialect) Lock(name string, timeout time.Duration) []string {
 			fmt.Sprint("SET LOCK_TIMEOUT ", timeout.Milliseconds()),
 			"DECLARE @granted int",
 			"EXEC @granted = sp_getapplock @Resource = " + d.Literal(name) + ", @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 1000",
-			d.throwIf("@granted < 0", sqlgen.FaultText(d, sqlgen.Busy, "another run holds this table")),
+			d.platform.ThrowIf("@granted < 0", sqlgen.FaultText(d, sqlgen.Busy, "another run holds this table")),
 		}
 	}
 }
@@ -138,13 +153,5 @@ func (dialect) Rollback() string { return "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTI
 func (d dialect) Guard(name, query string) string {
 	first := sqlgen.Nest("SELECT TOP (1) REPLACE(fault, '%', '%%') FROM " + sqlgen.Nest(query) + " AS g")
 	fault := "@fault_" + name // The prefix keeps it apart from the parameters, which a procedure declares too.
-	return fmt.Sprintf("DECLARE %[1]s nvarchar(2048);\nSET %[1]s = %[2]s;\n%[3]s", fault, first, d.throwIf(fault+" IS NOT NULL", fault))
-}
-
-// throwIf takes a literal or a variable. Synapse wants a semicolon before every THROW.
-func (d dialect) throwIf(condition, message string) string {
-	if d.platform == Synapse {
-		return "IF " + condition + " BEGIN; THROW 50000, " + message + ", 1; END"
-	}
-	return "IF " + condition + " THROW 50000, " + message + ", 1"
+	return fmt.Sprintf("DECLARE %[1]s nvarchar(2048);\nSET %[1]s = %[2]s;\n%[3]s", fault, first, d.platform.ThrowIf(fault+" IS NOT NULL", fault))
 }

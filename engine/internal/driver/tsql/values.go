@@ -185,7 +185,7 @@ func (d dialect) Scale(t schema.Type) sqlgen.Scale {
 		scale.Lowest, scale.Highest = calendarExtremes(t)
 		scale.AsNumber = func(expr string) string {
 			if t.Kind == schema.TimestampTZ {
-				expr = inUTC(expr)
+				expr = InUTC(expr)
 			}
 			return sqlgen.Cast(d.millis(sqlgen.Cast("'1970-01-01'", "datetime2(3)"), sqlgen.Cast(expr, "datetime2(3)")), "float")
 		}
@@ -193,7 +193,8 @@ func (d dialect) Scale(t schema.Type) sqlgen.Scale {
 	return scale
 }
 
-func inUTC(instant string) string { return "SWITCHOFFSET(" + instant + ", '+00:00')" }
+// InUTC gives an instant the offset zero.
+func InUTC(instant string) string { return "SWITCHOFFSET(" + instant + ", '+00:00')" }
 
 func calendarExtremes(t schema.Type) (lowest, highest string) {
 	switch t.Base {

@@ -13,7 +13,7 @@ import (
 func (d dialect) CreateTable(t schema.Table, key []string) []string {
 	var statements []string
 	if t.SchemaMissing {
-		statements = append(statements, d.createSchema(t.Name.Schema))
+		statements = append(statements, d.platform.CreateSchema(t.Name.Schema))
 	}
 	name, options := t.Name.Quoted(d.Quote), ""
 	if d.platform == Synapse {
@@ -23,10 +23,6 @@ func (d dialect) CreateTable(t schema.Table, key []string) []string {
 		key = nil
 	}
 	return append(statements, "IF OBJECT_ID("+d.Literal(name)+") IS NULL\nCREATE TABLE "+name+" "+sqlgen.TableBody(d, t.Columns, key)+options)
-}
-
-func (d dialect) createSchema(name string) string {
-	return "IF SCHEMA_ID(" + d.Literal(name) + ") IS NULL EXEC(" + d.Literal("CREATE SCHEMA "+d.Quote(name)) + ")"
 }
 
 // placement hashes on the key, which a MERGE that inserts needs. A columnstore takes no max types.

@@ -10,7 +10,6 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/internal/driver/sqlite"
-	"tidemark/engine/internal/sqlgen"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -77,7 +76,7 @@ func TestGoldenVariants(t *testing.T) {
 		for _, v := range variants(d) {
 			parts = append(parts, "-- ==== "+v.name+" ====")
 			for _, step := range steps(v.program) {
-				if text := "-- " + step.Title + "\n" + values.Inline(d, sqlgen.Terminated(step.Statements)); !slices.Contains(parts, text) {
+				if text := "-- " + step.Title + "\n" + show(d, step.Statements...); !slices.Contains(parts, text) {
 					parts = append(parts, text)
 				}
 			}

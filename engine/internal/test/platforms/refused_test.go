@@ -9,6 +9,7 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/internal/driver/tsql"
+	"tidemark/engine/internal/load"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 )
@@ -60,7 +61,7 @@ var refusals = []struct {
 }
 
 // everyType copies a column of each type from a remote SQL Server into a new target and its staging.
-func everyType(d sqlgen.Dialect) sqlgen.Load {
+func everyType(d sqlgen.Dialect) load.Job {
 	l := delta(d, "dw")
 	add := func(origin schema.Type) {
 		f := field(d, fmt.Sprint("c", len(l.Fields)), origin)
@@ -77,7 +78,7 @@ func everyType(d sqlgen.Dialect) sqlgen.Load {
 		add(tsql.TypeOf(base, 10, 0, 0, "Latin1_General_CI_AS"))
 		add(tsql.TypeOf(base, 10, 0, 0, "Latin1_General_100_CI_AS_SC_UTF8"))
 	}
-	l.Remote, l.UniqueKey, l.TargetTable.Exists, l.TargetTable.Columns = true, false, false, l.TargetColumns()
+	l.Remote, l.UniqueKey, l.TargetTable.Exists = true, false, false
 	l.Staging = &schema.Table{Name: schema.Name{Schema: "stg", Table: "dst"}, SchemaMissing: true}
 	return l
 }
@@ -86,16 +87,16 @@ func everyType(d sqlgen.Dialect) sqlgen.Load {
 func everything(t *testing.T, platform engine.Driver) map[string]string {
 	d := dialectOf(platform)
 	scripts := map[string]string{
-		"the first load": example(t).script(engine.LoadOptions{Dialect: platform}),
-		"the procedure":  exampleProcedure(t, platform),
-		"the looks":      values.Inline(d, sqlgen.Terminated(looks(delta(d, "dw")))),
+		"the first load":  example(t).script(engine.LoadOptions{Dialect: platform}),
+		"the procedure":   exampleProcedure(t, platform),
+		"the inspections": show(d, inspections(delta(d, "dw"))...),
 	}
-	for _, v := range append(variants(d), variant{"every type", everyType(d).Program()}) {
+	for _, v := range append(variants(d), variant{"every type", program(everyType(d), load.Staged{})}) {
 		var statements []string
 		for _, step := range steps(v.program) {
 			statements = append(statements, step.Statements...)
 		}
-		scripts[v.name] = values.Inline(d, sqlgen.Terminated(statements))
+		scripts[v.name] = show(d, statements...)
 	}
 	return scripts
 }
@@ -158,7 +159,7 @@ func TestWhatMustOutlastAStepTakesNoParameters(t *testing.T) {
 		d := dialectOf(platform)
 		for _, v := range variants(d) {
 			for _, step := range steps(v.program) {
-				batch := values.Bind(d, sqlgen.Terminated(step.Statements))
+				batch := must(values.Statement(d, sqlgen.Terminated(step.Statements)))
 				has := func(words string) bool { return strings.Contains(batch.SQL, words) }
 				lasts := has(d.Begin()) != has(d.Commit()) || has("ROLLBACK") || has("CREATE TABLE #") || has("SET XACT_ABORT")
 				if lasts && len(batch.Args) > 0 {

@@ -1,15 +1,21 @@
 package platforms
 
 import (
-	"slices"
 	"time"
 
 	"tidemark/engine"
-	"tidemark/engine/internal/driver/postgres"
-	"tidemark/engine/internal/driver/sqlite"
-	"tidemark/engine/internal/driver/tsql"
+	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/compare"
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/driver"
+	"tidemark/engine/internal/inspect"
+	"tidemark/engine/internal/load"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/write"
 )
 
 var (
@@ -17,27 +23,29 @@ var (
 	microsoft  = []engine.Driver{engine.SQLServer, engine.Synapse, engine.Fabric}
 )
 
-func dialectOf(driver engine.Driver) sqlgen.Dialect {
-	switch driver {
-	case engine.Postgres:
-		return postgres.Dialect()
-	case engine.SQLite:
-		return sqlite.Dialect("dw.db")
-	default:
-		return tsql.Dialect(tsql.Platform(driver))
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
 	}
+	return value
 }
 
-func field(d sqlgen.Dialect, name string, t schema.Type) sqlgen.Field {
+func dialectOf(name engine.Driver) sqlgen.Dialect {
+	return must(driver.Named(string(name))).Dialect("dw.db")
+}
+
+func field(d sqlgen.Dialect, name string, t schema.Type) mapping.Field {
 	t, _ = d.Map(t)
-	return sqlgen.Field{
+	return mapping.Field{
 		Name: name, Column: name, Expr: d.Quote(name), Origin: t, Type: t, Nullable: true,
 		Target: schema.Column{Name: name, Type: t, Nullable: true},
 	}
 }
 
+var sinceWatermark = capture.Window{Lower: true}
+
 // delta is an everyday load from src to dst, which both exist in the schema owner.
-func delta(d sqlgen.Dialect, owner string) sqlgen.Load {
+func delta(d sqlgen.Dialect, owner string) load.Job {
 	table := func(name string) schema.Table {
 		t := schema.Table{Name: schema.Name{Schema: owner, Table: name}, Exists: true, Hashed: true}
 		if !d.Traits().Warehouse {
@@ -47,62 +55,82 @@ func delta(d sqlgen.Dialect, owner string) sqlgen.Load {
 	}
 	id, modified := field(d, "id", schema.Type{Kind: schema.Int, Bits: 64}), field(d, "modified", schema.Type{Kind: schema.Timestamp, Scale: 6})
 	id.Key, id.Nullable, id.Target.Nullable = true, false, false
-	job := &sqlgen.Job{
-		Source: d, Target: d, SourceTable: table("src"), TargetTable: table("dst"), Mark: modified, UniqueKey: true,
-		Fields: []sqlgen.Field{id, field(d, "customer", schema.Type{Kind: schema.Text, Length: 50}), modified},
+	m := &mapping.Mapping{
+		Source: d, Target: d, SourceTable: table("src"), TargetTable: table("dst"), Watermark: modified, UniqueKey: true,
+		Fields: []mapping.Field{id, field(d, "customer", schema.Type{Kind: schema.Text, Length: 50}), modified},
 	}
-	ledger := sqlgen.Ledger{Dialect: d, Version: table(sqlgen.VersionTable), State: table(sqlgen.StateTable), Runs: table(sqlgen.RunsTable)}
-	return sqlgen.Load{
-		Frame: sqlgen.Frame{Ledger: ledger, LockName: "tidemark:dst", LockTimeout: 15 * time.Second},
-		Job:   job, Extract: sqlgen.Extract{Window: sqlgen.Window{Lower: true}}, MovesWatermark: true,
+	tables := state.Tables{Dialect: d, Version: table(config.VersionTable), State: table(config.StateTable), Runs: table(config.RunsTable)}
+	return load.Job{
+		Mapping: m, Store: state.Store{Tables: tables, Target: schema.Name{Table: "dst"}, LockTimeout: 15 * time.Second},
+		Changes: capture.Changes{Extract: sinceWatermark.Extract(), Advances: true, Survey: &capture.Survey{Window: sinceWatermark}},
 	}
+}
+
+// program writes the steps of a job that a test has changed.
+func program(j load.Job, route load.Route) plan.Program {
+	j.TargetTable.Columns, j.Writer, j.Hooks = j.TargetColumns(), write.For(j.Mapping, false), write.Hooks(j.Mapping)
+	return load.Steps(j, route)
 }
 
 type variant struct {
 	name    string
-	program sqlgen.Program
+	program plan.Program
 }
 
 // variants are the shapes that a plan can take. Each is delta with one change.
 func variants(d sqlgen.Dialect) []variant {
-	vary := func(name string, change func(*sqlgen.Load)) variant {
-		l := delta(d, "dw")
-		change(&l)
-		l.TargetTable.Columns = l.TargetColumns()
-		return variant{name, l.Program()}
+	var all []variant
+	vary := func(name string, route load.Route, change func(*load.Job)) {
+		j := delta(d, "dw")
+		change(&j)
+		all = append(all, variant{name, program(j, route)})
 	}
-	removed := sqlgen.User("customer = 'gone'")
-	all := []variant{
-		vary("a delta", func(*sqlgen.Load) {}),
-		vary("a first load into an empty target", func(l *sqlgen.Load) { l.Append, l.Lower = !d.Traits().Warehouse, false }),
-		vary("ranges of the source", func(l *sqlgen.Load) { l.Ranged = !d.Traits().Warehouse }),
-		vary("ranges of the staged rows", func(l *sqlgen.Load) { l.SplitDelta = true }),
-		vary("soft deletes", func(l *sqlgen.Load) { l.RemoveWhen = removed }),
-		vary("soft deletes with update_insert", func(l *sqlgen.Load) { l.RemoveWhen, l.UpdateInsert = removed, true }),
-		vary("an identity column in the target", func(l *sqlgen.Load) { l.Fields[0].Target.Identity = true }),
-		vary("a target that is not distributed by hash", func(l *sqlgen.Load) { l.TargetTable.Hashed = false }),
-		vary("a backfill from a source with repeated keys", func(l *sqlgen.Load) { l.MovesWatermark, l.Upper, l.UniqueKey = false, "<=", false }),
-		vary("a repair", func(l *sqlgen.Load) { l.MovesWatermark, l.Everything, l.DeleteExtra = false, true, true }),
-		{"a reset", delta(d, "dw").Reset()},
+	removed, cuts, staged := sqlgen.User("customer = 'gone'"), capture.Cuts{"2025-01-02 10:00:00"}, load.Staged{}
+	firstLoad := func(j *load.Job) { j.Changes.Extract = capture.Window{}.Extract() }
+	vary("a delta", staged, func(*load.Job) {})
+	if d.Traits().Warehouse {
+		vary("a first load into an empty target", staged, firstLoad)
+		vary("ranges of the source", staged, func(*load.Job) {})
+	} else {
+		vary("a first load into an empty target", load.Append{}, firstLoad)
+		vary("ranges of the source", load.DirectRanges{}, func(j *load.Job) { j.Changes, j.Ranges = capture.AtSource(j.Mapping, j.Changes, cuts) })
 	}
+	vary("ranges of the staged rows", load.StagedRanges{}, func(j *load.Job) { j.Changes, j.Ranges = capture.InStaging(j.Changes, cuts) })
+	vary("soft deletes", staged, func(j *load.Job) { j.RemoveWhen = removed })
+	vary("soft deletes with update_insert", staged, func(j *load.Job) { j.RemoveWhen, j.Config.Strategy = removed, config.UpdateInsert })
+	vary("an identity column in the target", staged, func(j *load.Job) { j.Fields[0].Target.Identity = true })
+	vary("a target that is not distributed by hash", staged, func(j *load.Job) { j.TargetTable.Hashed = false })
+	vary("a backfill from a source with repeated keys", staged, func(j *load.Job) {
+		j.Changes, j.UniqueKey = capture.Changes{Extract: capture.Window{Lower: true, Upper: "<="}.Extract()}, false
+	})
+	vary("a repair", staged, func(j *load.Job) {
+		j.Changes = capture.Changes{Extract: sinceWatermark.Beyond(j.Mapping, capture.AllRows{}), Extra: &capture.Extra{}}
+	})
+	all = append(all, variant{"a reset", load.ResetSteps(delta(d, "dw").Store)})
 	if _, counts := d.(sqlgen.RowCounters); counts {
-		all = append(all, vary("a delta in one pass", func(l *sqlgen.Load) { l.TargetTable.RowCounters = true }))
+		vary("a delta in one pass", load.OnePass{}, func(*load.Job) {})
 	}
 	return all
 }
 
-func steps(p sqlgen.Program) []sqlgen.Step {
-	return slices.Concat(p.Setup, p.Range, p.Cleanup, p.OnFailure)
+func steps(p plan.Program) []plan.Step { return append(p.Steps(), p.Rollback, p.LogFailure) }
+
+// inspections are the queries of status, preview, verify and doctor.
+func inspections(j load.Job) []string {
+	m, x := j.Mapping, j.Changes.Extract
+	x.Marked = true
+	c, indexed := compare.New(m, x), *m
+	indexed.SourceTable.Indexes = []schema.Index{{Columns: []string{m.Watermark.Column}}}
+	return []string{
+		capture.SurveyQuery(&indexed, sinceWatermark), capture.CutsQuery(m, sinceWatermark, 1), sinceWatermark.CountUpTo(m, 10), inspect.LargestTieQuery(m),
+		compare.CountsQuery(c, compare.Filter{}), compare.HistogramQuery(c, 0, 1000), m.Target.Page(compare.RowsQuery(c, compare.Filter{}), 0, 10),
+		compare.CountExtraQuery(c),
+	}
 }
 
-// looks are the queries of status, preview, verify and doctor.
-func looks(l sqlgen.Load) []string {
-	l.Marked = true
-	c := sqlgen.Comparison{Job: l.Job, Extract: l.Extract, Feed: sqlgen.Nest(l.Query(l.Extract))}
-	return []string{
-		l.Source.Recompile(l.Survey(l.Window, true)), l.Cuts(l.Window, 1), l.CountUpTo(l.Window, 10), l.LargestTie(),
-		c.Tally(sqlgen.RowFilter{}), c.Histogram(0, 1000), l.Target.Page(c.Rows(sqlgen.RowFilter{}), 0, 10), c.CountExtra(),
-	}
+// show writes the values into statements.
+func show(d sqlgen.Dialect, statements ...string) string {
+	return must(values.Show(d, sqlgen.Terminated(statements)))
 }
 
 // values are the same for every variant, so that a step which a change leaves alone reads the same.
@@ -115,4 +143,7 @@ var values = sqlgen.Bindings{
 	sqlgen.RangeFrom: sqlgen.Text("2025-01-01 09:55:00"), sqlgen.RangeTo: sqlgen.Text("2025-01-02 10:00:00"), sqlgen.FirstRange: sqlgen.Switch(true),
 	sqlgen.Present: sqlgen.Text("2025-02-01 10:00:00"), sqlgen.Future: sqlgen.Text("2025-02-01 10:01:00"),
 	sqlgen.WatermarkAfter: sqlgen.Text("2025-01-03 10:00:00"),
+
+	sqlgen.Reason: sqlgen.Null, sqlgen.WindowFrom: sqlgen.Null, sqlgen.WindowTo: sqlgen.Null, sqlgen.Warnings: sqlgen.Null, sqlgen.Timings: sqlgen.Null,
+	sqlgen.Failure: sqlgen.Null, sqlgen.Definition: sqlgen.Null, sqlgen.ResumeFrom: sqlgen.Null, sqlgen.HeldWatermark: sqlgen.Null, sqlgen.HeldBy: sqlgen.Null,
 }

@@ -73,18 +73,18 @@ func TestAWarehousesProcedureLoads(t *testing.T) {
 	})
 }
 
-func TestAWarehousesLooksAgreeWithSQLServers(t *testing.T) {
+func TestAWarehousesInspectionsAgreeWithSQLServers(t *testing.T) {
 	onEachWarehouse(t, func(p *project, platform engine.Driver) {
 		p.db.Exec("CREATE TABLE {dst} (" + sales + ")")
 		p.sell(1, 2, 3)
 		p.db.Insert("dst", []any{1, "JOÃO", 1, day(1)}, []any{9, "extra", 1, day(1)})
-		spell := func(driver engine.Driver, look int) string {
+		spell := func(driver engine.Driver, query int) string {
 			d := dialectOf(driver)
-			return plain(values.Inline(d, looks(delta(d, p.db.Schema))[look]))
+			return plain(show(d, inspections(delta(d, p.db.Schema))[query]))
 		}
-		for look := range looks(delta(dialectOf(platform), p.db.Schema)) {
-			if diff := testdb.Diff(p.db, spell(engine.SQLServer, look), p.db, spell(platform, look)); diff != "" {
-				p.Errorf("%s\n%s", spell(platform, look), diff)
+		for query := range inspections(delta(dialectOf(platform), p.db.Schema)) {
+			if diff := testdb.Diff(p.db, spell(engine.SQLServer, query), p.db, spell(platform, query)); diff != "" {
+				p.Errorf("%s\n%s", spell(platform, query), diff)
 			}
 		}
 	})

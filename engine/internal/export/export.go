@@ -1,0 +1,132 @@
+// Package export writes a table's load for others to run: as a T-SQL stored procedure, or as a
+// pipeline that calls that procedure.
+package export
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/driver"
+	"tidemark/engine/internal/driver/tsql"
+	"tidemark/engine/internal/export/pipeline"
+	"tidemark/engine/internal/load"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/table"
+	"tidemark/engine/internal/watermark"
+	"tidemark/engine/internal/write"
+)
+
+// The formats.
+const (
+	Procedure      = "procedure"
+	ADFPipeline    = "adf"
+	FabricPipeline = "fabric"
+)
+
+// Export writes a table's load in a format. dialect names the T-SQL platform to write for, and is
+// empty for the profile's own.
+func Export(ctx context.Context, r *table.Registry, name, format, dialect string) (string, error) {
+	t, err := r.Find(name)
+	if err != nil {
+		return "", err
+	}
+	platform, err := driver.Named(cmp.Or(dialect, r.Profile.Connection.Driver))
+	switch {
+	case format != Procedure && format != ADFPipeline && format != FabricPipeline:
+		return "", problem.Misuse("a load cannot be exported as %q", format).Advise("Use procedure, adf or fabric.")
+	case t.From != "":
+		return "", problem.Misuse("%s cannot be exported, because its source is in another database (%s), which a procedure cannot read", t.Name, t.From).
+			Advise("Schedule `tidemark run %s` instead, or copy the source into the warehouse first.", t.Name)
+	case err != nil:
+		return "", err
+	case !platform.Procedures:
+		return "", problem.Misuse("the exported procedure is T-SQL, which %s does not run", platform.Title).
+			Advise("Use a SQL Server, Synapse or Fabric profile, or add --dialect sqlserver to see what it would be.")
+	case format == Procedure:
+		return table.With(ctx, r, name, func(t *table.Table) (string, error) {
+			if dialect == "" {
+				platform = t.Conn.Driver
+			}
+			return writeProcedure(t, platform)
+		})
+	}
+	spec := pipeline.Spec{
+		Table: t.Name, Procedure: procedureName(t), Platform: platform.Name,
+		Description: "Loads " + t.Name + " incrementally. Unlike tidemark run: " + strings.Join(shortcomings(t, tsql.Platform(platform.Name)), " "),
+	}
+	writePipeline := pipeline.ADF
+	if format == FabricPipeline {
+		writePipeline = pipeline.Fabric
+	}
+	definition, err := writePipeline(spec)
+	return string(definition), err
+}
+
+// procedureName depends on the configuration alone, so that a pipeline can be written offline.
+func procedureName(t config.Table) string {
+	name := schema.Name{Schema: cmp.Or(config.Name(t.Target).Schema, "dbo"), Table: "tidemark_load_" + t.Name}
+	return name.Quoted(tsql.Dialect(tsql.SQLServer).Quote)
+}
+
+// shortcomings lists what a run does and the procedure does not.
+func shortcomings(t config.Table, platform tsql.Platform) []string {
+	lacks := []string{
+		"It does not hold the watermark behind open transactions: the look-back (or a rowversion) alone covers late commits.",
+		"It commits once, so an interrupted load starts over.",
+		"It does not retry transient errors; let the scheduler do that.",
+		"It does not notice changes to the source's columns or the configuration, and logs no warnings: export it again after a change.",
+	}
+	if t.Timezone != "" {
+		lacks = append(lacks, "It takes "+t.Timezone+" to be always on standard time, and does not widen the window in the hour that autumn repeats.")
+	}
+	if platform != tsql.SQLServer {
+		lacks = append(lacks, "This platform has no lock to take: of two runs that overlap, the earlier fails at its commit.")
+	}
+	return lacks
+}
+
+func writeProcedure(t *table.Table, platform driver.Driver) (string, error) {
+	m := t.Mapping
+	if t.Assessment.Refusal != nil {
+		return "", t.Assessment.Refusal
+	}
+	if added := m.Added(); len(added) > 0 {
+		return "", problem.Misuse("the target lacks the column %s, which the next load adds", added[0].Name).Advise("Run %s once, and then export it.", t.Config.Name)
+	}
+	window := capture.Window{Lower: true, Undated: m.Watermark.Nullable}
+	job := load.Job{
+		Mapping: m, Store: t.Store, Changes: capture.Changes{Extract: window.Extract(), Advances: true},
+		Writer: write.For(m, false), Hooks: write.Hooks(m),
+	}
+	if platform.Name != t.Conn.Driver.Name {
+		job = job.In(t.Conn.Pool.Dialect(platform))
+	}
+	p := procedure{
+		name:   procedureName(t.Config),
+		header: []string{"The load of " + t.Config.Name + ", exported by Tidemark. It shares the state, lock and log of tidemark run. Unlike that:"},
+		constants: t.Store.Owner().With(sqlgen.Bindings{
+			sqlgen.Kind: sqlgen.Text(string(plan.Load)), sqlgen.Status: state.OK.Value(), sqlgen.Reason: sqlgen.Text("stored procedure"),
+			sqlgen.WatermarkColumn: sqlgen.Text(m.WatermarkIdentity()), sqlgen.Definition: sqlgen.Text(mapping.Define(m).String()),
+		}),
+		variables: variables{Job: job, platform: tsql.Platform(platform.Name), window: window},
+	}
+	for _, lack := range shortcomings(t.Config, p.platform) {
+		p.header = append(p.header, "- "+lack)
+	}
+	if m.TargetTable.SchemaMissing {
+		p.missingSchema = m.TargetTable.Name.Schema
+	}
+	if m.Axis.Zone != nil {
+		p.offset = new(watermark.StandardOffset(m.Axis.Zone, time.Now()))
+	}
+	return p.sql(), nil
+}
