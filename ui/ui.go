@@ -14,8 +14,8 @@ import (
 	"tidemark/engine"
 	"tidemark/profiles"
 	"tidemark/ui/internal/app"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/workspace"
 )
 
 // Options say what the workbench opens.
@@ -48,11 +48,11 @@ func Run(ctx context.Context, o Options) error {
 
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
 	defer stop()
-	d := desk.New(task.NewLoop(ctx), config, os.Stdout)
-	defer d.Shutdown()
+	ws := workspace.New(task.NewLoop(ctx), config, os.Stdout)
+	defer ws.Shutdown()
 
 	// Bubble Tea restores the terminal after a panic, in the model or in its background work.
-	program := tea.NewProgram(app.New(d, o.Profile), tea.WithAltScreen(), tea.WithoutSignalHandler())
+	program := tea.NewProgram(app.New(ws, o.Profile), tea.WithAltScreen(), tea.WithoutSignalHandler())
 	defer context.AfterFunc(ctx, program.Quit)()
 	_, err = program.Run()
 	if ctx.Err() != nil {

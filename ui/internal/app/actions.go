@@ -18,20 +18,20 @@ const autoRefreshInterval = 15 * time.Second
 // refresh reads the configuration again, reconnects if it has changed or the connection had
 // failed, and otherwise has every table read again.
 func (m *Model) refresh() {
-	d, link, config := m.desk, m.desk.Link, m.desk.Config
+	ws, link, config := m.workspace, m.workspace.Link, m.workspace.Config
 	name, before := link.Name, link.Resolved
-	d.Go(func(context.Context) task.Reply {
+	ws.Go(func(context.Context) task.Reply {
 		if err := config.Reload(); err != nil {
-			return func() { dialog.Fail(d, "The configuration was not read", err) }
+			return func() { dialog.Fail(ws, "The configuration was not read", err) }
 		}
 		now, err := config.Resolve(name)
 		changed := err != nil || !reflect.DeepEqual(now, before)
 		return func() {
-			d.Profiles = config.Profiles()
+			ws.Profiles = config.Profiles()
 			switch {
-			case d.Link != link:
+			case ws.Link != link:
 			case (changed || !link.Contact.Ready()) && link.Runs == 0:
-				d.Reconnect(name)
+				ws.Reconnect(name)
 			default:
 				link.Touch()
 			}
@@ -49,7 +49,7 @@ func (m *Model) toggleAutoRefresh() {
 }
 
 func (m *Model) pollLater(chain *int) {
-	m.desk.After(autoRefreshInterval, func() {
+	m.workspace.After(autoRefreshInterval, func() {
 		if m.polling == chain {
 			m.tables.Poll()
 			m.pollLater(chain)
@@ -58,7 +58,7 @@ func (m *Model) pollLater(chain *int) {
 }
 
 func (m *Model) simulable() string {
-	link := m.desk.Link
+	link := m.workspace.Link
 	switch {
 	case link.Offline() != "":
 		return link.Offline()
@@ -69,30 +69,30 @@ func (m *Model) simulable() string {
 }
 
 func (m *Model) simulate() {
-	d, link, path := m.desk, m.desk.Link, m.desk.Link.Resolved.Connection.Path
-	d.Go(func(ctx context.Context) task.Reply {
+	ws, link, path := m.workspace, m.workspace.Link, m.workspace.Link.Resolved.Connection.Path
+	ws.Go(func(ctx context.Context) task.Reply {
 		if err := demo.Simulate(ctx, path); err != nil {
-			return func() { dialog.Fail(d, "Simulate source activity", err) }
+			return func() { dialog.Fail(ws, "Simulate source activity", err) }
 		}
 		return func() {
 			link.Touch()
-			d.Tell("The source has new, changed and deleted rows")
+			ws.Tell("The source has new, changed and deleted rows")
 		}
 	})
 }
 
 func (m *Model) quit() {
-	leave := func() { m.desk.Send(tea.Quit) }
+	leave := func() { m.workspace.Send(tea.Quit) }
 	if !m.queue.Active() {
 		leave()
 		return
 	}
-	dialog.Confirm(m.desk, "A run is under way", "Quitting cancels it. What it has committed is kept, and the next load resumes from there.", "Quit?", leave)
+	dialog.Confirm(m.workspace, "A run is under way", "Quitting cancels it. What it has committed is kept, and the next load resumes from there.", "Quit?", leave)
 }
 
 func (m *Model) interrupt() {
 	if m.queue.Cancelling() {
-		m.desk.Send(tea.Quit)
+		m.workspace.Send(tea.Quit)
 		return
 	}
 	m.queue.Cancel()

@@ -4,13 +4,13 @@ package app
 import (
 	tea "github.com/charmbracelet/bubbletea"
 
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/detail"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/overview"
 	"tidemark/ui/internal/runs"
 	"tidemark/ui/internal/setup"
 	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/workspace"
 )
 
 type pane int
@@ -24,11 +24,11 @@ const (
 
 // Model is the whole workbench.
 type Model struct {
-	desk     *desk.Desk
-	profiles *overview.Profiles
-	tables   *overview.Tables
-	detail   *detail.Pane
-	queue    *runs.Queue
+	workspace *workspace.Workspace
+	profiles  *overview.Profiles
+	tables    *overview.Tables
+	detail    *detail.Pane
+	queue     *runs.Queue
 
 	width, height int
 	focus         pane
@@ -38,21 +38,21 @@ type Model struct {
 }
 
 // New returns the workbench, connecting to the profile named or else to the default one.
-func New(d *desk.Desk, profile string) *Model {
-	m := &Model{desk: d, profiles: overview.NewProfiles(d), tables: overview.NewTables(d), queue: runs.NewQueue(d), focus: tablesPane}
-	m.detail = detail.New(d, m.queue)
+func New(ws *workspace.Workspace, profile string) *Model {
+	m := &Model{workspace: ws, profiles: overview.NewProfiles(ws), tables: overview.NewTables(ws), queue: runs.NewQueue(ws), focus: tablesPane}
+	m.detail = detail.New(ws, m.queue)
 	m.detail.Rewind, m.queue.Failed = m.rewindTo, m.showFailure
-	d.Select(profile)
+	ws.Select(profile)
 	return m
 }
 
 // Init implements tea.Model.
 func (m *Model) Init() tea.Cmd {
 	m.sync()
-	return m.desk.Drain()
+	return m.workspace.Drain()
 }
 
-// Update implements tea.Model. It does no I/O: panes queue theirs on the desk's loop.
+// Update implements tea.Model. It does no I/O: panes queue theirs on the workspace's loop.
 func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case task.Reply:
@@ -68,7 +68,7 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.typeIn(msg)
 	}
 	m.sync()
-	return m, m.desk.Drain()
+	return m, m.workspace.Drain()
 }
 
 // split separates letters that were typed so fast that they arrived together.
@@ -84,27 +84,27 @@ func split(msg tea.KeyMsg) []tea.KeyMsg {
 }
 
 func (m *Model) press(key tea.KeyMsg) {
-	m.desk.Notice = ""
+	m.workspace.Notice = ""
 	switch command, bound := keys.Find(m.commands(), key.String()); {
 	case !bound:
 		m.typeIn(key)
 	case command.Blocked != "":
-		m.desk.Refuse(command.Blocked)
+		m.workspace.Refuse(command.Blocked)
 	default:
 		command.Run()
 	}
 }
 
 func (m *Model) typeIn(msg tea.Msg) {
-	if typist, ok := m.desk.Dialog().(desk.Typist); ok {
-		typist.Update(msg)
+	if dialog, ok := m.workspace.Dialog().(workspace.TextDialog); ok {
+		dialog.Update(msg)
 	}
 }
 
 // sync lets each pane catch up with what the others have changed.
 func (m *Model) sync() {
-	if len(m.desk.Profiles) == 0 && m.desk.Dialog() == nil {
-		setup.Welcome(m.desk)
+	if len(m.workspace.Profiles) == 0 && m.workspace.Dialog() == nil {
+		setup.Welcome(m.workspace)
 	}
 	m.tables.Sync()
 	if m.focus == detailPane && m.tables.Current() == nil {

@@ -14,7 +14,7 @@ func BenchmarkFirstFrame(b *testing.B) {
 		u := p.launch(200, 50)
 		b.StopTimer()
 		u.sees("t0000", "Connecting")
-		u.desk.Shutdown()
+		u.workspace.Shutdown()
 		b.StartTimer()
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/detail"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/plan"
@@ -13,12 +12,13 @@ import (
 	"tidemark/ui/internal/setup"
 	"tidemark/ui/internal/sqllog"
 	"tidemark/ui/internal/why"
+	"tidemark/ui/internal/workspace"
 )
 
 // commands are the keys that work just now. Of two with the same key, the first wins.
 func (m *Model) commands() []keys.Command {
 	interrupt := keys.Interrupt.Do(m.interrupt)
-	if dialog := m.desk.Dialog(); dialog != nil {
+	if dialog := m.workspace.Dialog(); dialog != nil {
 		return append(dialog.Commands(), interrupt)
 	}
 	var own []keys.Command
@@ -43,7 +43,7 @@ func (m *Model) editable() string {
 
 // readable says why the selected table cannot be looked at, or nothing if it can.
 func (m *Model) readable() string {
-	if offline := m.desk.Link.Offline(); offline != "" {
+	if offline := m.workspace.Link.Offline(); offline != "" {
 		return offline
 	}
 	return keys.If(m.tables.Current() == nil, "No table is selected")
@@ -54,7 +54,7 @@ func (m *Model) writable() string {
 	if reason := m.readable(); reason != "" {
 		return reason
 	}
-	return keys.If(m.desk.Link.ReadOnly, m.desk.Link.Name+" is READ-ONLY")
+	return keys.If(m.workspace.Link.ReadOnly, m.workspace.Link.Name+" is READ-ONLY")
 }
 
 // runnable is writable, for the selected table alone.
@@ -67,52 +67,52 @@ func (m *Model) runnable() string {
 }
 
 func (m *Model) profileCommands() []keys.Command {
-	d, name := m.desk, m.profiles.Current()
+	ws, name := m.workspace, m.profiles.Current()
 	return append(m.profiles.Commands(),
 		keys.UseProfile.Do(func() {
-			if name != d.Selected() || d.Link.Contact.Err != nil {
-				d.Select(name)
+			if name != ws.Selected() || ws.Link.Contact.Err != nil {
+				ws.Select(name)
 			}
 			m.focus = tablesPane
 		}),
-		keys.AddProfile.Do(func() { setup.AddProfile(d) }).Unless(m.editable()),
-		keys.EditProfile.Do(func() { setup.EditProfile(d, name) }).Unless(m.editable()),
-		keys.EditSources.Do(func() { setup.Sources(d, name) }).Unless(m.editable()),
-		keys.TestProfile.Do(func() { setup.TestProfile(d, name) }),
-		keys.RemoveProfile.Do(func() { setup.RemoveProfile(d, name) }).Unless(m.editable()),
+		keys.AddProfile.Do(func() { setup.AddProfile(ws) }).Unless(m.editable()),
+		keys.EditProfile.Do(func() { setup.EditProfile(ws, name) }).Unless(m.editable()),
+		keys.EditSources.Do(func() { setup.Sources(ws, name) }).Unless(m.editable()),
+		keys.TestProfile.Do(func() { setup.TestProfile(ws, name) }),
+		keys.RemoveProfile.Do(func() { setup.RemoveProfile(ws, name) }).Unless(m.editable()),
 	)
 }
 
 func (m *Model) listCommands() []keys.Command {
-	d, t := m.desk, m.tables.Current()
+	ws, t := m.workspace, m.tables.Current()
 	noTable := keys.If(t == nil, "No table is selected")
 	return slices.Concat(
 		[]keys.Command{keys.OpenTable.Do(func() { m.focus = detailPane }).Unless(noTable)},
 		m.tables.Commands(),
 		[]keys.Command{
-			keys.AddTable.Do(func() { setup.AddTable(d, m.tables.Want) }).Unless(d.Link.Offline(), m.editable()),
-			keys.RemoveTable.Do(func() { setup.RemoveTable(d, t.Name) }).Unless(noTable, m.editable()),
+			keys.AddTable.Do(func() { setup.AddTable(ws, m.tables.Want) }).Unless(ws.Link.Offline(), m.editable()),
+			keys.RemoveTable.Do(func() { setup.RemoveTable(ws, t.Name) }).Unless(noTable, m.editable()),
 		})
 }
 
 func (m *Model) tableCommands() []keys.Command {
-	d, t := m.desk, m.tables.Current()
+	ws, t := m.workspace, m.tables.Current()
 	readable, runnable := m.readable(), m.runnable()
 	review := func(kind engine.Kind) func() { return func() { m.queue.Review(t, runs.Request{Kind: kind}) } }
-	move := func(mode rewind.Mode) func() { return func() { rewind.Open(d, m.queue, t, mode, 0) } }
+	move := func(mode rewind.Mode) func() { return func() { rewind.Open(ws, m.queue, t, mode, 0) } }
 	load := keys.Load.Do(review(engine.KindLoad)).Unless(runnable)
 	if marked := m.tables.Marked(); marked != nil {
 		load = keys.Load.Do(func() { m.queue.ReviewSet(marked) }).Unless(m.writable())
 	}
 	return []keys.Command{
 		load,
-		keys.LoadAll.Do(func() { m.queue.ReviewSet(d.Link.Tables) }).Unless(m.writable()),
+		keys.LoadAll.Do(func() { m.queue.ReviewSet(ws.Link.Tables) }).Unless(m.writable()),
 		keys.Why.Do(func() {
 			var key []string
 			if m.focus == detailPane {
 				key = m.detail.Key()
 			}
-			why.Open(d, t, key)
+			why.Open(ws, t, key)
 		}).Unless(readable),
 		keys.Verify.Do(func() {
 			m.focus = detailPane
@@ -123,12 +123,12 @@ func (m *Model) tableCommands() []keys.Command {
 		keys.Undo.Do(move(rewind.Undo)).Unless(runnable),
 		keys.Repair.Do(review(engine.KindRepair)).Unless(runnable),
 		keys.Count.Do(func() { m.tables.Count(t) }).Unless(readable),
-		keys.Export.Do(func() { plan.Export(d, t) }).Unless(readable),
+		keys.Export.Do(func() { plan.Export(ws, t) }).Unless(readable),
 	}
 }
 
 func (m *Model) rewindTo(run int64) keys.Command {
-	return keys.RewindTo.Do(func() { rewind.Open(m.desk, m.queue, m.tables.Current(), rewind.ToRun, run) }).Unless(m.runnable())
+	return keys.RewindTo.Do(func() { rewind.Open(m.workspace, m.queue, m.tables.Current(), rewind.ToRun, run) }).Unless(m.runnable())
 }
 
 func (m *Model) globalCommands() []keys.Command {
@@ -141,7 +141,7 @@ func (m *Model) globalCommands() []keys.Command {
 		keys.Simulate.Do(m.simulate).Unless(m.simulable()),
 		keys.Refresh.Do(m.refresh),
 		keys.AutoRefresh.Do(m.toggleAutoRefresh),
-		keys.Log.Do(func() { sqllog.Open(m.desk) }),
+		keys.Log.Do(func() { sqllog.Open(m.workspace) }),
 		keys.Help.Do(m.help),
 		keys.Quit.Do(m.quit),
 	}
@@ -167,8 +167,8 @@ func (m *Model) turnTo(tab detail.TabID) {
 }
 
 // showFailure brings a failed run into view, unless the user is busy with something else.
-func (m *Model) showFailure(t *desk.Table) {
-	if t == m.tables.Current() && m.desk.Dialog() == nil {
+func (m *Model) showFailure(t *workspace.Table) {
+	if t == m.tables.Current() && m.workspace.Dialog() == nil {
 		m.detail.Show(detail.Run)
 		m.focus = detailPane
 	}

@@ -24,7 +24,7 @@ func (m *Model) help() {
 			groups = slices.Delete(groups, i, i+1)
 		}
 	}
-	dialog.Show(m.desk, &dialog.Page{Title: "Keys", Width: dialog.Narrow + 18, Write: func(doc *widget.Doc) {
+	dialog.Show(m.workspace, &dialog.Page{Title: "Keys", Width: dialog.Narrow + 18, Write: func(doc *widget.Doc) {
 		for _, g := range append(here, groups...) {
 			doc.Heading(g.Title)
 			for _, k := range g.Keys {

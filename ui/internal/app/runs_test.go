@@ -112,7 +112,7 @@ func TestProductionAsksForTheTablesName(t *testing.T) {
 
 func TestAReadOnlyProfileSaysWhyKeysDoNothing(t *testing.T) {
 	u := demoProject(t).workbench(80, 24).press("shift+tab", "j")
-	for _, entry := range u.desk.Log.Entries() {
+	for _, entry := range u.workspace.Log.Entries() {
 		if entry.Profile != "dev" {
 			t.Fatalf("%s was asked before it was selected: %s", entry.Profile, entry.SQL)
 		}

@@ -83,11 +83,11 @@ func TestALargeDeltaIsCountedOnRequest(t *testing.T) {
 func TestOnlyTablesNearTheViewAreAsked(t *testing.T) {
 	p := newProject(t, "CREATE TABLE s (id INTEGER PRIMARY KEY); INSERT INTO s VALUES (1)", manyTables(300))
 	u := p.workbench(80, 24).sees("1 of 300")
-	if u.desk.Link.Tables[299].Status.Done() {
+	if u.workspace.Link.Tables[299].Status.Done() {
 		t.Fatal("the last table was read before it came into view")
 	}
 	u.press("G").sees("> t0299 none - 1 never")
-	if u.desk.Link.Tables[150].Status.Done() {
+	if u.workspace.Link.Tables[150].Status.Done() {
 		t.Fatal("a table that was never in view was read")
 	}
 }
@@ -116,7 +116,7 @@ func silentProject(tb testing.TB) project {
 func TestASilentServerLeavesTheScreenUsable(t *testing.T) {
 	u := silentProject(t).launch(120, 30).sees("Connecting to 127.0.0.1", "t0000")
 	u.tap("j").sees("2 of 20").tap("l").sees("Still connecting to far")
-	u.desk.Log.Hooks("far").Prompt("Enter the code ABC-123 to sign in")
+	u.workspace.Log.Hooks("far").Prompt("Enter the code ABC-123 to sign in")
 	u.sees("Enter the code ABC-123")
 	u.tap("q").until("the workbench to quit", func() bool { return u.quit })
 }

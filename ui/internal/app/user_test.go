@@ -24,8 +24,8 @@ import (
 	"tidemark/engine/demo"
 	"tidemark/profiles"
 	"tidemark/ui/internal/app"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/workspace"
 )
 
 // patience only turns a hang into a failure; nothing waits for it to pass.
@@ -127,14 +127,14 @@ func (p project) expect(query, want string) {
 
 // user drives the workbench as Bubble Tea would, but knows when it is idle.
 type user struct {
-	tb       testing.TB
-	model    *app.Model
-	desk     *desk.Desk
-	messages chan tea.Msg
-	underway int
-	timers   map[time.Duration][]task.Reply
-	terminal strings.Builder
-	quit     bool
+	tb        testing.TB
+	model     *app.Model
+	workspace *workspace.Workspace
+	messages  chan tea.Msg
+	underway  int
+	timers    map[time.Duration][]task.Reply
+	terminal  strings.Builder
+	quit      bool
 }
 
 // launch opens the workbench without waiting for it.
@@ -147,9 +147,9 @@ func (p project) launch(width, height int) *user {
 		u.timers[d] = append(u.timers[d], reply)
 		return nil
 	}
-	u.desk = desk.New(loop, config, &u.terminal)
-	p.tb.Cleanup(u.desk.Shutdown)
-	u.model = app.New(u.desk, "")
+	u.workspace = workspace.New(loop, config, &u.terminal)
+	p.tb.Cleanup(u.workspace.Shutdown)
+	u.model = app.New(u.workspace, "")
 	u.start(u.model.Init())
 	u.resize(width, height)
 	return u

@@ -33,7 +33,7 @@ func (m *Model) View() string {
 	}
 	inner := m.width - 2
 	bar := m.queue.Bar(inner)
-	if prompt := m.desk.Log.Prompt(); prompt != "" {
+	if prompt := m.workspace.Log.Prompt(); prompt != "" {
 		bar = append(widget.Note(inner, theme.Warn.Bold(), prompt), bar...)
 	}
 	bar = bar[:min(len(bar), m.height/2)]
@@ -46,7 +46,7 @@ func (m *Model) View() string {
 
 func (m *Model) header() string {
 	left, right := theme.Accent.Bold().Paint(" tidemark"), ""
-	link := m.desk.Link
+	link := m.workspace.Link
 	if link == nil {
 		return left
 	}
@@ -69,11 +69,11 @@ func (m *Model) header() string {
 }
 
 func (m *Model) footer(width int) string {
-	if m.desk.Notice != "" {
-		return m.desk.Notice
+	if m.workspace.Notice != "" {
+		return m.workspace.Notice
 	}
 	keys := hints(m.commands(), width)
-	if filter, ok := m.desk.Dialog().(*dialog.Filter); ok {
+	if filter, ok := m.workspace.Dialog().(*dialog.Filter); ok {
 		return text.Spread(filter.View(width-text.Width(keys)-2, 1).Lines[0], keys, width)
 	}
 	return keys
@@ -81,12 +81,12 @@ func (m *Model) footer(width int) string {
 
 // body draws the panes, and the top dialog over them.
 func (m *Model) body(height int) []string {
-	top := m.desk.Dialog()
+	top := m.workspace.Dialog()
 	if _, inFooter := top.(*dialog.Filter); top == nil || inFooter {
 		return m.panes(height, true)
 	}
 	under := widget.Blank(m.width, height)
-	if m.desk.Link != nil {
+	if m.workspace.Link != nil {
 		under = m.panes(height, false)
 	}
 	panel := top.View(m.width-widget.PanelSides-2*dialogMargin, height-widget.PanelEnds)
@@ -113,9 +113,9 @@ func (m *Model) panes(height int, active bool) []string {
 
 // lists stacks the profiles, the tables and, where there is room, the facts of the selected table.
 func (m *Model) lists(width, height int, focused func(pane) bool) []string {
-	profilesHeight := min(len(m.desk.Profiles), max(height/5, 1)) + widget.PanelEnds
+	profilesHeight := min(len(m.workspace.Profiles), max(height/5, 1)) + widget.PanelEnds
 	rest, aboutHeight := height-profilesHeight, 0
-	if link := m.desk.Link; height >= tallEnough && link != nil && link.Contact.Err == nil && len(link.Tables) > 0 {
+	if link := m.workspace.Link; height >= tallEnough && link != nil && link.Contact.Err == nil && len(link.Tables) > 0 {
 		aboutHeight = max(rest-max(len(link.Tables)+1+widget.PanelEnds, rest/3), min(rest/3, 14))
 	}
 	return slices.Concat(

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 const (
@@ -23,26 +23,26 @@ var kinds = []engine.Change{"", engine.Insert, engine.Update, engine.Delete}
 
 // Tab shows what a load would change.
 type Tab struct {
-	desk    *desk.Desk
-	table   *desk.Table
-	filter  engine.Page
-	typing  task.Debounce
-	preview task.Job[engine.Preview]
-	pages   pages
-	cursor  widget.Cursor
-	grid    grid
-	failure widget.Reader
+	workspace *workspace.Workspace
+	table     *workspace.Table
+	filter    engine.Page
+	typing    task.Debounce
+	preview   task.Job[engine.Preview]
+	pages     pages
+	cursor    widget.Cursor
+	grid      grid
+	failure   widget.Reader
 }
 
 // New returns the tab of a table.
-func New(d *desk.Desk, t *desk.Table) *Tab { return &Tab{desk: d, table: t} }
+func New(ws *workspace.Workspace, t *workspace.Table) *Tab { return &Tab{workspace: ws, table: t} }
 
 // Load counts the pending rows and reads their first page.
 func (t *Tab) Load() {
 	t.Stop()
 	e, name, options := t.table.Link.Engine, t.table.Name, engine.PreviewOptions{Page: t.filter, Buckets: buckets}
 	options.Limit = pageSize
-	t.preview.Start(t.desk.Loop, func(ctx context.Context) (engine.Preview, error) {
+	t.preview.Start(t.workspace.Loop, func(ctx context.Context) (engine.Preview, error) {
 		return e.Preview(ctx, name, options)
 	}, func() {
 		p := t.preview.Value
@@ -77,7 +77,7 @@ func (t *Tab) Stop() {
 func (t *Tab) Sync() {
 	if t.preview.Ready() && !t.preview.Loading() {
 		from, to := t.cursor.Visible(t.count())
-		t.pages.need(t.desk.Loop, from, to, t.count(), t.grid.measure)
+		t.pages.need(t.workspace.Loop, from, to, t.count(), t.grid.measure)
 	}
 }
 
@@ -116,7 +116,7 @@ func (t *Tab) Commands() []keys.Command {
 			t.setFilter(engine.Page{Change: next, Key: t.filter.Key}, 0)
 		}),
 		keys.FilterKey.Do(func() {
-			dialog.AskFilter(t.desk, "Key contains", t.filter.Key, func(key string) {
+			dialog.AskFilter(t.workspace, "Key contains", t.filter.Key, func(key string) {
 				t.setFilter(engine.Page{Change: t.filter.Change, Key: key}, typingPause)
 			})
 		}),
@@ -134,16 +134,16 @@ func (t *Tab) Commands() []keys.Command {
 
 func (t *Tab) setFilter(filter engine.Page, pause time.Duration) {
 	t.filter, t.cursor.At = filter, 0
-	t.typing.Wait(t.desk.Loop, pause, t.Load)
+	t.typing.Wait(t.workspace.Loop, pause, t.Load)
 }
 
 func (t *Tab) copy(row *engine.Row) {
-	t.desk.Copy("the row", string(rowJSON(t.preview.Value.Headings, *row)))
+	t.workspace.Copy("the row", string(rowJSON(t.preview.Value.Headings, *row)))
 }
 
 func (t *Tab) open(row *engine.Row) {
 	headings := t.preview.Value.Headings
-	dialog.Show(t.desk, &dialog.Page{
+	dialog.Show(t.workspace, &dialog.Page{
 		Title: looks[row.Change].title, Aside: t.table.Name, Width: dialog.Wide,
 		Extra: []keys.Command{keys.CopyRow.Do(func() { t.copy(row) })},
 		Write: func(doc *widget.Doc) {

@@ -21,7 +21,7 @@ type stream func(each func(engine.Row) error) error
 
 func (t *Tab) save() {
 	e, name, filter, headings := t.table.Link.Engine, t.table.Name, t.filter, t.preview.Value.Headings
-	dialog.Save(t.desk, dialog.File{
+	dialog.Save(t.workspace, dialog.File{
 		What: text.Plural(t.count(), "pending row"), Name: name + "-delta", Extensions: []string{".csv", ".json"},
 		Write: func(ctx context.Context, w io.Writer, extension string) error {
 			rows := func(each func(engine.Row) error) error { return e.PendingRows(ctx, name, filter, each) }

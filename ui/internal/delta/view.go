@@ -13,7 +13,7 @@ import (
 func (t *Tab) View(width, height int, focused bool) (lines []string, position string) {
 	switch {
 	case !t.preview.Done():
-		return []string{t.desk.Waiting("Comparing the source with the target")}, ""
+		return []string{t.workspace.Waiting("Comparing the source with the target")}, ""
 	case t.preview.Err != nil:
 		return t.failure.View(width, height, func(doc *widget.Doc) { doc.Failure(t.preview.Err) }), t.failure.Position()
 	}
@@ -36,7 +36,7 @@ func (t *Tab) summary(width, height int) *widget.Doc {
 	p, doc := t.preview.Value, &widget.Doc{Width: width}
 	counts := widget.Tally(p.Insert, p.Update, p.Delete) + theme.Dim.Paint("  "+text.Count(p.Unchanged)+" unchanged")
 	if t.preview.Loading() {
-		counts += " " + theme.Accent.Paint(t.desk.Spinner())
+		counts += " " + theme.Accent.Paint(t.workspace.Spinner())
 	}
 	since := "First load: every row is read"
 	if p.Watermark != "" {

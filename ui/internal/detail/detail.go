@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"tidemark/ui/internal/delta"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/health"
 	"tidemark/ui/internal/history"
 	"tidemark/ui/internal/keys"
@@ -15,6 +14,7 @@ import (
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // TabID names a tab.
@@ -47,11 +47,11 @@ type Pane struct {
 	// Rewind makes the command that takes the table back to before a run.
 	Rewind func(run int64) keys.Command
 
-	desk   *desk.Desk
-	queue  *runs.Queue
-	table  *desk.Table
-	active TabID
-	settle task.Debounce
+	workspace *workspace.Workspace
+	queue     *runs.Queue
+	table     *workspace.Table
+	active    TabID
+	settle    task.Debounce
 
 	delta  *delta.Tab
 	health *health.Tab
@@ -63,10 +63,10 @@ type Pane struct {
 }
 
 // New returns the pane.
-func New(d *desk.Desk, q *runs.Queue) *Pane { return &Pane{desk: d, queue: q} }
+func New(ws *workspace.Workspace, q *runs.Queue) *Pane { return &Pane{workspace: ws, queue: q} }
 
 // Sync follows the selection, and loads the active tab if it is visible and out of date.
-func (p *Pane) Sync(t *desk.Table, visible, focused bool) {
+func (p *Pane) Sync(t *workspace.Table, visible, focused bool) {
 	if t != p.table {
 		p.change(t)
 	}
@@ -87,7 +87,7 @@ func (p *Pane) Sync(t *desk.Table, visible, focused bool) {
 	}
 }
 
-func (p *Pane) change(t *desk.Table) {
+func (p *Pane) change(t *workspace.Table) {
 	for _, tab := range p.tabs {
 		if tab != nil {
 			tab.Stop()
@@ -95,9 +95,9 @@ func (p *Pane) change(t *desk.Table) {
 	}
 	p.table, p.asked, p.tabs, p.loaded = t, false, [tabCount]tab{}, [tabCount]int{}
 	if t != nil {
-		p.delta, p.health = delta.New(p.desk, t), health.New(p.desk, t)
-		p.tabs = [tabCount]tab{p.delta, plan.New(p.desk, t), history.New(p.desk, t, p.Rewind), p.health, p.queue.Tab(t)}
-		p.settle.Wait(p.desk.Loop, settlePause, nil)
+		p.delta, p.health = delta.New(p.workspace, t), health.New(p.workspace, t)
+		p.tabs = [tabCount]tab{p.delta, plan.New(p.workspace, t), history.New(p.workspace, t, p.Rewind), p.health, p.queue.Tab(t)}
+		p.settle.Wait(p.workspace.Loop, settlePause, nil)
 	}
 }
 
@@ -165,7 +165,7 @@ func (p *Pane) View(width, height int, focused bool) widget.Panel {
 	case t.Link.Contact.Err != nil:
 		lines = widget.Note(width, theme.Dim, t.Link.Offline())
 	case t.Link.Offline() != "":
-		lines = []string{p.desk.Waiting("Connecting to " + t.Link.Location)}
+		lines = []string{p.workspace.Waiting("Connecting to " + t.Link.Location)}
 	case p.loaded[p.active] > 0:
 		lines, panel.Foot = p.tabs[p.active].View(width, height-len(panel.Lines), focused)
 	default:
@@ -194,7 +194,7 @@ func (p *Pane) placeholder(width int) []string {
 	case p.table.Activity != "":
 		doc.Text(theme.Dim, "This table is "+p.table.Activity+". 5 shows its progress.")
 	case p.affordable() || !status.Done():
-		doc.Line(p.desk.Waiting("Reading"))
+		doc.Line(p.workspace.Waiting("Reading"))
 	case status.Err != nil:
 		doc.Failure(status.Err)
 	default:

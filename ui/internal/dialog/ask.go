@@ -3,11 +3,11 @@ package dialog
 import (
 	tea "github.com/charmbracelet/bubbletea"
 
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // Buttons are a No and a Yes. No has the focus at first.
@@ -37,22 +37,22 @@ func (b *Buttons) View(question string, width int) string {
 }
 
 type confirm struct {
-	desk                    *desk.Desk
+	workspace               *workspace.Workspace
 	title, detail, question string
 	yes                     func()
 	buttons                 Buttons
 }
 
 // Confirm asks a question whose default answer is No.
-func Confirm(d *desk.Desk, title, detail, question string, yes func()) {
-	d.Open(&confirm{desk: d, title: title, detail: detail, question: question, yes: yes})
+func Confirm(ws *workspace.Workspace, title, detail, question string, yes func()) {
+	ws.Open(&confirm{workspace: ws, title: title, detail: detail, question: question, yes: yes})
 }
 
 func (c *confirm) Commands() []keys.Command {
 	return c.buttons.Commands(func() {
-		c.desk.Close(c)
+		c.workspace.Close(c)
 		c.yes()
-	}, c.desk.Closer(c), "")
+	}, c.workspace.Closer(c), "")
 }
 
 func (c *confirm) View(width, _ int) widget.Panel {
@@ -62,7 +62,7 @@ func (c *confirm) View(width, _ int) widget.Panel {
 }
 
 type prompt struct {
-	desk          *desk.Desk
+	workspace     *workspace.Workspace
 	title, detail string
 	input         *widget.Input
 	// must, when set, is the only answer that is accepted.
@@ -71,14 +71,14 @@ type prompt struct {
 }
 
 // Ask asks for a line of text.
-func Ask(d *desk.Desk, title, detail, value string, answered func(string)) {
-	d.Open(&prompt{desk: d, title: title, detail: detail, input: widget.NewInput(title, value, ""), answered: answered})
+func Ask(ws *workspace.Workspace, title, detail, value string, answered func(string)) {
+	ws.Open(&prompt{workspace: ws, title: title, detail: detail, input: widget.NewInput(title, value, ""), answered: answered})
 }
 
 // Challenge guards a destructive action on production: the user has to type name.
-func Challenge(d *desk.Desk, detail, name string, passed func()) {
-	d.Open(&prompt{
-		desk: d, title: "This is production", detail: detail, must: name,
+func Challenge(ws *workspace.Workspace, detail, name string, passed func()) {
+	ws.Open(&prompt{
+		workspace: ws, title: "This is production", detail: detail, must: name,
 		input: widget.NewInput("Name", "", ""), answered: func(string) { passed() },
 	})
 }
@@ -89,10 +89,10 @@ func (p *prompt) Commands() []keys.Command {
 	answer := p.input.Trimmed()
 	return []keys.Command{
 		keys.Accept.Do(func() {
-			p.desk.Close(p)
+			p.workspace.Close(p)
 			p.answered(answer)
 		}).Unless(keys.If(p.must != "" && answer != p.must, "Type "+p.must+" to go on, or press esc")),
-		keys.Cancel.Do(p.desk.Closer(p)),
+		keys.Cancel.Do(p.workspace.Closer(p)),
 	}
 }
 
@@ -109,35 +109,35 @@ func (p *prompt) View(width, _ int) widget.Panel {
 
 // Filter is a text field that takes the footer's place, so that what it filters stays in view.
 type Filter struct {
-	desk    *desk.Desk
-	input   *widget.Input
-	changed func(string)
+	workspace *workspace.Workspace
+	input     *widget.Input
+	changed   func(string)
 }
 
 // AskFilter opens a Filter, which calls changed after each key. Cancelling clears it.
-func AskFilter(d *desk.Desk, label, value string, changed func(string)) {
-	d.Open(&Filter{desk: d, input: widget.NewInput(label, value, ""), changed: changed})
+func AskFilter(ws *workspace.Workspace, label, value string, changed func(string)) {
+	ws.Open(&Filter{workspace: ws, input: widget.NewInput(label, value, ""), changed: changed})
 }
 
-// Update implements desk.Typist.
+// Update implements workspace.TextDialog.
 func (f *Filter) Update(msg tea.Msg) {
 	if f.input.Type(msg) {
 		f.changed(f.input.Trimmed())
 	}
 }
 
-// Commands implements desk.Dialog.
+// Commands implements workspace.Dialog.
 func (f *Filter) Commands() []keys.Command {
 	return []keys.Command{
-		keys.Accept.Do(f.desk.Closer(f)),
+		keys.Accept.Do(f.workspace.Closer(f)),
 		keys.Cancel.Do(func() {
-			f.desk.Close(f)
+			f.workspace.Close(f)
 			f.changed("")
 		}),
 	}
 }
 
-// View implements desk.Dialog with a single line.
+// View implements workspace.Dialog with a single line.
 func (f *Filter) View(width, _ int) widget.Panel {
 	return widget.Panel{Lines: []string{f.input.View(len(f.input.Label), width, true)}}
 }

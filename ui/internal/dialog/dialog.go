@@ -5,12 +5,12 @@ package dialog
 import (
 	"context"
 
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // Widths of dialogs, where the window has the room.
@@ -27,27 +27,27 @@ type Page struct {
 	// Extra are commands besides scrolling and closing.
 	Extra []keys.Command
 
-	desk   *desk.Desk
-	reader widget.Reader
+	workspace *workspace.Workspace
+	reader    widget.Reader
 }
 
 // Show opens a page.
-func Show(d *desk.Desk, p *Page) {
-	p.desk = d
-	d.Open(p)
+func Show(ws *workspace.Workspace, p *Page) {
+	p.workspace = ws
+	ws.Open(p)
 }
 
 // Fail opens a page with an error, which stays until it is closed.
-func Fail(d *desk.Desk, title string, err error) {
-	Show(d, &Page{Title: title, Width: Narrow, Write: func(doc *widget.Doc) { doc.Failure(err) }})
+func Fail(ws *workspace.Workspace, title string, err error) {
+	Show(ws, &Page{Title: title, Width: Narrow, Write: func(doc *widget.Doc) { doc.Failure(err) }})
 }
 
-// Commands implements desk.Dialog.
+// Commands implements workspace.Dialog.
 func (p *Page) Commands() []keys.Command {
-	return append(append(p.reader.Commands(), p.Extra...), keys.Close.Do(p.desk.Closer(p)))
+	return append(append(p.reader.Commands(), p.Extra...), keys.Close.Do(p.workspace.Closer(p)))
 }
 
-// View implements desk.Dialog.
+// View implements workspace.Dialog.
 func (p *Page) View(width, height int) widget.Panel {
 	width = min(width, p.Width)
 	lines := p.reader.View(width, height, p.Write)
@@ -69,33 +69,33 @@ type Menu struct {
 	// Left, if set, is called when the user closes the menu without choosing.
 	Left func()
 
-	desk   *desk.Desk
-	cursor widget.Cursor
-	reader widget.Reader
+	workspace *workspace.Workspace
+	cursor    widget.Cursor
+	reader    widget.Reader
 }
 
 // Offer opens a menu.
-func Offer(d *desk.Desk, m *Menu) {
-	m.desk = d
-	d.Open(m)
+func Offer(ws *workspace.Workspace, m *Menu) {
+	m.workspace = ws
+	ws.Open(m)
 }
 
-// Commands implements desk.Dialog.
+// Commands implements workspace.Dialog.
 func (m *Menu) Commands() []keys.Command {
 	choose := func() {
-		m.desk.Close(m)
+		m.workspace.Close(m)
 		m.Items[m.cursor.At].Run()
 	}
 	commands := append(m.reader.PageCommands(), m.cursor.Commands(len(m.Items))...)
 	return append(commands, keys.Accept.Do(choose), keys.Close.Do(func() {
-		m.desk.Close(m)
+		m.workspace.Close(m)
 		if m.Left != nil {
 			m.Left()
 		}
 	}))
 }
 
-// View implements desk.Dialog.
+// View implements workspace.Dialog.
 func (m *Menu) View(width, height int) widget.Panel {
 	width = min(width, Narrow)
 	panel := widget.Panel{Title: m.Title, Width: width}
@@ -125,29 +125,31 @@ func (m *Menu) choices(width, height int) []string {
 
 // Busy is a dialog that waits for work, and cancels it when it is closed.
 type Busy struct {
-	desk        *desk.Desk
+	workspace   *workspace.Workspace
 	title, what string
 	stop        func()
 }
 
-// Stop implements desk.Worker.
+// Stop implements workspace.Worker.
 func (b *Busy) Stop() { b.stop() }
 
-// Commands implements desk.Dialog.
-func (b *Busy) Commands() []keys.Command { return []keys.Command{keys.Cancel.Do(b.desk.Closer(b))} }
+// Commands implements workspace.Dialog.
+func (b *Busy) Commands() []keys.Command {
+	return []keys.Command{keys.Cancel.Do(b.workspace.Closer(b))}
+}
 
-// View implements desk.Dialog.
+// View implements workspace.Dialog.
 func (b *Busy) View(width, _ int) widget.Panel {
-	return widget.Panel{Title: b.title, Lines: []string{b.desk.Waiting(b.what)}, Width: min(width, Narrow)}
+	return widget.Panel{Title: b.title, Lines: []string{b.workspace.Waiting(b.what)}, Width: min(width, Narrow)}
 }
 
 // Await shows that fetch is running, and hands its result to then unless the user cancels.
-func Await[T any](d *desk.Desk, title, what string, fetch func(context.Context) (T, error), then func(T, error)) {
+func Await[T any](ws *workspace.Workspace, title, what string, fetch func(context.Context) (T, error), then func(T, error)) {
 	job := &task.Job[T]{}
-	busy := &Busy{desk: d, title: title, what: what, stop: job.Stop}
-	d.Open(busy)
-	job.Start(d.Loop, fetch, func() {
-		d.Close(busy)
+	busy := &Busy{workspace: ws, title: title, what: what, stop: job.Stop}
+	ws.Open(busy)
+	job.Start(ws.Loop, fetch, func() {
+		ws.Close(busy)
 		then(job.Value, job.Err)
 	})
 }

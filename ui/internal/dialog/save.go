@@ -14,11 +14,11 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 var errExists = errors.New("the file exists")
@@ -35,25 +35,25 @@ type File struct {
 
 type saver struct {
 	File
-	desk  *desk.Desk
-	input *widget.Input
-	job   task.Job[struct{}]
+	workspace *workspace.Workspace
+	input     *widget.Input
+	job       task.Job[struct{}]
 }
 
 // Save asks for a path and writes the file there, whole or not at all.
-func Save(d *desk.Desk, f File) {
+func Save(ws *workspace.Workspace, f File) {
 	name := strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '-' {
 			return r
 		}
 		return '_'
 	}, f.Name)
-	d.Open(&saver{File: f, desk: d, input: widget.NewInput("File", name+f.Extensions[0], "")})
+	ws.Open(&saver{File: f, workspace: ws, input: widget.NewInput("File", name+f.Extensions[0], "")})
 }
 
 // SaveText is Save for content that is at hand.
-func SaveText(d *desk.Desk, what, name, extension, content string) {
-	Save(d, File{What: what, Name: name, Extensions: []string{extension}, Write: func(_ context.Context, w io.Writer, _ string) error {
+func SaveText(ws *workspace.Workspace, what, name, extension, content string) {
+	Save(ws, File{What: what, Name: name, Extensions: []string{extension}, Write: func(_ context.Context, w io.Writer, _ string) error {
 		_, err := io.WriteString(w, content)
 		return err
 	}})
@@ -71,7 +71,7 @@ func (s *saver) Commands() []keys.Command {
 	busy := keys.If(s.job.Loading(), "Still saving: esc cancels")
 	commands := []keys.Command{
 		keys.Accept.Do(func() { s.save(false) }).Unless(busy, keys.If(s.input.Trimmed() == "", "Name a file")),
-		keys.Cancel.Do(s.desk.Closer(s)),
+		keys.Cancel.Do(s.workspace.Closer(s)),
 	}
 	if len(s.Extensions) > 1 {
 		commands = append(commands, keys.NextFormat.Do(s.nextFormat).Unless(busy))
@@ -90,16 +90,16 @@ func (s *saver) nextFormat() {
 
 func (s *saver) save(replace bool) {
 	path, extension := s.input.Trimmed(), s.Extensions[s.format()]
-	s.job.Start(s.desk.Loop, func(ctx context.Context) (struct{}, error) {
+	s.job.Start(s.workspace.Loop, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, writeFile(path, replace, func(w io.Writer) error { return s.Write(ctx, w, extension) })
 	}, func() {
 		switch {
 		case errors.Is(s.job.Err, errExists):
 			s.job.Clear()
-			Confirm(s.desk, "File exists", path+" exists already.", "Replace it?", func() { s.save(true) })
+			Confirm(s.workspace, "File exists", path+" exists already.", "Replace it?", func() { s.save(true) })
 		case s.job.Err == nil:
-			s.desk.Close(s)
-			s.desk.Tell("Saved " + s.What + " to " + path)
+			s.workspace.Close(s)
+			s.workspace.Tell("Saved " + s.What + " to " + path)
 		}
 	})
 }
@@ -110,7 +110,7 @@ func (s *saver) View(width, _ int) widget.Panel {
 	doc.Gap()
 	switch {
 	case s.job.Loading():
-		doc.Line(s.desk.Waiting("Saving"))
+		doc.Line(s.workspace.Waiting("Saving"))
 	case s.job.Err != nil:
 		doc.Failure(s.job.Err)
 	default:

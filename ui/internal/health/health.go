@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/why"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // listed is how many differences of each kind are fetched.
@@ -18,10 +18,10 @@ const listed = 200
 
 // Tab says whether a table can be trusted.
 type Tab struct {
-	desk     *desk.Desk
-	table    *desk.Table
-	findings task.Job[[]engine.Finding]
-	verified task.Job[engine.Verification]
+	workspace *workspace.Workspace
+	table     *workspace.Table
+	findings  task.Job[[]engine.Finding]
+	verified  task.Job[engine.Verification]
 	// asked says that the user wants a verification, which is too costly to start unasked.
 	asked bool
 
@@ -32,12 +32,12 @@ type Tab struct {
 }
 
 // New returns the tab of a table.
-func New(d *desk.Desk, t *desk.Table) *Tab { return &Tab{desk: d, table: t} }
+func New(ws *workspace.Workspace, t *workspace.Table) *Tab { return &Tab{workspace: ws, table: t} }
 
 // Load asks doctor, and verifies again if that was asked for.
 func (t *Tab) Load() {
 	e, name := t.table.Link.Engine, t.table.Name
-	t.findings.Start(t.desk.Loop, func(ctx context.Context) ([]engine.Finding, error) { return e.Doctor(ctx, name) },
+	t.findings.Start(t.workspace.Loop, func(ctx context.Context) ([]engine.Finding, error) { return e.Doctor(ctx, name) },
 		func() { t.report = nil })
 	if t.asked {
 		t.Verify()
@@ -49,7 +49,7 @@ func (t *Tab) Verify() {
 	e, name := t.table.Link.Engine, t.table.Name
 	t.asked, t.placed, t.report, t.cursor.At = true, false, nil, 0
 	t.verified.Clear()
-	t.verified.Start(t.desk.Loop, func(ctx context.Context) (engine.Verification, error) { return e.Verify(ctx, name, listed) }, func() {
+	t.verified.Start(t.workspace.Loop, func(ctx context.Context) (engine.Verification, error) { return e.Verify(ctx, name, listed) }, func() {
 		t.report = nil
 	})
 }
@@ -82,8 +82,8 @@ func (t *Tab) Commands() []keys.Command {
 	}
 	key := t.Key()
 	commands := []keys.Command{
-		keys.WhyKey.Do(func() { why.Open(t.desk, t.table, key) }).Unless(keys.If(key == nil, "The cursor is not on a difference; v looks for them")),
-		keys.CopyFix.Do(func() { t.desk.Copy("doctor's statements", strings.Join(fixes, "\n")) }).
+		keys.WhyKey.Do(func() { why.Open(t.workspace, t.table, key) }).Unless(keys.If(key == nil, "The cursor is not on a difference; v looks for them")),
+		keys.CopyFix.Do(func() { t.workspace.Copy("doctor's statements", strings.Join(fixes, "\n")) }).
 			Unless(keys.If(fixes == nil, "Doctor suggests no statement")),
 	}
 	if t.report != nil {

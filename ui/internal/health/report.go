@@ -23,7 +23,7 @@ func (t *Tab) write(width int) *report {
 	r.Heading("Verify")
 	switch {
 	case t.verified.Loading():
-		r.Line(t.desk.Waiting("Comparing every row of source and target (esc cancels)"))
+		r.Line(t.workspace.Waiting("Comparing every row of source and target (esc cancels)"))
 	case t.verified.Err != nil:
 		r.Failure(t.verified.Err)
 	case t.verified.Done():
@@ -34,7 +34,7 @@ func (t *Tab) write(width int) *report {
 	r.Heading("Doctor")
 	switch {
 	case !t.findings.Done():
-		r.Line(t.desk.Waiting("Examining the key and the watermark column"))
+		r.Line(t.workspace.Waiting("Examining the key and the watermark column"))
 	case t.findings.Err != nil:
 		r.Failure(t.findings.Err)
 	default:

@@ -8,13 +8,13 @@ import (
 	"time"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // Limit is how many of the newest runs the workbench reads.
@@ -29,22 +29,22 @@ const (
 
 // Tab lists runs, newest first, above the details of the one under the cursor.
 type Tab struct {
-	desk   *desk.Desk
-	table  *desk.Table
-	rewind func(run int64) keys.Command
-	runs   task.Job[[]engine.Run]
-	cursor widget.Cursor
+	workspace *workspace.Workspace
+	table     *workspace.Table
+	rewind    func(run int64) keys.Command
+	runs      task.Job[[]engine.Run]
+	cursor    widget.Cursor
 }
 
 // New returns the tab of a table. Rewind makes the command that goes back to before a run.
-func New(d *desk.Desk, t *desk.Table, rewind func(run int64) keys.Command) *Tab {
-	return &Tab{desk: d, table: t, rewind: rewind}
+func New(ws *workspace.Workspace, t *workspace.Table, rewind func(run int64) keys.Command) *Tab {
+	return &Tab{workspace: ws, table: t, rewind: rewind}
 }
 
 // Load reads the history.
 func (t *Tab) Load() {
 	e, name := t.table.Link.Engine, t.table.Name
-	t.runs.Start(t.desk.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, Limit) },
+	t.runs.Start(t.workspace.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, Limit) },
 		func() { t.cursor.Clamp(len(t.runs.Value)) })
 }
 
@@ -59,7 +59,7 @@ func (t *Tab) Commands() []keys.Command {
 	}
 	run := runs[t.cursor.At]
 	return append(t.cursor.Commands(len(runs)), t.rewind(run.ID), keys.OpenRun.Do(func() {
-		dialog.Show(t.desk, &dialog.Page{
+		dialog.Show(t.workspace, &dialog.Page{
 			Title: fmt.Sprintf("Run #%d", run.ID), Aside: t.table.Name, Width: dialog.Wide,
 			Write: func(doc *widget.Doc) { Describe(doc, run) },
 		})
@@ -71,7 +71,7 @@ func (t *Tab) View(width, height int, focused bool) (lines []string, position st
 	runs, doc := t.runs.Value, &widget.Doc{Width: width}
 	switch {
 	case !t.runs.Done():
-		return []string{t.desk.Waiting("Reading the history")}, ""
+		return []string{t.workspace.Waiting("Reading the history")}, ""
 	case t.runs.Err != nil:
 		doc.Failure(t.runs.Err)
 		return doc.Lines, ""

@@ -5,42 +5,42 @@ import (
 	"slices"
 
 	"tidemark/profiles"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // Profiles is the list of profiles. Moving in it connects to nothing.
 type Profiles struct {
-	desk   *desk.Desk
-	cursor widget.Cursor
+	workspace *workspace.Workspace
+	cursor    widget.Cursor
 }
 
 // NewProfiles returns the pane.
-func NewProfiles(d *desk.Desk) *Profiles { return &Profiles{desk: d} }
+func NewProfiles(ws *workspace.Workspace) *Profiles { return &Profiles{workspace: ws} }
 
 // Home puts the cursor on the profile that is connected.
 func (p *Profiles) Home() {
-	p.cursor.At = max(slices.IndexFunc(p.desk.Profiles, func(s profiles.Summary) bool { return s.Name == p.desk.Selected() }), 0)
+	p.cursor.At = max(slices.IndexFunc(p.workspace.Profiles, func(s profiles.Summary) bool { return s.Name == p.workspace.Selected() }), 0)
 }
 
 // Current is the name of the profile under the cursor, if any.
 func (p *Profiles) Current() string {
-	if len(p.desk.Profiles) == 0 {
+	if len(p.workspace.Profiles) == 0 {
 		return ""
 	}
-	p.cursor.Clamp(len(p.desk.Profiles))
-	return p.desk.Profiles[p.cursor.At].Name
+	p.cursor.Clamp(len(p.workspace.Profiles))
+	return p.workspace.Profiles[p.cursor.At].Name
 }
 
 // Commands move the cursor.
-func (p *Profiles) Commands() []keys.Command { return p.cursor.Commands(len(p.desk.Profiles)) }
+func (p *Profiles) Commands() []keys.Command { return p.cursor.Commands(len(p.workspace.Profiles)) }
 
 // View draws the pane's content.
 func (p *Profiles) View(width, height int, focused bool) widget.Panel {
-	all := p.desk.Profiles
+	all := p.workspace.Profiles
 	if !focused {
 		p.Home()
 	}
@@ -70,11 +70,11 @@ func (p *Profiles) View(width, height int, focused bool) widget.Panel {
 
 // light marks the connected profile with the state of its connection.
 func (p *Profiles) light(s profiles.Summary) string {
-	switch link := p.desk.Link; {
+	switch link := p.workspace.Link; {
 	case link == nil || link.Name != s.Name:
 		return theme.Dim.Paint("○")
 	case link.Contact.Loading():
-		return theme.Accent.Paint(p.desk.Spinner())
+		return theme.Accent.Paint(p.workspace.Spinner())
 	case link.Contact.Err != nil:
 		return theme.Bad.Paint("✗")
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/workspace"
 )
 
 // These bound what opening the workbench asks of a server.
@@ -34,7 +34,7 @@ func (p *Tables) poll() {
 		rest = p.shown
 	}
 	from, to := p.cursor.Visible(len(p.shown))
-	for _, tables := range [][]*desk.Table{{p.Current()}, p.shown[from:to], rest} {
+	for _, tables := range [][]*workspace.Table{{p.Current()}, p.shown[from:to], rest} {
 		for _, t := range tables {
 			if free > 0 && !t.Fresh && !t.Status.Loading() && t.Activity == "" {
 				p.read(t, engine.StatusOptions{Light: true})
@@ -45,12 +45,12 @@ func (p *Tables) poll() {
 }
 
 // Count reads a table's status in full, however long that takes. A second call cancels it.
-func (p *Tables) Count(t *desk.Table) { p.read(t, engine.StatusOptions{Light: t.Counting}) }
+func (p *Tables) Count(t *workspace.Table) { p.read(t, engine.StatusOptions{Light: t.Counting}) }
 
-func (p *Tables) read(t *desk.Table, options engine.StatusOptions) {
+func (p *Tables) read(t *workspace.Table, options engine.StatusOptions) {
 	t.Fresh, t.Counting = true, !options.Light
 	e, name, before := t.Link.Engine, t.Name, t.Status.Value
-	t.Status.Start(p.desk.Loop, func(ctx context.Context) (engine.Status, error) {
+	t.Status.Start(p.workspace.Loop, func(ctx context.Context) (engine.Status, error) {
 		if options.Light {
 			return glance(ctx, e, name)
 		}

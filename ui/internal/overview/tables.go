@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // order is a way to sort tables. Those that need attention come first.
@@ -45,12 +45,12 @@ func known[N ~int64](n *N) int64 {
 
 // Tables is the list of the selected profile's tables.
 type Tables struct {
-	desk   *desk.Desk
-	link   *desk.Link
-	shown  []*desk.Table
-	cursor widget.Cursor
-	filter string
-	order  int
+	workspace *workspace.Workspace
+	link      *workspace.Link
+	shown     []*workspace.Table
+	cursor    widget.Cursor
+	filter    string
+	order     int
 	// longest is the width of the longest name.
 	longest int
 	// wanted names the table to select when the link is next replaced.
@@ -58,10 +58,10 @@ type Tables struct {
 }
 
 // NewTables returns the pane.
-func NewTables(d *desk.Desk) *Tables { return &Tables{desk: d} }
+func NewTables(ws *workspace.Workspace) *Tables { return &Tables{workspace: ws} }
 
 // Current is the table under the cursor, or nil.
-func (p *Tables) Current() *desk.Table {
+func (p *Tables) Current() *workspace.Table {
 	if len(p.shown) == 0 {
 		return nil
 	}
@@ -70,11 +70,11 @@ func (p *Tables) Current() *desk.Table {
 }
 
 // Marked lists the marked tables, those that the filter hides included.
-func (p *Tables) Marked() []*desk.Table {
+func (p *Tables) Marked() []*workspace.Table {
 	if p.link == nil {
 		return nil
 	}
-	var marked []*desk.Table
+	var marked []*workspace.Table
 	for _, t := range p.link.Tables {
 		if t.Marked {
 			marked = append(marked, t)
@@ -86,10 +86,10 @@ func (p *Tables) Marked() []*desk.Table {
 // Want selects a table that has just been registered.
 func (p *Tables) Want(name string) { p.wanted, p.filter = name, "" }
 
-// Sync follows the desk's link, and asks for the statuses that are due.
+// Sync follows the workspace's link, and asks for the statuses that are due.
 func (p *Tables) Sync() {
-	if p.link != p.desk.Link {
-		p.link = p.desk.Link
+	if p.link != p.workspace.Link {
+		p.link = p.workspace.Link
 		p.arrange()
 		p.wanted = ""
 	}
@@ -114,15 +114,15 @@ func (p *Tables) arrange() {
 		}
 	}
 	if by := orders[p.order]; by.rank != nil {
-		slices.SortStableFunc(p.shown, func(a, b *desk.Table) int {
+		slices.SortStableFunc(p.shown, func(a, b *workspace.Table) int {
 			return cmp.Compare(by.rank(b.Status.Value), by.rank(a.Status.Value))
 		})
 	} else if by.name != "" {
-		slices.SortStableFunc(p.shown, func(a, b *desk.Table) int {
+		slices.SortStableFunc(p.shown, func(a, b *workspace.Table) int {
 			return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
 		})
 	}
-	p.cursor.At = max(slices.IndexFunc(p.shown, func(t *desk.Table) bool { return t.Name == keep }), 0)
+	p.cursor.At = max(slices.IndexFunc(p.shown, func(t *workspace.Table) bool { return t.Name == keep }), 0)
 }
 
 // Commands are the keys of the list itself.
@@ -133,7 +133,7 @@ func (p *Tables) Commands() []keys.Command {
 			t.Marked = !t.Marked
 			p.cursor.At++
 		}).Unless(keys.If(len(p.shown) == 0, "There is no table to mark")),
-		keys.Filter.Do(func() { dialog.AskFilter(p.desk, "Filter tables", p.filter, p.setFilter) }),
+		keys.Filter.Do(func() { dialog.AskFilter(p.workspace, "Filter tables", p.filter, p.setFilter) }),
 		keys.Sort.Do(func() {
 			p.order = (p.order + 1) % len(orders)
 			p.arrange()

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 const (
@@ -100,7 +100,7 @@ func (p *Tables) rows(width, height int, focused bool) []string {
 	return lines
 }
 
-func name(t *desk.Table, width int) string {
+func name(t *workspace.Table, width int) string {
 	mark, style, warning := "", theme.Plain, ""
 	if t.Marked {
 		mark, style = "* ", theme.Accent.Bold()
@@ -111,10 +111,10 @@ func name(t *desk.Table, width int) string {
 	return style.Paint(text.Head(mark+t.Name, width-text.Width(warning))) + warning
 }
 
-func (p *Tables) pending(t *desk.Table) string {
+func (p *Tables) pending(t *workspace.Table) string {
 	switch n := t.Status.Value.Pending; {
 	case t.Counting, t.Status.Loading() && !t.Status.Done():
-		return theme.Dim.Paint(p.desk.Spinner())
+		return theme.Dim.Paint(p.workspace.Spinner())
 	case !t.Status.Ready():
 		return ""
 	case n == nil:
@@ -128,7 +128,7 @@ func (p *Tables) pending(t *desk.Table) string {
 	}
 }
 
-func result(t *desk.Table) string {
+func result(t *workspace.Table) string {
 	switch last := t.Status.Value.LastRun; {
 	case t.Activity != "":
 		return theme.Accent.Paint(t.Activity)
@@ -146,7 +146,7 @@ func result(t *desk.Table) string {
 }
 
 // About draws what is registered of a table and where it stands.
-func About(t *desk.Table, width int) widget.Panel {
+func About(t *workspace.Table, width int) widget.Panel {
 	doc := widget.Doc{Width: width}
 	if t == nil {
 		return widget.Panel{Title: "About"}

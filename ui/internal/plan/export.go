@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/sqlcolor"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // script is a text to read, copy and save.
@@ -20,29 +20,29 @@ type script struct {
 }
 
 // show returns what opens a script, or the reason that there is none.
-func show(d *desk.Desk, title, table string) func(script, error) {
+func show(ws *workspace.Workspace, title, table string) func(script, error) {
 	return func(s script, err error) {
 		if err != nil {
-			dialog.Fail(d, title, err)
+			dialog.Fail(ws, title, err)
 			return
 		}
-		dialog.Show(d, &dialog.Page{
+		dialog.Show(ws, &dialog.Page{
 			Title: title, Aside: table, Width: dialog.Wide,
 			Write: func(doc *widget.Doc) { doc.Code(s.code) },
 			Extra: []keys.Command{
-				keys.CopyScript.Do(func() { d.Copy("the text", s.text) }),
-				keys.SaveScript.Do(func() { dialog.SaveText(d, "the text", s.name, s.extension, s.text) }),
+				keys.CopyScript.Do(func() { ws.Copy("the text", s.text) }),
+				keys.SaveScript.Do(func() { dialog.SaveText(ws, "the text", s.name, s.extension, s.text) }),
 			},
 		})
 	}
 }
 
 // Export offers the forms in which a scheduler can run the table's load.
-func Export(d *desk.Desk, t *desk.Table) {
+func Export(ws *workspace.Workspace, t *workspace.Table) {
 	item := func(as engine.Format, label, note string) dialog.Item {
-		return dialog.Item{Label: label, Note: note, Run: func() { choosePlatform(d, t, as, label) }}
+		return dialog.Item{Label: label, Note: note, Run: func() { choosePlatform(ws, t, as, label) }}
 	}
-	dialog.Offer(d, &dialog.Menu{Title: "Export " + t.Name, Items: []dialog.Item{
+	dialog.Offer(ws, &dialog.Menu{Title: "Export " + t.Name, Items: []dialog.Item{
 		item(engine.Procedure, "Stored procedure", "the load, to run without Tidemark"),
 		item(engine.ADFPipeline, "Data Factory pipeline", "calls that procedure"),
 		item(engine.FabricPipeline, "Fabric pipeline", "calls that procedure"),
@@ -50,29 +50,29 @@ func Export(d *desk.Desk, t *desk.Table) {
 }
 
 // choosePlatform asks only where the profile is not itself one that exports are written for.
-func choosePlatform(d *desk.Desk, t *desk.Table, as engine.Format, title string) {
+func choosePlatform(ws *workspace.Workspace, t *workspace.Table, as engine.Format, title string) {
 	platforms := []engine.Driver{engine.SQLServer, engine.Synapse, engine.Fabric}
 	if slices.Contains(platforms, t.Link.Resolved.Connection.Driver) {
-		export(d, t, engine.ExportOptions{As: as}, title)
+		export(ws, t, engine.ExportOptions{As: as}, title)
 		return
 	}
 	menu := &dialog.Menu{Title: title + " for which platform?"}
 	for _, platform := range platforms {
 		menu.Items = append(menu.Items, dialog.Item{Label: platform.Title(), Run: func() {
-			export(d, t, engine.ExportOptions{As: as, Dialect: platform}, title)
+			export(ws, t, engine.ExportOptions{As: as, Dialect: platform}, title)
 		}})
 	}
-	dialog.Offer(d, menu)
+	dialog.Offer(ws, menu)
 }
 
-func export(d *desk.Desk, t *desk.Table, options engine.ExportOptions, title string) {
+func export(ws *workspace.Workspace, t *workspace.Table, options engine.ExportOptions, title string) {
 	e, name := t.Link.Engine, t.Name
-	dialog.Await(d, title, "Writing", func(ctx context.Context) (script, error) {
+	dialog.Await(ws, title, "Writing", func(ctx context.Context) (script, error) {
 		exported, err := e.Export(ctx, name, options)
 		s := script{name: name + "-" + string(options.As), extension: ".json", text: exported, code: widget.PlainCode(exported)}
 		if options.As == engine.Procedure {
 			s.extension, s.code = ".sql", sqlcolor.Highlight(exported)
 		}
 		return s, err
-	}, show(d, title, name))
+	}, show(ws, title, name))
 }

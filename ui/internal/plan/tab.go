@@ -5,33 +5,33 @@ import (
 	"slices"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // Tab shows the SQL that a load would send.
 type Tab struct {
-	desk    *desk.Desk
-	table   *desk.Table
-	dialect engine.Driver
-	sheet   task.Job[Sheet]
-	reader  widget.Reader
+	workspace *workspace.Workspace
+	table     *workspace.Table
+	dialect   engine.Driver
+	sheet     task.Job[Sheet]
+	reader    widget.Reader
 }
 
 // New returns the tab of a table.
-func New(d *desk.Desk, t *desk.Table) *Tab { return &Tab{desk: d, table: t} }
+func New(ws *workspace.Workspace, t *workspace.Table) *Tab { return &Tab{workspace: ws, table: t} }
 
 func (t *Tab) own() engine.Driver { return t.table.Link.Resolved.Connection.Driver }
 
 // Load makes the plan.
 func (t *Tab) Load() {
 	e, name, options := t.table.Link.Engine, t.table.Name, engine.LoadOptions{Dialect: t.dialect}
-	t.sheet.Start(t.desk.Loop, func(ctx context.Context) (Sheet, error) {
+	t.sheet.Start(t.workspace.Loop, func(ctx context.Context) (Sheet, error) {
 		return NewSheet(e.PlanLoad(ctx, name, options))
 	}, t.reader.Stale)
 }
@@ -46,9 +46,9 @@ func (t *Tab) Commands() []keys.Command {
 	return append(append(t.reader.Commands(), t.reader.StepCommands()...),
 		keys.Dialect.Do(t.nextDialect),
 		keys.Explain.Do(t.explain),
-		keys.CopyScript.Do(func() { t.desk.Copy("the script", p.Script()) }).Unless(noPlan),
+		keys.CopyScript.Do(func() { t.workspace.Copy("the script", p.Script()) }).Unless(noPlan),
 		keys.SaveScript.Do(func() {
-			dialog.SaveText(t.desk, "the script", t.table.Name+"-"+string(p.Dialect), ".sql", p.Script())
+			dialog.SaveText(t.workspace, "the script", t.table.Name+"-"+string(p.Dialect), ".sql", p.Script())
 		}).Unless(noPlan),
 	)
 }
@@ -63,16 +63,16 @@ func (t *Tab) nextDialect() {
 func (t *Tab) explain() {
 	const title = "The server's query plan"
 	e, name := t.table.Link.Engine, t.table.Name
-	dialog.Await(t.desk, title, "Asking the server", func(ctx context.Context) (script, error) {
+	dialog.Await(t.workspace, title, "Asking the server", func(ctx context.Context) (script, error) {
 		explained, err := e.Explain(ctx, name)
 		return script{name: name + "-explain", extension: ".txt", text: explained, code: widget.PlainCode(explained)}, err
-	}, show(t.desk, title, name))
+	}, show(t.workspace, title, name))
 }
 
 // View draws the tab, and words what is in view.
 func (t *Tab) View(width, height int, _ bool) (lines []string, position string) {
 	if !t.sheet.Done() {
-		return []string{t.desk.Waiting("Planning")}, ""
+		return []string{t.workspace.Waiting("Planning")}, ""
 	}
 	lines = t.reader.View(width, height, t.write)
 	position = t.own().Title()
@@ -80,7 +80,7 @@ func (t *Tab) View(width, height int, _ bool) (lines []string, position string) 
 		position = "as " + t.dialect.Title()
 	}
 	if t.sheet.Loading() {
-		position = t.desk.Spinner() + " " + position
+		position = t.workspace.Spinner() + " " + position
 	}
 	if scrolled := t.reader.Position(); scrolled != "" {
 		position += " · " + scrolled

@@ -10,12 +10,12 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/history"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/runs"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // Mode is where the dialog takes the table.
@@ -36,9 +36,9 @@ const typingPause = 250 * time.Millisecond
 type field struct{ input *widget.Input }
 
 type form struct {
-	desk  *desk.Desk
-	queue *runs.Queue
-	table *desk.Table
+	workspace *workspace.Workspace
+	queue     *runs.Queue
+	table     *workspace.Table
 
 	mode                           Mode
 	modes, earlier                 *field
@@ -51,19 +51,19 @@ type form struct {
 }
 
 // Open shows the dialog. In mode ToRun it starts at the run with the given ID.
-func Open(d *desk.Desk, q *runs.Queue, t *desk.Table, mode Mode, run int64) {
+func Open(ws *workspace.Workspace, q *runs.Queue, t *workspace.Table, mode Mode, run int64) {
 	const example = "e.g. 2026-03-01 14:30, an ID, -3d or now-3d"
 	f := &form{
-		desk: d, queue: q, table: t, mode: mode, modes: &field{}, earlier: &field{},
+		workspace: ws, queue: q, table: t, mode: mode, modes: &field{}, earlier: &field{},
 		value:  &field{widget.NewInput("Value", "", example)},
 		from:   &field{widget.NewInput("From", "", example)},
 		to:     &field{widget.NewInput("To", "", "included; empty means no end")},
 		reason: &field{widget.NewInput("Reason", "", "kept in the history")},
 	}
 	f.focus = f.fields()[1]
-	d.Open(f)
+	ws.Open(f)
 	e, name := t.Link.Engine, t.Name
-	f.history.Start(d.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, history.Limit) }, func() {
+	f.history.Start(ws.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, history.Limit) }, func() {
 		f.run = max(slices.IndexFunc(f.history.Value, func(r engine.Run) bool { return r.ID == run }), 0)
 		if f.mode == ToRun {
 			f.changed()
@@ -119,8 +119,8 @@ func (f *form) changed() {
 		return
 	}
 	e, name := f.table.Link.Engine, f.table.Name
-	f.typing.Wait(f.desk.Loop, typingPause, func() {
-		f.effect.Start(f.desk.Loop, func(ctx context.Context) (*engine.Plan, error) { return request.Plan(ctx, e, name) }, nil)
+	f.typing.Wait(f.workspace.Loop, typingPause, func() {
+		f.effect.Start(f.workspace.Loop, func(ctx context.Context) (*engine.Plan, error) { return request.Plan(ctx, e, name) }, nil)
 	})
 }
 
@@ -134,7 +134,7 @@ func (f *form) Commands() []keys.Command {
 	request, lacking := f.request()
 	commands := []keys.Command{
 		keys.Accept.Do(func() {
-			f.desk.Close(f)
+			f.workspace.Close(f)
 			f.queue.Review(f.table, request)
 		}).Unless(lacking, keys.If(f.effect.Err != nil, "That cannot be done; the dialog says why")),
 		keys.NextField.Do(func() { f.move(1) }), keys.PrevField.Do(func() { f.move(-1) }),
@@ -143,7 +143,7 @@ func (f *form) Commands() []keys.Command {
 	if f.focus.input == nil || f.focus.input.Value() == "" {
 		commands = append(commands, keys.NextChoice.Do(func() { f.choose(1) }), keys.PrevChoice.Do(func() { f.choose(-1) }))
 	}
-	return append(commands, keys.Cancel.Do(f.desk.Closer(f)))
+	return append(commands, keys.Cancel.Do(f.workspace.Closer(f)))
 }
 
 func (f *form) move(by int) {

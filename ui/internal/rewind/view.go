@@ -57,7 +57,7 @@ func (f *form) View(width, height int) widget.Panel {
 func (f *form) chosenRun() string {
 	switch {
 	case f.history.Loading():
-		return f.desk.Waiting("Reading the history")
+		return f.workspace.Waiting("Reading the history")
 	case f.history.Err != nil:
 		return theme.Bad.Paint(f.history.Err.Error())
 	case len(f.history.Value) == 0:
@@ -72,7 +72,7 @@ func (f *form) chosenRun() string {
 func (f *form) writeEffect(doc *widget.Doc) {
 	switch p := f.effect.Value; {
 	case f.typing.Loading() || f.effect.Loading():
-		doc.Line(f.desk.Waiting("Counting rows"))
+		doc.Line(f.workspace.Waiting("Counting rows"))
 	case f.effect.Err != nil:
 		doc.Failure(f.effect.Err)
 	case p == nil && f.table.Status.Ready():

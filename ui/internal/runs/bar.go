@@ -37,14 +37,14 @@ func (q *Queue) Bar(width int) []string {
 
 // name has the profile in front once the user has moved on to another.
 func (q *Queue) name(j *job) string {
-	if j.table.Link.Name != q.desk.Selected() {
+	if j.table.Link.Name != q.workspace.Selected() {
 		return theme.Strong.Paint(j.table.Link.Name + "/" + j.table.Name)
 	}
 	return theme.Strong.Paint(j.table.Name)
 }
 
 func (q *Queue) progress(j *job, width int) string {
-	lead := theme.Accent.Paint(q.desk.Spinner()) + " " + q.name(j) + "  "
+	lead := theme.Accent.Paint(q.workspace.Spinner()) + " " + q.name(j) + "  "
 	e := j.event.Load()
 	switch {
 	case j.cancelled:

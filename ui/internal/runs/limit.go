@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // timeLimit is how long the runs of one confirmation may take together. Zero is no limit.
@@ -17,17 +17,17 @@ type timeLimit struct {
 	duration time.Duration
 }
 
-func (l *timeLimit) command(d *desk.Desk, changed func()) keys.Command {
-	return keys.LimitTime.Do(func() { l.ask(d, l.typed, changed) })
+func (l *timeLimit) command(ws *workspace.Workspace, changed func()) keys.Command {
+	return keys.LimitTime.Do(func() { l.ask(ws, l.typed, changed) })
 }
 
-func (l *timeLimit) ask(d *desk.Desk, value string, changed func()) {
+func (l *timeLimit) ask(ws *workspace.Workspace, value string, changed func()) {
 	const detail = "What is not done by then fails, and what was committed stays. Empty means no limit."
-	dialog.Ask(d, "Time limit", detail, value, func(typed string) {
+	dialog.Ask(ws, "Time limit", detail, value, func(typed string) {
 		duration, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(typed, " ", "")))
 		if typed != "" && (err != nil || duration <= 0) {
-			l.ask(d, typed, changed)
-			d.Refuse("Use a duration with its unit, such as 90s, 30m or 2h")
+			l.ask(ws, typed, changed)
+			ws.Refuse("Use a duration with its unit, such as 90s, 30m or 2h")
 			return
 		}
 		l.typed, l.duration = typed, duration

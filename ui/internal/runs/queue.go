@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
+	"tidemark/ui/internal/workspace"
 )
 
 // usualAtOnce is how many loads run side by side, where the platform allows it.
@@ -27,7 +27,7 @@ const (
 
 // job is one run of one table.
 type job struct {
-	table *desk.Table
+	table *workspace.Table
 	kind  engine.Kind
 	// plan is what the user was shown. The tables of a set have none, and are planned in turn.
 	plan     *engine.Plan
@@ -49,21 +49,23 @@ type job struct {
 // Queue holds the runs that this workbench started.
 type Queue struct {
 	// Failed is told of a run that the user should look at.
-	Failed func(*desk.Table)
+	Failed func(*workspace.Table)
 
-	desk *desk.Desk
+	workspace *workspace.Workspace
 	// batch is what the bar shows: the jobs since the queue was last idle.
 	batch  []*job
 	latest map[identity]*job
 }
 
-// identity outlives a desk.Table, which is replaced when its profile is opened again.
+// identity outlives a workspace.Table, which is replaced when its profile is opened again.
 type identity struct{ profile, table string }
 
-func identify(t *desk.Table) identity { return identity{t.Link.Name, t.Name} }
+func identify(t *workspace.Table) identity { return identity{t.Link.Name, t.Name} }
 
 // NewQueue returns an empty queue.
-func NewQueue(d *desk.Desk) *Queue { return &Queue{desk: d, latest: map[identity]*job{}} }
+func NewQueue(ws *workspace.Workspace) *Queue {
+	return &Queue{workspace: ws, latest: map[identity]*job{}}
+}
 
 // Active reports whether anything is running or waiting to.
 func (q *Queue) Active() bool {
@@ -117,7 +119,7 @@ func (q *Queue) add(jobs ...*job) {
 
 // advance starts the waiting jobs for which their profile has room.
 func (q *Queue) advance() {
-	busy := map[*desk.Link]int{}
+	busy := map[*workspace.Link]int{}
 	for _, j := range q.batch {
 		if j.state == running {
 			busy[j.table.Link]++
@@ -135,7 +137,7 @@ func (q *Queue) start(j *job) {
 	j.state, j.started, j.table.Activity = running, time.Now(), "running"
 	e, name := j.table.Link.Engine, j.table.Name
 	progress := func(event engine.Event) { j.event.Store(&event) }
-	j.cancel = q.desk.Go(func(ctx context.Context) task.Reply {
+	j.cancel = q.workspace.Go(func(ctx context.Context) task.Reply {
 		ctx, release := until(ctx, j.deadline)
 		defer release()
 		var run engine.Run
@@ -155,7 +157,7 @@ func (q *Queue) finish(j *job, run engine.Run, err error) {
 	q.end(j)
 	q.advance()
 	switch {
-	case err == nil, j.cancelled, j.table.Link != q.desk.Link:
+	case err == nil, j.cancelled, j.table.Link != q.workspace.Link:
 	case errors.Is(err, engine.ErrStale) && j.replan != nil:
 		q.batch = slices.DeleteFunc(q.batch, func(other *job) bool { return other == j })
 		delete(q.latest, identify(j.table))
@@ -168,7 +170,7 @@ func (q *Queue) finish(j *job, run engine.Run, err error) {
 func (q *Queue) end(j *job) {
 	j.state, j.table.Activity = ended, ""
 	j.table.Link.Runs--
-	q.desk.Sweep()
+	q.workspace.Sweep()
 }
 
 // outcome is how an ended job went, even if it never came to a run.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/plan"
@@ -15,6 +14,7 @@ import (
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // Request is something to do to one table. Only the options of its Kind are read.
@@ -46,9 +46,9 @@ func (r *Request) reason() *string {
 	return &r.Load.Reason
 }
 
-func askReason(d *desk.Desk, reason *string, changed func()) keys.Command {
+func askReason(ws *workspace.Workspace, reason *string, changed func()) keys.Command {
 	return keys.GiveReason.Do(func() {
-		dialog.Ask(d, "Reason", "The history keeps it with the run.", *reason, func(typed string) {
+		dialog.Ask(ws, "Reason", "The history keeps it with the run.", *reason, func(typed string) {
 			*reason = typed
 			changed()
 		})
@@ -58,7 +58,7 @@ func askReason(d *desk.Desk, reason *string, changed func()) keys.Command {
 // review shows a plan, and runs that very plan if the user agrees.
 type review struct {
 	queue   *Queue
-	table   *desk.Table
+	table   *workspace.Table
 	request Request
 	limit   timeLimit
 	stale   bool
@@ -68,16 +68,18 @@ type review struct {
 }
 
 // Review plans a request and asks whether to run it.
-func (q *Queue) Review(t *desk.Table, r Request) { (&review{queue: q, table: t, request: r}).open() }
+func (q *Queue) Review(t *workspace.Table, r Request) {
+	(&review{queue: q, table: t, request: r}).open()
+}
 
 func (r *review) open() {
-	r.queue.desk.Open(r)
+	r.queue.workspace.Open(r)
 	r.plan()
 }
 
 func (r *review) plan() {
 	e, name, request := r.table.Link.Engine, r.table.Name, r.request
-	r.sheet.Start(r.queue.desk.Loop, func(ctx context.Context) (plan.Sheet, error) {
+	r.sheet.Start(r.queue.workspace.Loop, func(ctx context.Context) (plan.Sheet, error) {
 		return plan.NewSheet(request.Plan(ctx, e, name))
 	}, r.reader.Stale)
 }
@@ -120,10 +122,10 @@ func (r *review) Commands() []keys.Command {
 	if r.sheet.Loading() {
 		blocked = "The plan is not ready yet"
 	}
-	commands := slices.Concat(r.buttons.Commands(r.agree, r.queue.desk.Closer(r), blocked), r.reader.Commands(), r.reader.StepCommands())
-	d, p := r.queue.desk, r.sheet.Value.Plan
-	commands = append(commands, askReason(d, r.request.reason(), r.plan), r.limit.command(d, r.reader.Stale), keys.SavePlan.Do(func() {
-		dialog.SaveText(d, "the script", r.table.Name+"-"+string(p.Kind), ".sql", p.Script())
+	commands := slices.Concat(r.buttons.Commands(r.agree, r.queue.workspace.Closer(r), blocked), r.reader.Commands(), r.reader.StepCommands())
+	ws, p := r.queue.workspace, r.sheet.Value.Plan
+	commands = append(commands, askReason(ws, r.request.reason(), r.plan), r.limit.command(ws, r.reader.Stale), keys.SavePlan.Do(func() {
+		dialog.SaveText(ws, "the script", r.table.Name+"-"+string(p.Kind), ".sql", p.Script())
 	}).Unless(blocked))
 	for _, o := range r.options() {
 		commands = append(commands, o.key.Do(func() {
@@ -140,9 +142,9 @@ func (r *review) action() string {
 }
 
 func (r *review) agree() {
-	d, p := r.queue.desk, r.sheet.Value.Plan
+	ws, p := r.queue.workspace, r.sheet.Value.Plan
 	start := func() {
-		d.Close(r)
+		ws.Close(r)
 		r.queue.add(&job{
 			table: r.table, kind: r.request.Kind, plan: p, atOnce: r.table.Link.Engine.Parallelism(usualAtOnce),
 			deadline: r.limit.deadline(),
@@ -150,7 +152,7 @@ func (r *review) agree() {
 		})
 	}
 	if r.table.Link.Production && r.destructive() {
-		dialog.Challenge(d, fmt.Sprintf("%s. The watermark:\n%s", r.action(), text.Move(p.Before, p.After)), r.table.Name, start)
+		dialog.Challenge(ws, fmt.Sprintf("%s. The watermark:\n%s", r.action(), text.Move(p.Before, p.After)), r.table.Name, start)
 		return
 	}
 	start()
@@ -168,7 +170,7 @@ func (r *review) View(width, height int) widget.Panel {
 	}
 	question = append(question, r.buttons.View(r.action()+"?", width))
 
-	lines := []string{r.queue.desk.Waiting("Planning")}
+	lines := []string{r.queue.workspace.Waiting("Planning")}
 	if !r.sheet.Loading() {
 		lines = r.reader.View(width, min(height, tallestReview)-len(question), r.write)
 	}
@@ -180,7 +182,7 @@ func (r *review) View(width, height int) widget.Panel {
 
 const tallestReview = 38
 
-func productionNote(l *desk.Link) string {
+func productionNote(l *workspace.Link) string {
 	if l.Production {
 		return "PROD"
 	}

@@ -5,19 +5,19 @@ import (
 
 	"tidemark/engine"
 	"tidemark/ui/internal/advice"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // set confirms the load of several tables of one profile.
 type set struct {
 	queue   *Queue
-	link    *desk.Link
-	tables  []*desk.Table
+	link    *workspace.Link
+	tables  []*workspace.Table
 	options engine.LoadOptions
 	atOnce  int
 	limit   timeLimit
@@ -26,19 +26,19 @@ type set struct {
 }
 
 // ReviewSet asks whether to load tables of the selected profile. It leaves out those that are running.
-func (q *Queue) ReviewSet(tables []*desk.Table) {
-	s := &set{queue: q, link: q.desk.Link}
+func (q *Queue) ReviewSet(tables []*workspace.Table) {
+	s := &set{queue: q, link: q.workspace.Link}
 	for _, t := range tables {
 		if t.Activity == "" {
 			s.tables = append(s.tables, t)
 		}
 	}
 	if s.tables == nil {
-		q.desk.Refuse("Those tables are running already")
+		q.workspace.Refuse("Those tables are running already")
 		return
 	}
 	s.atOnce = s.allowed(usualAtOnce)
-	q.desk.Open(s)
+	q.workspace.Open(s)
 }
 
 func (s *set) allowed(wanted int) int { return s.link.Engine.Parallelism(min(wanted, len(s.tables))) }
@@ -48,10 +48,10 @@ func (s *set) massDelete() option {
 }
 
 func (s *set) Commands() []keys.Command {
-	commands := append(s.buttons.Commands(s.agree, s.queue.desk.Closer(s), ""), s.reader.Commands()...)
+	commands := append(s.buttons.Commands(s.agree, s.queue.workspace.Closer(s), ""), s.reader.Commands()...)
 	return append(commands,
-		askReason(s.queue.desk, &s.options.Reason, s.reader.Stale),
-		s.limit.command(s.queue.desk, s.reader.Stale),
+		askReason(s.queue.workspace, &s.options.Reason, s.reader.Stale),
+		s.limit.command(s.queue.workspace, s.reader.Stale),
 		keys.MassDelete.Do(func() { s.options.AllowMassDelete = !s.options.AllowMassDelete }),
 		keys.MoreAtOnce.Do(func() { s.atOnce++ }).Unless(
 			keys.If(s.atOnce == len(s.tables), "That is every table at once"),
@@ -66,7 +66,7 @@ func (s *set) action() string {
 
 func (s *set) agree() {
 	start := func() {
-		s.queue.desk.Close(s)
+		s.queue.workspace.Close(s)
 		jobs, deadline := make([]*job, len(s.tables)), s.limit.deadline()
 		for i, t := range s.tables {
 			jobs[i] = &job{table: t, kind: engine.KindLoad, options: s.options, atOnce: s.atOnce, deadline: deadline}
@@ -74,7 +74,7 @@ func (s *set) agree() {
 		s.queue.add(jobs...)
 	}
 	if s.link.Production && s.options.AllowMassDelete {
-		dialog.Challenge(s.queue.desk, s.action()+", however many rows that deletes.", s.link.Name, start)
+		dialog.Challenge(s.queue.workspace, s.action()+", however many rows that deletes.", s.link.Name, start)
 		return
 	}
 	start()

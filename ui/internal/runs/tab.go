@@ -7,23 +7,23 @@ import (
 	"time"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/history"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // Tab shows a table's latest run from this workbench: live, and then how it ended.
 type Tab struct {
 	queue  *Queue
-	table  *desk.Table
+	table  *workspace.Table
 	reader widget.Reader
 }
 
 // Tab returns the tab of a table.
-func (q *Queue) Tab(t *desk.Table) *Tab { return &Tab{queue: q, table: t} }
+func (q *Queue) Tab(t *workspace.Table) *Tab { return &Tab{queue: q, table: t} }
 
 // Load draws the run afresh; the queue already has all of it.
 func (t *Tab) Load() { t.reader.Stale() }
@@ -68,7 +68,7 @@ func (t *Tab) write(doc *widget.Doc) {
 func (t *Tab) live(doc *widget.Doc, j *job) {
 	e := j.event.Load()
 	if e == nil {
-		doc.Line(t.queue.desk.Waiting("Starting"))
+		doc.Line(t.queue.workspace.Waiting("Starting"))
 		return
 	}
 	if e.Retry != "" {
@@ -86,7 +86,7 @@ func (t *Tab) live(doc *widget.Doc, j *job) {
 		doc.Field("rate", text.Count(int64(rate))+" rows/s, "+left+" left")
 	}
 	doc.Gap()
-	spinner := theme.Accent.Paint(t.queue.desk.Spinner() + " ")
+	spinner := theme.Accent.Paint(t.queue.workspace.Spinner() + " ")
 	if j.plan == nil {
 		doc.Item(spinner, theme.Strong, fmt.Sprintf("%d/%d %s", e.Step, e.Steps, e.Title))
 		return

@@ -11,13 +11,13 @@ import (
 	"github.com/charmbracelet/huh"
 	"github.com/charmbracelet/x/ansi"
 
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 
 // form is a huh form as a dialog.
 type form struct {
-	desk          *desk.Desk
+	workspace     *workspace.Workspace
 	title         string
 	huh           *huh.Form
 	done          func()
@@ -35,24 +35,24 @@ type form struct {
 }
 
 // ask opens a form, and calls done once it has been filled in.
-func ask(d *desk.Desk, title string, done func(), groups ...*huh.Group) {
-	f := &form{desk: d, title: title, done: done, huh: huh.NewForm(groups...).WithTheme(theme.Form())}
-	d.Open(f)
-	d.Send(f.huh.Init())
+func ask(ws *workspace.Workspace, title string, done func(), groups ...*huh.Group) {
+	f := &form{workspace: ws, title: title, done: done, huh: huh.NewForm(groups...).WithTheme(theme.Form())}
+	ws.Open(f)
+	ws.Send(f.huh.Init())
 }
 
 func (f *form) Commands() []keys.Command {
 	if list, ok := f.huh.GetFocusedField().(interface{ GetFiltering() bool }); ok && list.GetFiltering() {
 		return nil // esc belongs to the list's filter
 	}
-	return []keys.Command{keys.Cancel.Do(f.desk.Closer(f))}
+	return []keys.Command{keys.Cancel.Do(f.workspace.Closer(f))}
 }
 
 func (f *form) Update(msg tea.Msg) {
 	_, cmd := f.huh.Update(msg)
-	f.desk.Send(cmd)
+	f.workspace.Send(cmd)
 	if f.huh.State == huh.StateCompleted {
-		f.desk.Close(f)
+		f.workspace.Close(f)
 		f.done()
 	}
 }
@@ -106,29 +106,29 @@ func required(value string) error {
 
 // edit changes the configuration in the background. That cannot be taken back half-way, so
 // no key cancels it.
-func edit(d *desk.Desk, change func() error, then func(error)) {
-	wait := &saving{d}
-	d.Open(wait)
-	d.Go(func(context.Context) task.Reply {
+func edit(ws *workspace.Workspace, change func() error, then func(error)) {
+	wait := &saving{ws}
+	ws.Open(wait)
+	ws.Go(func(context.Context) task.Reply {
 		err := change()
 		return func() {
-			d.Close(wait)
+			ws.Close(wait)
 			then(err)
 		}
 	})
 }
 
-type saving struct{ desk *desk.Desk }
+type saving struct{ workspace *workspace.Workspace }
 
 func (*saving) Commands() []keys.Command { return nil }
 
 func (s *saving) View(width, _ int) widget.Panel {
-	return widget.Panel{Title: "Configuration", Lines: []string{s.desk.Waiting("Saving")}, Width: min(width, dialog.Narrow)}
+	return widget.Panel{Title: "Configuration", Lines: []string{s.workspace.Waiting("Saving")}, Width: min(width, dialog.Narrow)}
 }
 
 // retry reports a failure, and offers the way back to what was typed.
-func retry(d *desk.Desk, title string, err error, back func(), more ...dialog.Item) {
-	dialog.Offer(d, &dialog.Menu{
+func retry(ws *workspace.Workspace, title string, err error, back func(), more ...dialog.Item) {
+	dialog.Offer(ws, &dialog.Menu{
 		Title: title, Intro: func(doc *widget.Doc) { doc.Failure(err) },
 		Items: append([]dialog.Item{{Label: "Back to the form", Run: back}}, more...),
 	})

@@ -6,32 +6,32 @@ import (
 
 	"tidemark/engine"
 	"tidemark/profiles"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // AddProfile asks for a profile, tests it and saves it.
-func AddProfile(d *desk.Desk) {
-	newDraft(d, profiles.Profile{Connection: profiles.Connection{Driver: engine.SQLServer}}).ask()
+func AddProfile(ws *workspace.Workspace) {
+	newDraft(ws, profiles.Profile{Connection: profiles.Connection{Driver: engine.SQLServer}}).ask()
 }
 
 // EditProfile is AddProfile for one that exists. What the form does not show is kept.
-func EditProfile(d *desk.Desk, name string) {
-	p, err := d.Config.Profile(name)
+func EditProfile(ws *workspace.Workspace, name string) {
+	p, err := ws.Config.Profile(name)
 	if err != nil {
-		dialog.Fail(d, "Edit "+name, err)
+		dialog.Fail(ws, "Edit "+name, err)
 		return
 	}
-	newDraft(d, p).ask()
+	newDraft(ws, p).ask()
 }
 
 // TestProfile connects to a profile and to its sources, and reports what they say.
-func TestProfile(d *desk.Desk, name string) {
-	config := d.Config
-	probe(d, name, func() (engine.Profile, error) { return config.Resolve(name) }, func(servers []engine.Server, err error) {
-		dialog.Show(d, &dialog.Page{Title: "Test " + name, Width: dialog.Narrow, Write: func(doc *widget.Doc) {
+func TestProfile(ws *workspace.Workspace, name string) {
+	config := ws.Config
+	probe(ws, name, func() (engine.Profile, error) { return config.Resolve(name) }, func(servers []engine.Server, err error) {
+		dialog.Show(ws, &dialog.Page{Title: "Test " + name, Width: dialog.Narrow, Write: func(doc *widget.Doc) {
 			describe(doc, servers)
 			if err != nil {
 				doc.Failure(err)
@@ -41,38 +41,38 @@ func TestProfile(d *desk.Desk, name string) {
 }
 
 // RemoveProfile takes a profile out of the configuration, once the user agrees.
-func RemoveProfile(d *desk.Desk, name string) {
-	config := d.Config
-	remove(d, "profile", name, "Its password leaves the keyring too. Nothing changes in its database.",
+func RemoveProfile(ws *workspace.Workspace, name string) {
+	config := ws.Config
+	remove(ws, "profile", name, "Its password leaves the keyring too. Nothing changes in its database.",
 		func() error { return config.RemoveProfile(name) })
 }
 
-func remove(d *desk.Desk, kind, name, consequence string, change func() error) {
+func remove(ws *workspace.Workspace, kind, name, consequence string, change func() error) {
 	title := "Remove the " + kind + " " + name
-	dialog.Confirm(d, title, "This takes "+name+" out of the configuration. "+consequence, "Remove "+name+"?", func() {
-		edit(d, change, func(err error) {
+	dialog.Confirm(ws, title, "This takes "+name+" out of the configuration. "+consequence, "Remove "+name+"?", func() {
+		edit(ws, change, func(err error) {
 			if err != nil {
-				dialog.Fail(d, title, err)
+				dialog.Fail(ws, title, err)
 				return
 			}
-			d.Reconnect(d.Selected())
-			d.Tell("Removed " + name)
+			ws.Reconnect(ws.Selected())
+			ws.Tell("Removed " + name)
 		})
 	})
 }
 
-func probe(d *desk.Desk, name string, resolve func() (engine.Profile, error), then func([]engine.Server, error)) {
-	dialog.Await(d, "Test "+name, "Connecting", func(ctx context.Context) ([]engine.Server, error) {
+func probe(ws *workspace.Workspace, name string, resolve func() (engine.Profile, error), then func([]engine.Server, error)) {
+	dialog.Await(ws, "Test "+name, "Connecting", func(ctx context.Context) ([]engine.Server, error) {
 		p, err := resolve()
 		if err != nil {
 			return nil, err
 		}
-		e, err := engine.Open(p, d.Log.Hooks(name))
+		e, err := engine.Open(p, ws.Log.Hooks(name))
 		if err != nil {
 			return nil, err
 		}
 		defer e.Close()
-		return d.Ping(ctx, e, p)
+		return ws.Ping(ctx, e, p)
 	}, then)
 }
 
@@ -89,21 +89,21 @@ func describe(doc *widget.Doc, servers []engine.Server) {
 
 // submission is a profile on its way from a form, through a test, to the configuration.
 type submission struct {
-	desk    *desk.Desk
-	title   string
-	profile profiles.Profile
-	isNew   bool
-	back    func()
+	workspace *workspace.Workspace
+	title     string
+	profile   profiles.Profile
+	isNew     bool
+	back      func()
 }
 
 func (s submission) test() {
-	d, config, profile := s.desk, s.desk.Config, s.profile
-	probe(d, profile.Name, func() (engine.Profile, error) { return config.ResolveDraft(profile) }, func(servers []engine.Server, err error) {
+	ws, config, profile := s.workspace, s.workspace.Config, s.profile
+	probe(ws, profile.Name, func() (engine.Profile, error) { return config.ResolveDraft(profile) }, func(servers []engine.Server, err error) {
 		if err != nil {
-			retry(d, s.title, err, s.back, dialog.Item{Label: "Save it anyway", Run: s.save})
+			retry(ws, s.title, err, s.back, dialog.Item{Label: "Save it anyway", Run: s.save})
 			return
 		}
-		dialog.Offer(d, &dialog.Menu{
+		dialog.Offer(ws, &dialog.Menu{
 			Title: s.title, Intro: func(doc *widget.Doc) { describe(doc, servers) },
 			Items: []dialog.Item{{Label: "Save", Run: s.save}, {Label: "Back to the form", Run: s.back}},
 		})
@@ -111,23 +111,23 @@ func (s submission) test() {
 }
 
 func (s submission) save() {
-	d, profile, store, selected := s.desk, s.profile, s.desk.Config.EditProfile, s.desk.Selected()
+	ws, profile, store, selected := s.workspace, s.profile, s.workspace.Config.EditProfile, s.workspace.Selected()
 	if s.isNew {
-		store, selected = d.Config.AddProfile, profile.Name
+		store, selected = ws.Config.AddProfile, profile.Name
 	}
 	var notes []string
-	edit(d, func() (err error) {
+	edit(ws, func() (err error) {
 		notes, err = store(profile)
 		return err
 	}, func(err error) {
 		if err != nil {
-			retry(d, s.title, err, s.back)
+			retry(ws, s.title, err, s.back)
 			return
 		}
-		d.Reconnect(selected)
-		d.Tell("Saved " + profile.Name)
+		ws.Reconnect(selected)
+		ws.Tell("Saved " + profile.Name)
 		if len(notes) > 0 {
-			dialog.Show(d, &dialog.Page{Title: "Saved " + profile.Name, Width: dialog.Narrow, Write: func(doc *widget.Doc) {
+			dialog.Show(ws, &dialog.Page{Title: "Saved " + profile.Name, Width: dialog.Narrow, Write: func(doc *widget.Doc) {
 				doc.Text(theme.Plain, strings.Join(notes, "\n\n"))
 			}})
 		}

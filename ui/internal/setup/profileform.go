@@ -9,21 +9,21 @@ import (
 
 	"tidemark/engine"
 	"tidemark/profiles"
-	"tidemark/ui/internal/desk"
+	"tidemark/ui/internal/workspace"
 )
 
 // draft is a profile while it is in the form.
 type draft struct {
 	profiles.Profile
-	desk               *desk.Desk
+	workspace          *workspace.Workspace
 	isNew, moreOptions bool
 	connection         connection
 	control            engine.Control
 }
 
-func newDraft(d *desk.Desk, p profiles.Profile) *draft {
+func newDraft(ws *workspace.Workspace, p profiles.Profile) *draft {
 	draft := &draft{
-		Profile: p, desk: d, isNew: p.Name == "", connection: connection{p.Connection},
+		Profile: p, workspace: ws, isNew: p.Name == "", connection: connection{p.Connection},
 		moreOptions: p.Control != nil || p.StateSchema != "" || p.LockTimeout != "",
 	}
 	if p.Control != nil {
@@ -45,7 +45,7 @@ func (p *draft) submit() {
 	if profile.Control = nil; p.control.Table != "" {
 		profile.Control = new(p.control)
 	}
-	submission{desk: p.desk, title: p.title(), profile: profile, isNew: p.isNew, back: p.ask}.test()
+	submission{workspace: p.workspace, title: p.title(), profile: profile, isNew: p.isNew, back: p.ask}.test()
 }
 
 func (p *draft) ask() {
@@ -53,11 +53,11 @@ func (p *draft) ask() {
 	if p.isNew {
 		name = append(name, input("Name", "Such as dev or prod.", &p.Name).Validate(p.unused))
 	}
-	ask(p.desk, p.title(), p.submit, append(p.connection.pages(name...), p.use(), p.state())...)
+	ask(p.workspace, p.title(), p.submit, append(p.connection.pages(name...), p.use(), p.state())...)
 }
 
 func (p *draft) unused(name string) error {
-	if slices.ContainsFunc(p.desk.Profiles, func(s profiles.Summary) bool { return strings.EqualFold(s.Name, strings.TrimSpace(name)) }) {
+	if slices.ContainsFunc(p.workspace.Profiles, func(s profiles.Summary) bool { return strings.EqualFold(s.Name, strings.TrimSpace(name)) }) {
 		return errors.New("there is a profile of that name already")
 	}
 	return required(name)

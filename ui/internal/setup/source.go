@@ -10,37 +10,37 @@ import (
 
 	"tidemark/engine"
 	"tidemark/profiles"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 // Sources offers to add, edit and remove the other databases that a profile reads from.
-func Sources(d *desk.Desk, name string) {
+func Sources(ws *workspace.Workspace, name string) {
 	title := "Sources of " + name
-	p, err := d.Config.Profile(name)
+	p, err := ws.Config.Profile(name)
 	if err != nil {
-		dialog.Fail(d, title, err)
+		dialog.Fail(ws, title, err)
 		return
 	}
-	added := &sourceDraft{desk: d, owner: p, at: len(p.Sources), connection: connection{profiles.Connection{Driver: engine.SQLServer}}}
+	added := &sourceDraft{workspace: ws, owner: p, at: len(p.Sources), connection: connection{profiles.Connection{Driver: engine.SQLServer}}}
 	items := []dialog.Item{{Label: "Add a source", Run: added.ask}}
 	for i, source := range p.Sources {
-		s := &sourceDraft{desk: d, owner: p, at: i, name: source.Name, connection: connection{source.Connection}}
+		s := &sourceDraft{workspace: ws, owner: p, at: i, name: source.Name, connection: connection{source.Connection}}
 		items = append(items,
 			dialog.Item{Label: "Edit " + source.Name, Note: source.Driver.Title() + " " + cmp.Or(source.Host, source.Path), Run: s.ask},
 			dialog.Item{Label: "Remove " + source.Name, Run: s.remove})
 	}
-	dialog.Offer(d, &dialog.Menu{Title: title, Items: items, Intro: func(doc *widget.Doc) {
+	dialog.Offer(ws, &dialog.Menu{Title: title, Items: items, Intro: func(doc *widget.Doc) {
 		doc.Text(theme.Dim, "A source is another database that tables are read from. It needs only SELECT.")
 	}})
 }
 
 // sourceDraft is a source while it is in the form.
 type sourceDraft struct {
-	desk  *desk.Desk
-	owner profiles.Profile
+	workspace *workspace.Workspace
+	owner     profiles.Profile
 	// at is its place among the owner's sources, or just after them if it is new.
 	at         int
 	name       string
@@ -61,7 +61,7 @@ func (s *sourceDraft) ask() {
 	if s.isNew() {
 		name = append(name, input("Name", "Such as erp or crm.", &s.name).Validate(s.unused))
 	}
-	ask(s.desk, s.title(), s.submit, s.connection.pages(name...)...)
+	ask(s.workspace, s.title(), s.submit, s.connection.pages(name...)...)
 }
 
 func (s *sourceDraft) unused(name string) error {
@@ -80,12 +80,12 @@ func (s *sourceDraft) replacedBy(sources ...profiles.Source) profiles.Profile {
 
 func (s *sourceDraft) submit() {
 	source := profiles.Source{Name: strings.TrimSpace(s.name), Connection: s.connection.settings()}
-	submission{desk: s.desk, title: s.title(), profile: s.replacedBy(source), back: s.ask}.test()
+	submission{workspace: s.workspace, title: s.title(), profile: s.replacedBy(source), back: s.ask}.test()
 }
 
 func (s *sourceDraft) remove() {
-	config, without := s.desk.Config, s.replacedBy()
-	remove(s.desk, "source", s.name, "Nothing changes in its database.", func() error {
+	config, without := s.workspace.Config, s.replacedBy()
+	remove(s.workspace, "source", s.name, "Nothing changes in its database.", func() error {
 		_, err := config.EditProfile(without)
 		return err
 	})

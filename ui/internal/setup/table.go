@@ -10,11 +10,11 @@ import (
 
 	"tidemark/engine"
 	"tidemark/profiles"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/health"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 const registerTitle = "Register a table"
@@ -22,8 +22,8 @@ const registerTitle = "Register a table"
 // registration walks from the catalog to a registered table.
 type registration struct {
 	engine.Table
-	desk        *desk.Desk
-	link        *desk.Link
+	workspace   *workspace.Workspace
+	link        *workspace.Link
 	suggestion  engine.Suggestion
 	moreOptions bool
 	added       func(name string)
@@ -40,8 +40,8 @@ type catalog struct {
 }
 
 // AddTable registers a table of the selected profile, and tells added its name.
-func AddTable(d *desk.Desk, added func(name string)) {
-	r := &registration{desk: d, link: d.Link, added: added}
+func AddTable(ws *workspace.Workspace, added func(name string)) {
+	r := &registration{workspace: ws, link: ws.Link, added: added}
 	sources := r.link.Resolved.Sources
 	if len(sources) == 0 {
 		r.readCatalog()
@@ -57,23 +57,23 @@ func AddTable(d *desk.Desk, added func(name string)) {
 	for _, s := range sources {
 		menu.Items = append(menu.Items, dialog.Item{Label: s.Name, Note: s.Connection.String(), Run: from(s.Name)})
 	}
-	dialog.Offer(d, menu)
+	dialog.Offer(ws, menu)
 }
 
 // RemoveTable takes a table out of the configuration, once the user agrees.
-func RemoveTable(d *desk.Desk, name string) {
-	config := d.Config
-	remove(d, "table", name, "That holds for every profile. Its target, watermark and history stay in the database.",
+func RemoveTable(ws *workspace.Workspace, name string) {
+	config := ws.Config
+	remove(ws, "table", name, "That holds for every profile. Its target, watermark and history stay in the database.",
 		func() error { return config.RemoveTable(name) })
 }
 
 func (r *registration) registered(name string) bool {
-	return slices.ContainsFunc(r.desk.Config.Tables(""), func(t profiles.Table) bool { return strings.EqualFold(t.Name, name) })
+	return slices.ContainsFunc(r.workspace.Config.Tables(""), func(t profiles.Table) bool { return strings.EqualFold(t.Name, name) })
 }
 
 func (r *registration) readCatalog() {
 	e, from := r.link.Engine, r.From
-	dialog.Await(r.desk, registerTitle, "Reading the catalog", func(ctx context.Context) (c catalog, err error) {
+	dialog.Await(r.workspace, registerTitle, "Reading the catalog", func(ctx context.Context) (c catalog, err error) {
 		if c.relations, err = e.Relations(ctx, from); err != nil {
 			return c, err
 		}
@@ -84,7 +84,7 @@ func (r *registration) readCatalog() {
 		return c, err
 	}, func(c catalog, err error) {
 		if err != nil {
-			dialog.Fail(r.desk, registerTitle, err)
+			dialog.Fail(r.workspace, registerTitle, err)
 			return
 		}
 		r.offerControlRows(c)
@@ -107,13 +107,13 @@ func (r *registration) offerControlRows(c catalog) {
 		return
 	}
 	menu.Items = append(menu.Items, dialog.Item{Label: "Another table", Run: func() { r.pickSource(c.relations) }})
-	dialog.Offer(r.desk, menu)
+	dialog.Offer(r.workspace, menu)
 }
 
 // pickSource lists first the likeliest sources: those named like the control row, then those not in use.
 func (r *registration) pickSource(relations []string) {
 	rank := func(relation string) int {
-		used := func(t *desk.Table) bool {
+		used := func(t *workspace.Table) bool {
 			return strings.EqualFold(t.Source, relation) || strings.EqualFold(t.Target, relation)
 		}
 		switch {
@@ -132,7 +132,7 @@ func (r *registration) pickSource(relations []string) {
 		ranked[n] = append(ranked[n], relation)
 	}
 	list := huh.NewSelect[string]().Title("Source table or view").Options(options(slices.Concat(ranked[:]...))...).Value(&r.Source)
-	ask(r.desk, registerTitle, r.suggest, huh.NewGroup(list))
+	ask(r.workspace, registerTitle, r.suggest, huh.NewGroup(list))
 }
 
 // plainName is a relation's name without its schema, its quotes or a prefix that says "source".
@@ -146,11 +146,11 @@ func plainName(relation string) string {
 
 func (r *registration) suggest() {
 	e, from, source := r.link.Engine, r.From, r.Source
-	dialog.Await(r.desk, registerTitle, "Reading its columns", func(ctx context.Context) (engine.Suggestion, error) {
+	dialog.Await(r.workspace, registerTitle, "Reading its columns", func(ctx context.Context) (engine.Suggestion, error) {
 		return e.Suggest(ctx, from, source)
 	}, func(s engine.Suggestion, err error) {
 		if err != nil {
-			dialog.Fail(r.desk, registerTitle, err)
+			dialog.Fail(r.workspace, registerTitle, err)
 			return
 		}
 		r.suggestion, r.Key = s, s.Key
@@ -169,10 +169,10 @@ func (r *registration) suggest() {
 
 // examine asks doctor about the table, through an engine that has it registered.
 func (r *registration) examine() {
-	d, profile, table := r.desk, r.link.Resolved, r.table().Table
+	ws, profile, table := r.workspace, r.link.Resolved, r.table().Table
 	profile.Tables = append(slices.Clip(profile.Tables), table)
-	dialog.Await(d, registerTitle, "Examining the key and the watermark column", func(ctx context.Context) ([]engine.Finding, error) {
-		e, err := engine.Open(profile, d.Log.Hooks(profile.Name))
+	dialog.Await(ws, registerTitle, "Examining the key and the watermark column", func(ctx context.Context) ([]engine.Finding, error) {
+		e, err := engine.Open(profile, ws.Log.Hooks(profile.Name))
 		if err != nil {
 			return nil, err
 		}
@@ -180,10 +180,10 @@ func (r *registration) examine() {
 		return e.Doctor(ctx, table.Name)
 	}, func(findings []engine.Finding, err error) {
 		if err != nil {
-			retry(d, registerTitle, err, r.ask)
+			retry(ws, registerTitle, err, r.ask)
 			return
 		}
-		dialog.Offer(d, &dialog.Menu{
+		dialog.Offer(ws, &dialog.Menu{
 			Title: "Doctor on " + r.Name, Intro: func(doc *widget.Doc) { health.Findings(doc, findings) },
 			Items: []dialog.Item{{Label: "Register it", Note: "nothing is loaded yet", Run: r.save}, {Label: "Back to the form", Run: r.ask}},
 		})
@@ -191,14 +191,14 @@ func (r *registration) examine() {
 }
 
 func (r *registration) save() {
-	d, config, table := r.desk, r.desk.Config, r.table()
-	edit(d, func() error { return config.AddTable(table) }, func(err error) {
+	ws, config, table := r.workspace, r.workspace.Config, r.table()
+	edit(ws, func() error { return config.AddTable(table) }, func(err error) {
 		if err != nil {
-			retry(d, registerTitle, err, r.ask)
+			retry(ws, registerTitle, err, r.ask)
 			return
 		}
 		r.added(r.Name)
-		d.Reconnect(r.link.Name)
-		d.Tell("Registered " + r.Name + ". l shows the plan of its first load")
+		ws.Reconnect(r.link.Name)
+		ws.Tell("Registered " + r.Name + ". l shows the plan of its first load")
 	})
 }

@@ -34,7 +34,7 @@ func (r *registration) ask() {
 	}
 
 	brief := func() bool { return !r.moreOptions }
-	ask(r.desk, "Register "+r.Source, r.examine,
+	ask(r.workspace, "Register "+r.Source, r.examine,
 		huh.NewGroup(
 			input("Name", "How commands will call this load.", &r.Name).Validate(r.unused),
 			input("Target", "The first load creates it if it is missing.", &r.Target).Validate(required),

@@ -10,20 +10,20 @@ import (
 
 	"tidemark/engine"
 	"tidemark/ui/internal/advice"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 type question struct {
-	desk   *desk.Desk
-	table  *desk.Table
-	inputs []*widget.Input
-	focus  int
+	workspace *workspace.Workspace
+	table     *workspace.Table
+	inputs    []*widget.Input
+	focus     int
 	// offered says that the fields hold a key that was not typed, and that typing replaces.
 	offered bool
 	answer  task.Job[engine.Answer]
@@ -31,15 +31,15 @@ type question struct {
 }
 
 // Open asks for a key. One that is given is looked up at once.
-func Open(d *desk.Desk, t *desk.Table, key []string) {
-	q := &question{desk: d, table: t, offered: len(key) == len(t.Key)}
+func Open(ws *workspace.Workspace, t *workspace.Table, key []string) {
+	q := &question{workspace: ws, table: t, offered: len(key) == len(t.Key)}
 	for i, column := range t.Key {
 		q.inputs = append(q.inputs, widget.NewInput(column, "", ""))
 		if q.offered {
 			q.inputs[i].Set(key[i])
 		}
 	}
-	d.Open(q)
+	ws.Open(q)
 	if q.offered {
 		q.ask(key)
 	}
@@ -63,7 +63,7 @@ func (q *question) Update(msg tea.Msg) {
 }
 
 func (q *question) Commands() []keys.Command {
-	commands := append(q.reader.PageCommands(), keys.Accept.Do(q.submit), keys.Cancel.Do(q.desk.Closer(q)))
+	commands := append(q.reader.PageCommands(), keys.Accept.Do(q.submit), keys.Cancel.Do(q.workspace.Closer(q)))
 	if n := len(q.inputs); n > 1 {
 		commands = append(commands,
 			keys.NextField.Do(func() { q.focus = (q.focus + 1) % n }),
@@ -87,7 +87,7 @@ func (q *question) submit() {
 
 func (q *question) ask(key []string) {
 	e, name := q.table.Link.Engine, q.table.Name
-	q.answer.Start(q.desk.Loop, func(ctx context.Context) (engine.Answer, error) { return e.Why(ctx, name, key) }, q.reader.Stale)
+	q.answer.Start(q.workspace.Loop, func(ctx context.Context) (engine.Answer, error) { return e.Why(ctx, name, key) }, q.reader.Stale)
 }
 
 func (q *question) View(width, height int) widget.Panel {
@@ -102,7 +102,7 @@ func (q *question) View(width, height int) widget.Panel {
 	}
 	panel.Lines = append(panel.Lines, "")
 	if q.answer.Loading() {
-		panel.Lines = append(panel.Lines, q.desk.Waiting("Looking in the source and the target"))
+		panel.Lines = append(panel.Lines, q.workspace.Waiting("Looking in the source and the target"))
 		return panel
 	}
 	panel.Lines = append(panel.Lines, q.reader.View(width, height-len(panel.Lines), q.write)...)

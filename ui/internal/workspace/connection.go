@@ -1,4 +1,4 @@
-package desk
+package workspace
 
 import (
 	"context"
@@ -84,53 +84,53 @@ func (l *Link) Offline() string {
 }
 
 // Select connects to a profile, and to no other. An unknown name means the default profile.
-func (d *Desk) Select(name string) {
-	d.Link = nil
-	if i := slices.IndexFunc(d.links, func(l *Link) bool { return l.Name == name && l.Runs > 0 }); i >= 0 {
-		d.Link = d.links[i]
-	} else if len(d.Profiles) > 0 {
-		d.Link = d.connect(d.Profiles[d.profileIndex(name)])
-		d.links = append(d.links, d.Link)
+func (ws *Workspace) Select(name string) {
+	ws.Link = nil
+	if i := slices.IndexFunc(ws.links, func(l *Link) bool { return l.Name == name && l.Runs > 0 }); i >= 0 {
+		ws.Link = ws.links[i]
+	} else if len(ws.Profiles) > 0 {
+		ws.Link = ws.connect(ws.Profiles[ws.profileIndex(name)])
+		ws.links = append(ws.links, ws.Link)
 	}
-	d.Sweep()
+	ws.Sweep()
 }
 
-func (d *Desk) profileIndex(name string) int {
-	if i := slices.IndexFunc(d.Profiles, func(p profiles.Summary) bool { return p.Name == name }); i >= 0 {
+func (ws *Workspace) profileIndex(name string) int {
+	if i := slices.IndexFunc(ws.Profiles, func(p profiles.Summary) bool { return p.Name == name }); i >= 0 {
 		return i
 	}
-	return max(slices.IndexFunc(d.Profiles, func(p profiles.Summary) bool { return p.Default }), 0)
+	return max(slices.IndexFunc(ws.Profiles, func(p profiles.Summary) bool { return p.Default }), 0)
 }
 
 // Reconnect starts afresh with a profile after the configuration has changed.
-func (d *Desk) Reconnect(name string) {
-	d.Profiles = d.Config.Profiles()
-	d.Select(name)
+func (ws *Workspace) Reconnect(name string) {
+	ws.Profiles = ws.Config.Profiles()
+	ws.Select(name)
 }
 
 // Selected is the name of the selected profile, if any.
-func (d *Desk) Selected() string {
-	if d.Link == nil {
+func (ws *Workspace) Selected() string {
+	if ws.Link == nil {
 		return ""
 	}
-	return d.Link.Name
+	return ws.Link.Name
 }
 
-func (d *Desk) connect(summary profiles.Summary) *Link {
-	l, config := &Link{Summary: summary}, d.Config
+func (ws *Workspace) connect(summary profiles.Summary) *Link {
+	l, config := &Link{Summary: summary}, ws.Config
 	for _, t := range config.Tables(l.Name) {
 		l.Tables = append(l.Tables, &Table{Table: t.Table, Link: l})
 	}
 	var opened *engine.Engine
 	var resolved engine.Profile
-	l.Contact.Start(d.Loop, func(ctx context.Context) (c Contact, err error) {
+	l.Contact.Start(ws.Loop, func(ctx context.Context) (c Contact, err error) {
 		if resolved, err = config.Resolve(summary.Name); err != nil {
 			return c, err
 		}
-		if opened, err = engine.Open(resolved, d.Log.Hooks(summary.Name)); err != nil {
+		if opened, err = engine.Open(resolved, ws.Log.Hooks(summary.Name)); err != nil {
 			return c, err
 		}
-		if c.Servers, err = d.Ping(ctx, opened, resolved); len(c.Servers) > 0 {
+		if c.Servers, err = ws.Ping(ctx, opened, resolved); len(c.Servers) > 0 {
 			c.SourceErr, err = err, nil
 		}
 		c.Demo = err == nil && summary.Driver == engine.SQLite && demo.Is(ctx, resolved.Connection.Path)
@@ -144,7 +144,7 @@ func (d *Desk) connect(summary profiles.Summary) *Link {
 }
 
 // Ping is Engine.Ping with a time limit. It may be called from any goroutine.
-func (d *Desk) Ping(ctx context.Context, e *engine.Engine, p engine.Profile) ([]engine.Server, error) {
+func (ws *Workspace) Ping(ctx context.Context, e *engine.Engine, p engine.Profile) ([]engine.Server, error) {
 	byHand := func(s engine.Source) bool { return s.Connection.Auth == "entra-device-code" }
 	limit := connectTimeout
 	if byHand(engine.Source{Connection: p.Connection}) || slices.ContainsFunc(p.Sources, byHand) {
@@ -152,7 +152,7 @@ func (d *Desk) Ping(ctx context.Context, e *engine.Engine, p engine.Profile) ([]
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	defer d.Log.SetPrompt("")
+	defer ws.Log.SetPrompt("")
 	servers, err := e.Ping(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		silent := p.Connection
@@ -169,9 +169,9 @@ func (d *Desk) Ping(ctx context.Context, e *engine.Engine, p engine.Profile) ([]
 }
 
 // Sweep closes the links that are neither selected nor running anything.
-func (d *Desk) Sweep() {
-	d.links = slices.DeleteFunc(d.links, func(l *Link) bool {
-		if l == d.Link || l.Runs > 0 {
+func (ws *Workspace) Sweep() {
+	ws.links = slices.DeleteFunc(ws.links, func(l *Link) bool {
+		if l == ws.Link || l.Runs > 0 {
 			return false
 		}
 		l.Contact.Stop()
@@ -179,7 +179,7 @@ func (d *Desk) Sweep() {
 			t.Status.Stop()
 		}
 		if e := l.Engine; e != nil {
-			d.Go(func(context.Context) task.Reply {
+			ws.Go(func(context.Context) task.Reply {
 				e.Close()
 				return nil
 			})
@@ -189,12 +189,12 @@ func (d *Desk) Sweep() {
 }
 
 // Shutdown cancels all work, lets it roll back, and disconnects.
-func (d *Desk) Shutdown() {
+func (ws *Workspace) Shutdown() {
 	const patience = 10 * time.Second
-	if !d.Stop(patience) {
+	if !ws.Stop(patience) {
 		return // closing would wait for the same server; ending the process frees its locks
 	}
-	for _, l := range d.links {
+	for _, l := range ws.links {
 		if l.Engine != nil {
 			l.Engine.Close()
 		}
