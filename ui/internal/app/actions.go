@@ -18,8 +18,8 @@ const autoRefreshInterval = 15 * time.Second
 // refresh reads the configuration again, reconnects if it has changed or the connection had
 // failed, and otherwise has every table read again.
 func (m *Model) refresh() {
-	ws, link, config := m.workspace, m.workspace.Link, m.workspace.Config
-	name, before := link.Name, link.Resolved
+	ws, conn, config := m.workspace, m.workspace.Connection, m.workspace.Config
+	name, before := conn.Name, conn.Resolved
 	ws.Go(func(context.Context) task.Reply {
 		if err := config.Reload(); err != nil {
 			return func() { dialog.Fail(ws, "The configuration was not read", err) }
@@ -29,11 +29,11 @@ func (m *Model) refresh() {
 		return func() {
 			ws.Profiles = config.Profiles()
 			switch {
-			case ws.Link != link:
-			case (changed || !link.Contact.Ready()) && link.Runs == 0:
+			case ws.Connection != conn:
+			case (changed || !conn.Ping.Ready()) && conn.Runs == 0:
 				ws.Reconnect(name)
 			default:
-				link.Touch()
+				conn.Invalidate()
 			}
 		}
 	})
@@ -58,24 +58,24 @@ func (m *Model) pollLater(chain *int) {
 }
 
 func (m *Model) simulable() string {
-	link := m.workspace.Link
+	conn := m.workspace.Connection
 	switch {
-	case link.Offline() != "":
-		return link.Offline()
-	case !link.Contact.Value.Demo:
+	case conn.Offline() != "":
+		return conn.Offline()
+	case !conn.Ping.Value.Demo:
 		return "Only the demo's source can be simulated"
 	}
-	return keys.If(link.ReadOnly, link.Name+" is READ-ONLY")
+	return keys.If(conn.ReadOnly, conn.Name+" is READ-ONLY")
 }
 
 func (m *Model) simulate() {
-	ws, link, path := m.workspace, m.workspace.Link, m.workspace.Link.Resolved.Connection.Path
+	ws, conn, path := m.workspace, m.workspace.Connection, m.workspace.Connection.Resolved.Connection.Path
 	ws.Go(func(ctx context.Context) task.Reply {
 		if err := demo.Simulate(ctx, path); err != nil {
 			return func() { dialog.Fail(ws, "Simulate source activity", err) }
 		}
 		return func() {
-			link.Touch()
+			conn.Invalidate()
 			ws.Tell("The source has new, changed and deleted rows")
 		}
 	})

@@ -43,7 +43,7 @@ func (m *Model) editable() string {
 
 // readable says why the selected table cannot be looked at, or nothing if it can.
 func (m *Model) readable() string {
-	if offline := m.workspace.Link.Offline(); offline != "" {
+	if offline := m.workspace.Connection.Offline(); offline != "" {
 		return offline
 	}
 	return keys.If(m.tables.Current() == nil, "No table is selected")
@@ -54,7 +54,7 @@ func (m *Model) writable() string {
 	if reason := m.readable(); reason != "" {
 		return reason
 	}
-	return keys.If(m.workspace.Link.ReadOnly, m.workspace.Link.Name+" is READ-ONLY")
+	return keys.If(m.workspace.Connection.ReadOnly, m.workspace.Connection.Name+" is READ-ONLY")
 }
 
 // runnable is writable, for the selected table alone.
@@ -70,7 +70,7 @@ func (m *Model) profileCommands() []keys.Command {
 	ws, name := m.workspace, m.profiles.Current()
 	return append(m.profiles.Commands(),
 		keys.UseProfile.Do(func() {
-			if name != ws.Selected() || ws.Link.Contact.Err != nil {
+			if name != ws.Selected() || ws.Connection.Ping.Err != nil {
 				ws.Select(name)
 			}
 			m.focus = tablesPane
@@ -90,7 +90,7 @@ func (m *Model) listCommands() []keys.Command {
 		[]keys.Command{keys.OpenTable.Do(func() { m.focus = detailPane }).Unless(noTable)},
 		m.tables.Commands(),
 		[]keys.Command{
-			keys.AddTable.Do(func() { setup.AddTable(ws, m.tables.Want) }).Unless(ws.Link.Offline(), m.editable()),
+			keys.AddTable.Do(func() { setup.AddTable(ws, m.tables.Want) }).Unless(ws.Connection.Offline(), m.editable()),
 			keys.RemoveTable.Do(func() { setup.RemoveTable(ws, t.Name) }).Unless(noTable, m.editable()),
 		})
 }
@@ -106,7 +106,7 @@ func (m *Model) tableCommands() []keys.Command {
 	}
 	return []keys.Command{
 		load,
-		keys.LoadAll.Do(func() { m.queue.ReviewSet(ws.Link.Tables) }).Unless(m.writable()),
+		keys.LoadAll.Do(func() { m.queue.ReviewSet(ws.Connection.Tables) }).Unless(m.writable()),
 		keys.Why.Do(func() {
 			var key []string
 			if m.focus == detailPane {

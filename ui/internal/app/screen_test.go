@@ -83,11 +83,11 @@ func TestALargeDeltaIsCountedOnRequest(t *testing.T) {
 func TestOnlyTablesNearTheViewAreAsked(t *testing.T) {
 	p := newProject(t, "CREATE TABLE s (id INTEGER PRIMARY KEY); INSERT INTO s VALUES (1)", manyTables(300))
 	u := p.workbench(80, 24).sees("1 of 300")
-	if u.workspace.Link.Tables[299].Status.Done() {
+	if u.workspace.Connection.Tables[299].Status.Done() {
 		t.Fatal("the last table was read before it came into view")
 	}
 	u.press("G").sees("> t0299 none - 1 never")
-	if u.workspace.Link.Tables[150].Status.Done() {
+	if u.workspace.Connection.Tables[150].Status.Done() {
 		t.Fatal("a table that was never in view was read")
 	}
 }

@@ -28,8 +28,8 @@ import (
 	"tidemark/ui/internal/workspace"
 )
 
-// patience only turns a hang into a failure; nothing waits for it to pass.
-const patience = 2 * time.Minute
+// hangTimeout only turns a hang into a failure. A passing test never waits for it.
+const hangTimeout = 2 * time.Minute
 
 var home string
 
@@ -186,7 +186,7 @@ func (u *user) deliver(msg tea.Msg) {
 
 func (u *user) until(what string, done func() bool) *user {
 	u.tb.Helper()
-	deadline := time.After(patience)
+	deadline := time.After(hangTimeout)
 	for !done() {
 		select {
 		case msg := <-u.messages:

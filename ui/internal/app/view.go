@@ -46,23 +46,23 @@ func (m *Model) View() string {
 
 func (m *Model) header() string {
 	left, right := theme.Accent.Bold().Paint(" tidemark"), ""
-	link := m.workspace.Link
-	if link == nil {
+	conn := m.workspace.Connection
+	if conn == nil {
 		return left
 	}
-	left += "  " + theme.Strong.Paint(link.Name)
+	left += "  " + theme.Strong.Paint(conn.Name)
 	if t := m.tables.Current(); t != nil && m.focus == detailPane && !m.sideBySide() {
 		left += theme.Dim.Paint(" › ") + theme.Plain.Paint(t.Name) + theme.Dim.Paint(" › ") + m.detail.Title()
 	} else {
-		left += theme.Dim.Paint(" · " + link.Driver.Title() + " · " + link.Location)
+		left += theme.Dim.Paint(" · " + conn.Driver.Title() + " · " + conn.Location)
 	}
 	if m.polling != nil {
 		right += " " + theme.Dim.Paint("auto-refresh")
 	}
-	if link.Production {
+	if conn.Production {
 		right += " " + theme.Bad.Bold().Inverse().Paint(" PROD ")
 	}
-	if link.ReadOnly {
+	if conn.ReadOnly {
 		right += " " + theme.Warn.Bold().Inverse().Paint(" READ-ONLY ")
 	}
 	return text.Spread(left, right+" ", m.width)
@@ -86,7 +86,7 @@ func (m *Model) body(height int) []string {
 		return m.panes(height, true)
 	}
 	under := widget.Blank(m.width, height)
-	if m.workspace.Link != nil {
+	if m.workspace.Connection != nil {
 		under = m.panes(height, false)
 	}
 	panel := top.View(m.width-widget.PanelSides-2*dialogMargin, height-widget.PanelEnds)
@@ -115,8 +115,8 @@ func (m *Model) panes(height int, active bool) []string {
 func (m *Model) lists(width, height int, focused func(pane) bool) []string {
 	profilesHeight := min(len(m.workspace.Profiles), max(height/5, 1)) + widget.PanelEnds
 	rest, aboutHeight := height-profilesHeight, 0
-	if link := m.workspace.Link; height >= tallEnough && link != nil && link.Contact.Err == nil && len(link.Tables) > 0 {
-		aboutHeight = max(rest-max(len(link.Tables)+1+widget.PanelEnds, rest/3), min(rest/3, 14))
+	if conn := m.workspace.Connection; height >= tallEnough && conn != nil && conn.Ping.Err == nil && len(conn.Tables) > 0 {
+		aboutHeight = max(rest-max(len(conn.Tables)+1+widget.PanelEnds, rest/3), min(rest/3, 14))
 	}
 	return slices.Concat(
 		draw(m.profiles.View, width, profilesHeight, focused(profilesPane)),

@@ -40,7 +40,7 @@ func New(ws *workspace.Workspace, t *workspace.Table) *Tab { return &Tab{workspa
 // Load counts the pending rows and reads their first page.
 func (t *Tab) Load() {
 	t.Stop()
-	e, name, options := t.table.Link.Engine, t.table.Name, engine.PreviewOptions{Page: t.filter, Buckets: buckets}
+	e, name, options := t.table.Connection.Engine, t.table.Name, engine.PreviewOptions{Page: t.filter, Buckets: buckets}
 	options.Limit = pageSize
 	t.preview.Start(t.workspace.Loop, func(ctx context.Context) (engine.Preview, error) {
 		return e.Preview(ctx, name, options)

@@ -20,7 +20,7 @@ import (
 type stream func(each func(engine.Row) error) error
 
 func (t *Tab) save() {
-	e, name, filter, headings := t.table.Link.Engine, t.table.Name, t.filter, t.preview.Value.Headings
+	e, name, filter, headings := t.table.Connection.Engine, t.table.Name, t.filter, t.preview.Value.Headings
 	dialog.Save(t.workspace, dialog.File{
 		What: text.Plural(t.count(), "pending row"), Name: name + "-delta", Extensions: []string{".csv", ".json"},
 		Write: func(ctx context.Context, w io.Writer, extension string) error {

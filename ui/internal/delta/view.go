@@ -9,7 +9,7 @@ import (
 	"tidemark/ui/internal/widget"
 )
 
-// View draws the tab, and words the cursor's position.
+// View draws the tab, and describes the cursor's position.
 func (t *Tab) View(width, height int, focused bool) (lines []string, position string) {
 	switch {
 	case !t.preview.Done():
@@ -34,7 +34,7 @@ func (t *Tab) View(width, height int, focused bool) (lines []string, position st
 
 func (t *Tab) summary(width, height int) *widget.Doc {
 	p, doc := t.preview.Value, &widget.Doc{Width: width}
-	counts := widget.Tally(p.Insert, p.Update, p.Delete) + theme.Dim.Paint("  "+text.Count(p.Unchanged)+" unchanged")
+	counts := widget.Counts(p.Insert, p.Update, p.Delete) + theme.Dim.Paint("  "+text.Count(p.Unchanged)+" unchanged")
 	if t.preview.Loading() {
 		counts += " " + theme.Accent.Paint(t.workspace.Spinner())
 	}

@@ -32,8 +32,8 @@ const (
 
 var titles = []string{"Delta", "Plan", "History", "Health", "Run"}
 
-// settlePause lets the cursor pass over tables without a query for each.
-const settlePause = 80 * time.Millisecond
+// selectionPause lets the cursor pass over tables without a query for each.
+const selectionPause = 80 * time.Millisecond
 
 type tab interface {
 	Load()
@@ -51,7 +51,7 @@ type Pane struct {
 	queue     *runs.Queue
 	table     *workspace.Table
 	active    TabID
-	settle    task.Debounce
+	debounce  task.Debounce
 
 	delta  *delta.Tab
 	health *health.Tab
@@ -70,15 +70,16 @@ func (p *Pane) Sync(t *workspace.Table, visible, focused bool) {
 	if t != p.table {
 		p.change(t)
 	}
-	if t == nil || t.Link.Offline() != "" || !visible {
+	if t == nil || t.Connection.Offline() != "" || !visible {
 		return
 	}
 	p.asked = p.asked || focused
 	revision := t.Revision + 1
-	if p.active != Health { // whose scans a clock should not repeat
+	// The Health tab scans the source, which is too costly for the auto-refresh to repeat.
+	if p.active != Health {
 		revision += t.Drift
 	}
-	if p.loaded[p.active] != revision && p.affordable() && (focused || !p.settle.Loading()) {
+	if p.loaded[p.active] != revision && p.affordable() && (focused || !p.debounce.Loading()) {
 		p.loaded[p.active] = revision
 		p.tabs[p.active].Load()
 	}
@@ -97,7 +98,7 @@ func (p *Pane) change(t *workspace.Table) {
 	if t != nil {
 		p.delta, p.health = delta.New(p.workspace, t), health.New(p.workspace, t)
 		p.tabs = [tabCount]tab{p.delta, plan.New(p.workspace, t), history.New(p.workspace, t, p.Rewind), p.health, p.queue.Tab(t)}
-		p.settle.Wait(p.workspace.Loop, settlePause, nil)
+		p.debounce.Wait(p.workspace.Loop, selectionPause, nil)
 	}
 }
 
@@ -162,10 +163,10 @@ func (p *Pane) View(width, height int, focused bool) widget.Panel {
 	}
 	var lines []string
 	switch {
-	case t.Link.Contact.Err != nil:
-		lines = widget.Note(width, theme.Dim, t.Link.Offline())
-	case t.Link.Offline() != "":
-		lines = []string{p.workspace.Waiting("Connecting to " + t.Link.Location)}
+	case t.Connection.Ping.Err != nil:
+		lines = widget.Note(width, theme.Dim, t.Connection.Offline())
+	case t.Connection.Offline() != "":
+		lines = []string{p.workspace.Waiting("Connecting to " + t.Connection.Location)}
 	case p.loaded[p.active] > 0:
 		lines, panel.Foot = p.tabs[p.active].View(width, height-len(panel.Lines), focused)
 	default:

@@ -36,7 +36,7 @@ func New(ws *workspace.Workspace, t *workspace.Table) *Tab { return &Tab{workspa
 
 // Load asks doctor, and verifies again if that was asked for.
 func (t *Tab) Load() {
-	e, name := t.table.Link.Engine, t.table.Name
+	e, name := t.table.Connection.Engine, t.table.Name
 	t.findings.Start(t.workspace.Loop, func(ctx context.Context) ([]engine.Finding, error) { return e.Doctor(ctx, name) },
 		func() { t.report = nil })
 	if t.asked {
@@ -46,7 +46,7 @@ func (t *Tab) Load() {
 
 // Verify compares source and target.
 func (t *Tab) Verify() {
-	e, name := t.table.Link.Engine, t.table.Name
+	e, name := t.table.Connection.Engine, t.table.Name
 	t.asked, t.placed, t.report, t.cursor.At = true, false, nil, 0
 	t.verified.Clear()
 	t.verified.Start(t.workspace.Loop, func(ctx context.Context) (engine.Verification, error) { return e.Verify(ctx, name, listed) }, func() {
@@ -98,7 +98,7 @@ func (t *Tab) Commands() []keys.Command {
 	return commands
 }
 
-// View draws the tab, and words what is in view.
+// View draws the tab, and describes what is in view.
 func (t *Tab) View(width, height int, focused bool) (lines []string, position string) {
 	if t.report == nil || t.report.Width != width-2 || t.findings.Loading() || t.verified.Loading() {
 		t.report = t.write(width - 2)

@@ -43,7 +43,7 @@ func New(ws *workspace.Workspace, t *workspace.Table, rewind func(run int64) key
 
 // Load reads the history.
 func (t *Tab) Load() {
-	e, name := t.table.Link.Engine, t.table.Name
+	e, name := t.table.Connection.Engine, t.table.Name
 	t.runs.Start(t.workspace.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, Limit) },
 		func() { t.cursor.Clamp(len(t.runs.Value)) })
 }
@@ -66,7 +66,7 @@ func (t *Tab) Commands() []keys.Command {
 	}))
 }
 
-// View draws the tab, and words the cursor's position.
+// View draws the tab, and describes the cursor's position.
 func (t *Tab) View(width, height int, focused bool) (lines []string, position string) {
 	runs, doc := t.runs.Value, &widget.Doc{Width: width}
 	switch {
@@ -187,7 +187,7 @@ func Describe(doc *widget.Doc, run engine.Run) {
 		doc.Gap()
 	}
 	for _, timing := range run.Timings {
-		doc.Line(text.FitRight(text.Took(timing.Elapsed), 7) + " " + widget.Meter(int64(timing.Elapsed), int64(total), meterWidth) +
+		doc.Line(text.FitRight(text.Took(timing.Elapsed), 7) + " " + widget.ProgressBar(int64(timing.Elapsed), int64(total), meterWidth) +
 			" " + theme.Plain.Paint(timing.Step))
 	}
 }

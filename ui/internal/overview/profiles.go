@@ -70,12 +70,12 @@ func (p *Profiles) View(width, height int, focused bool) widget.Panel {
 
 // light marks the connected profile with the state of its connection.
 func (p *Profiles) light(s profiles.Summary) string {
-	switch link := p.workspace.Link; {
-	case link == nil || link.Name != s.Name:
+	switch conn := p.workspace.Connection; {
+	case conn == nil || conn.Name != s.Name:
 		return theme.Dim.Paint("○")
-	case link.Contact.Loading():
+	case conn.Ping.Loading():
 		return theme.Accent.Paint(p.workspace.Spinner())
-	case link.Contact.Err != nil:
+	case conn.Ping.Err != nil:
 		return theme.Bad.Paint("✗")
 	}
 	return theme.Good.Paint("●")

@@ -9,7 +9,7 @@ import (
 	"tidemark/ui/internal/workspace"
 )
 
-// These bound what opening the workbench asks of a server.
+// These limit the load that opening the workbench puts on a server.
 const (
 	statusesAtOnce = 2
 	statusTimeout  = 10 * time.Second
@@ -20,11 +20,11 @@ const (
 // poll starts the next status queries: the selected table, those in view, and then a few more.
 // Only a sort by status needs them all.
 func (p *Tables) poll() {
-	if p.link.Offline() != "" || len(p.shown) == 0 {
+	if p.conn.Offline() != "" || len(p.shown) == 0 {
 		return
 	}
 	free := statusesAtOnce
-	for _, t := range p.link.Tables {
+	for _, t := range p.conn.Tables {
 		if t.Status.Loading() && !t.Counting {
 			free--
 		}
@@ -36,7 +36,7 @@ func (p *Tables) poll() {
 	from, to := p.cursor.Visible(len(p.shown))
 	for _, tables := range [][]*workspace.Table{{p.Current()}, p.shown[from:to], rest} {
 		for _, t := range tables {
-			if free > 0 && !t.Fresh && !t.Status.Loading() && t.Activity == "" {
+			if free > 0 && !t.Requested && !t.Status.Loading() && t.Activity == "" {
 				p.read(t, engine.StatusOptions{Light: true})
 				free--
 			}
@@ -48,11 +48,11 @@ func (p *Tables) poll() {
 func (p *Tables) Count(t *workspace.Table) { p.read(t, engine.StatusOptions{Light: t.Counting}) }
 
 func (p *Tables) read(t *workspace.Table, options engine.StatusOptions) {
-	t.Fresh, t.Counting = true, !options.Light
-	e, name, before := t.Link.Engine, t.Name, t.Status.Value
+	t.Requested, t.Counting = true, !options.Light
+	e, name, before := t.Connection.Engine, t.Name, t.Status.Value
 	t.Status.Start(p.workspace.Loop, func(ctx context.Context) (engine.Status, error) {
 		if options.Light {
-			return glance(ctx, e, name)
+			return lightStatus(ctx, e, name)
 		}
 		return e.Status(ctx, name, options)
 	}, func() {
@@ -70,8 +70,8 @@ func (p *Tables) read(t *workspace.Table, options engine.StatusOptions) {
 	})
 }
 
-// glance is a light status that gives up rather than keep a server busy.
-func glance(ctx context.Context, e *engine.Engine, table string) (engine.Status, error) {
+// lightStatus reads a status with a timeout, so that an unasked query cannot keep a server busy.
+func lightStatus(ctx context.Context, e *engine.Engine, table string) (engine.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
 	status, err := e.Status(ctx, table, engine.StatusOptions{Light: true})
@@ -81,12 +81,12 @@ func glance(ctx context.Context, e *engine.Engine, table string) (engine.Status,
 	return status, err
 }
 
-// Poll has the statuses read again. The tabs follow only where one turns out to have changed.
+// Poll reads the statuses again. A table's tabs reload only if its status has changed.
 func (p *Tables) Poll() {
-	if p.link == nil {
+	if p.conn == nil {
 		return
 	}
-	for _, t := range p.link.Tables {
-		t.Fresh, t.Polled = false, true
+	for _, t := range p.conn.Tables {
+		t.Requested, t.Polled = false, true
 	}
 }

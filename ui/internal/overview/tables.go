@@ -46,14 +46,14 @@ func known[N ~int64](n *N) int64 {
 // Tables is the list of the selected profile's tables.
 type Tables struct {
 	workspace *workspace.Workspace
-	link      *workspace.Link
+	conn      *workspace.Connection
 	shown     []*workspace.Table
 	cursor    widget.Cursor
 	filter    string
 	order     int
 	// longest is the width of the longest name.
 	longest int
-	// wanted names the table to select when the link is next replaced.
+	// wanted names the table to select when the connection is next replaced.
 	wanted string
 }
 
@@ -71,11 +71,11 @@ func (p *Tables) Current() *workspace.Table {
 
 // Marked lists the marked tables, those that the filter hides included.
 func (p *Tables) Marked() []*workspace.Table {
-	if p.link == nil {
+	if p.conn == nil {
 		return nil
 	}
 	var marked []*workspace.Table
-	for _, t := range p.link.Tables {
+	for _, t := range p.conn.Tables {
 		if t.Marked {
 			marked = append(marked, t)
 		}
@@ -86,10 +86,10 @@ func (p *Tables) Marked() []*workspace.Table {
 // Want selects a table that has just been registered.
 func (p *Tables) Want(name string) { p.wanted, p.filter = name, "" }
 
-// Sync follows the workspace's link, and asks for the statuses that are due.
+// Sync switches to the workspace's connection, and asks for the statuses that are due.
 func (p *Tables) Sync() {
-	if p.link != p.workspace.Link {
-		p.link = p.workspace.Link
+	if p.conn != p.workspace.Connection {
+		p.conn = p.workspace.Connection
 		p.arrange()
 		p.wanted = ""
 	}
@@ -103,11 +103,11 @@ func (p *Tables) arrange() {
 		keep = t.Name
 	}
 	p.shown, p.longest = nil, 0
-	if p.link == nil {
+	if p.conn == nil {
 		return
 	}
 	filter := strings.ToLower(p.filter)
-	for _, t := range p.link.Tables {
+	for _, t := range p.conn.Tables {
 		p.longest = max(p.longest, text.Width(t.Name))
 		if strings.Contains(strings.ToLower(t.Name), filter) {
 			p.shown = append(p.shown, t)

@@ -39,13 +39,13 @@ func (p *Tables) View(width, height int, focused bool) widget.Panel {
 	panel := widget.Panel{Title: "Tables", Aside: p.aside(), Foot: p.cursor.Position(len(p.shown))}
 	doc := widget.Doc{Width: width}
 	switch {
-	case p.link == nil:
-	case p.link.Contact.Err != nil:
-		doc.Failure(p.link.Contact.Err)
+	case p.conn == nil:
+	case p.conn.Ping.Err != nil:
+		doc.Failure(p.conn.Ping.Err)
 		doc.Gap()
 		doc.Text(theme.Dim, "r tries again. shift+tab leads to the profiles, where e edits one.")
 		panel.Foot = ""
-	case len(p.link.Tables) == 0:
+	case len(p.conn.Tables) == 0:
 		doc.Text(theme.Dim, "No tables yet. Press n to register one from the catalog.")
 	case len(p.shown) == 0:
 		doc.Text(theme.Dim, "No table matches the filter. esc clears it.")
@@ -151,12 +151,12 @@ func About(t *workspace.Table, width int) widget.Panel {
 	if t == nil {
 		return widget.Panel{Title: "About"}
 	}
-	s, contact := t.Status.Value, t.Link.Contact.Value
-	if err := cmp.Or(t.Status.Err, contact.SourceErr); err != nil {
+	s, ping := t.Status.Value, t.Connection.Ping.Value
+	if err := cmp.Or(t.Status.Err, ping.SourceErr); err != nil {
 		doc.Failure(err)
 	}
 	doc.Warnings(s.Warnings...)
-	for _, server := range contact.Servers {
+	for _, server := range ping.Servers {
 		doc.Warnings(server.Warnings...)
 	}
 	if t.Status.Ready() {

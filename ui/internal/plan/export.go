@@ -52,7 +52,7 @@ func Export(ws *workspace.Workspace, t *workspace.Table) {
 // choosePlatform asks only where the profile is not itself one that exports are written for.
 func choosePlatform(ws *workspace.Workspace, t *workspace.Table, as engine.Format, title string) {
 	platforms := []engine.Driver{engine.SQLServer, engine.Synapse, engine.Fabric}
-	if slices.Contains(platforms, t.Link.Resolved.Connection.Driver) {
+	if slices.Contains(platforms, t.Connection.Resolved.Connection.Driver) {
 		export(ws, t, engine.ExportOptions{As: as}, title)
 		return
 	}
@@ -66,7 +66,7 @@ func choosePlatform(ws *workspace.Workspace, t *workspace.Table, as engine.Forma
 }
 
 func export(ws *workspace.Workspace, t *workspace.Table, options engine.ExportOptions, title string) {
-	e, name := t.Link.Engine, t.Name
+	e, name := t.Connection.Engine, t.Name
 	dialog.Await(ws, title, "Writing", func(ctx context.Context) (script, error) {
 		exported, err := e.Export(ctx, name, options)
 		s := script{name: name + "-" + string(options.As), extension: ".json", text: exported, code: widget.PlainCode(exported)}

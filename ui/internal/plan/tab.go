@@ -26,11 +26,11 @@ type Tab struct {
 // New returns the tab of a table.
 func New(ws *workspace.Workspace, t *workspace.Table) *Tab { return &Tab{workspace: ws, table: t} }
 
-func (t *Tab) own() engine.Driver { return t.table.Link.Resolved.Connection.Driver }
+func (t *Tab) own() engine.Driver { return t.table.Connection.Resolved.Connection.Driver }
 
 // Load makes the plan.
 func (t *Tab) Load() {
-	e, name, options := t.table.Link.Engine, t.table.Name, engine.LoadOptions{Dialect: t.dialect}
+	e, name, options := t.table.Connection.Engine, t.table.Name, engine.LoadOptions{Dialect: t.dialect}
 	t.sheet.Start(t.workspace.Loop, func(ctx context.Context) (Sheet, error) {
 		return NewSheet(e.PlanLoad(ctx, name, options))
 	}, t.reader.Stale)
@@ -62,14 +62,14 @@ func (t *Tab) nextDialect() {
 
 func (t *Tab) explain() {
 	const title = "The server's query plan"
-	e, name := t.table.Link.Engine, t.table.Name
+	e, name := t.table.Connection.Engine, t.table.Name
 	dialog.Await(t.workspace, title, "Asking the server", func(ctx context.Context) (script, error) {
 		explained, err := e.Explain(ctx, name)
 		return script{name: name + "-explain", extension: ".txt", text: explained, code: widget.PlainCode(explained)}, err
 	}, show(t.workspace, title, name))
 }
 
-// View draws the tab, and words what is in view.
+// View draws the tab, and describes what is in view.
 func (t *Tab) View(width, height int, _ bool) (lines []string, position string) {
 	if !t.sheet.Done() {
 		return []string{t.workspace.Waiting("Planning")}, ""

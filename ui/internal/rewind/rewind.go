@@ -62,7 +62,7 @@ func Open(ws *workspace.Workspace, q *runs.Queue, t *workspace.Table, mode Mode,
 	}
 	f.focus = f.fields()[1]
 	ws.Open(f)
-	e, name := t.Link.Engine, t.Name
+	e, name := t.Connection.Engine, t.Name
 	f.history.Start(ws.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, history.Limit) }, func() {
 		f.run = max(slices.IndexFunc(f.history.Value, func(r engine.Run) bool { return r.ID == run }), 0)
 		if f.mode == ToRun {
@@ -118,7 +118,7 @@ func (f *form) changed() {
 	if lacking != "" {
 		return
 	}
-	e, name := f.table.Link.Engine, f.table.Name
+	e, name := f.table.Connection.Engine, f.table.Name
 	f.typing.Wait(f.workspace.Loop, typingPause, func() {
 		f.effect.Start(f.workspace.Loop, func(ctx context.Context) (*engine.Plan, error) { return request.Plan(ctx, e, name) }, nil)
 	})

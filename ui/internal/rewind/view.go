@@ -51,7 +51,7 @@ func (f *form) View(width, height int) widget.Panel {
 	if f.mode == Backfill {
 		verb = "Backfill "
 	}
-	return widget.Panel{Title: verb + f.table.Name + " on " + f.table.Link.Name, Foot: "enter shows the plan", Lines: doc.Lines, Width: doc.Width}
+	return widget.Panel{Title: verb + f.table.Name + " on " + f.table.Connection.Name, Foot: "enter shows the plan", Lines: doc.Lines, Width: doc.Width}
 }
 
 func (f *form) chosenRun() string {

@@ -35,10 +35,10 @@ func (q *Queue) Bar(width int) []string {
 	return lines
 }
 
-// name has the profile in front once the user has moved on to another.
+// name puts the profile before the table's name when another profile is selected.
 func (q *Queue) name(j *job) string {
-	if j.table.Link.Name != q.workspace.Selected() {
-		return theme.Strong.Paint(j.table.Link.Name + "/" + j.table.Name)
+	if j.table.Connection.Name != q.workspace.Selected() {
+		return theme.Strong.Paint(j.table.Connection.Name + "/" + j.table.Name)
 	}
 	return theme.Strong.Paint(j.table.Name)
 }
@@ -62,11 +62,11 @@ func (q *Queue) progress(j *job, width int) string {
 	if rate, left, ok := pace(e); ok {
 		figures += fmt.Sprintf("  %s rows/s  %s left", text.Rough(rate), left)
 	}
-	// The figures get a fixed room, so that the meter holds still.
+	// The figures get a fixed room, so that the progress bar holds still.
 	const figuresWidth, widestStep = 40, 40
 	room := width - text.Width(lead) - figuresWidth
 	stepWidth := min(room*4/5, widestStep)
-	return lead + text.Fit(step, stepWidth-1) + " " + widget.Meter(e.Rows, e.Total, min(room-stepWidth, 40)) + figures
+	return lead + text.Fit(step, stepWidth-1) + " " + widget.ProgressBar(e.Rows, e.Total, min(room-stepWidth, 40)) + figures
 }
 
 // pace is measured from the rows that are done, so there is none before the first of them.
@@ -92,7 +92,7 @@ func (q *Queue) result(j *job) string {
 	if j.kind == engine.KindReset {
 		return line + theme.Plain.Paint(text.Move(run.Before, run.After)) + theme.Dim.Paint("  u undoes")
 	}
-	line += widget.Tally(run.Inserted, run.Updated, run.Deleted) + theme.Dim.Paint("  in "+text.Took(run.Duration))
+	line += widget.Counts(run.Inserted, run.Updated, run.Deleted) + theme.Dim.Paint("  in "+text.Took(run.Duration))
 	if len(run.Warnings) > 0 {
 		line += theme.Warn.Bold().Paint("  !")
 	}
@@ -139,5 +139,5 @@ func (q *Queue) tally() string {
 	if failed != nil {
 		line += theme.Bad.Paint(" (" + text.Head(strings.Join(failed, ", "), 30) + ")")
 	}
-	return line + "   " + widget.Tally(total.Inserted, total.Updated, total.Deleted)
+	return line + "   " + widget.Counts(total.Inserted, total.Updated, total.Deleted)
 }

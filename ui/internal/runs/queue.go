@@ -60,7 +60,7 @@ type Queue struct {
 // identity outlives a workspace.Table, which is replaced when its profile is opened again.
 type identity struct{ profile, table string }
 
-func identify(t *workspace.Table) identity { return identity{t.Link.Name, t.Name} }
+func identify(t *workspace.Table) identity { return identity{t.Connection.Name, t.Name} }
 
 // NewQueue returns an empty queue.
 func NewQueue(ws *workspace.Workspace) *Queue {
@@ -110,7 +110,7 @@ func (q *Queue) add(jobs ...*job) {
 	}
 	for _, j := range jobs {
 		j.table.Activity, j.table.Marked = "queued", false
-		j.table.Link.Runs++
+		j.table.Connection.Runs++
 		q.batch = append(q.batch, j)
 		q.latest[identify(j.table)] = j
 	}
@@ -119,15 +119,15 @@ func (q *Queue) add(jobs ...*job) {
 
 // advance starts the waiting jobs for which their profile has room.
 func (q *Queue) advance() {
-	busy := map[*workspace.Link]int{}
+	busy := map[*workspace.Connection]int{}
 	for _, j := range q.batch {
 		if j.state == running {
-			busy[j.table.Link]++
+			busy[j.table.Connection]++
 		}
 	}
 	for _, j := range q.batch {
-		if link := j.table.Link; j.state == queued && busy[link] < j.atOnce {
-			busy[link]++
+		if conn := j.table.Connection; j.state == queued && busy[conn] < j.atOnce {
+			busy[conn]++
 			q.start(j)
 		}
 	}
@@ -135,7 +135,7 @@ func (q *Queue) advance() {
 
 func (q *Queue) start(j *job) {
 	j.state, j.started, j.table.Activity = running, time.Now(), "running"
-	e, name := j.table.Link.Engine, j.table.Name
+	e, name := j.table.Connection.Engine, j.table.Name
 	progress := func(event engine.Event) { j.event.Store(&event) }
 	j.cancel = q.workspace.Go(func(ctx context.Context) task.Reply {
 		ctx, release := until(ctx, j.deadline)
@@ -153,11 +153,11 @@ func (q *Queue) start(j *job) {
 
 func (q *Queue) finish(j *job, run engine.Run, err error) {
 	j.run, j.err = run, err
-	j.table.Touch()
+	j.table.Invalidate()
 	q.end(j)
 	q.advance()
 	switch {
-	case err == nil, j.cancelled, j.table.Link != q.workspace.Link:
+	case err == nil, j.cancelled, j.table.Connection != q.workspace.Connection:
 	case errors.Is(err, engine.ErrStale) && j.replan != nil:
 		q.batch = slices.DeleteFunc(q.batch, func(other *job) bool { return other == j })
 		delete(q.latest, identify(j.table))
@@ -169,7 +169,7 @@ func (q *Queue) finish(j *job, run engine.Run, err error) {
 
 func (q *Queue) end(j *job) {
 	j.state, j.table.Activity = ended, ""
-	j.table.Link.Runs--
+	j.table.Connection.Runs--
 	q.workspace.Sweep()
 }
 

@@ -78,7 +78,7 @@ func (r *review) open() {
 }
 
 func (r *review) plan() {
-	e, name, request := r.table.Link.Engine, r.table.Name, r.request
+	e, name, request := r.table.Connection.Engine, r.table.Name, r.request
 	r.sheet.Start(r.queue.workspace.Loop, func(ctx context.Context) (plan.Sheet, error) {
 		return plan.NewSheet(request.Plan(ctx, e, name))
 	}, r.reader.Stale)
@@ -138,7 +138,7 @@ func (r *review) Commands() []keys.Command {
 
 func (r *review) action() string {
 	kind := string(r.request.Kind)
-	return strings.ToUpper(kind[:1]) + kind[1:] + " " + r.table.Name + " on " + r.table.Link.Name
+	return strings.ToUpper(kind[:1]) + kind[1:] + " " + r.table.Name + " on " + r.table.Connection.Name
 }
 
 func (r *review) agree() {
@@ -146,12 +146,12 @@ func (r *review) agree() {
 	start := func() {
 		ws.Close(r)
 		r.queue.add(&job{
-			table: r.table, kind: r.request.Kind, plan: p, atOnce: r.table.Link.Engine.Parallelism(usualAtOnce),
+			table: r.table, kind: r.request.Kind, plan: p, atOnce: r.table.Connection.Engine.Parallelism(usualAtOnce),
 			deadline: r.limit.deadline(),
 			replan:   (&review{queue: r.queue, table: r.table, request: r.request, limit: r.limit, stale: true}).open,
 		})
 	}
-	if r.table.Link.Production && r.destructive() {
+	if r.table.Connection.Production && r.destructive() {
 		dialog.Challenge(ws, fmt.Sprintf("%s. The watermark:\n%s", r.action(), text.Move(p.Before, p.After)), r.table.Name, start)
 		return
 	}
@@ -175,15 +175,15 @@ func (r *review) View(width, height int) widget.Panel {
 		lines = r.reader.View(width, min(height, tallestReview)-len(question), r.write)
 	}
 	return widget.Panel{
-		Title: r.action(), Aside: productionNote(r.table.Link), Foot: r.reader.Position(),
+		Title: r.action(), Aside: productionNote(r.table.Connection), Foot: r.reader.Position(),
 		Lines: append(lines, question...), Width: width, Danger: r.destructive(),
 	}
 }
 
 const tallestReview = 38
 
-func productionNote(l *workspace.Link) string {
-	if l.Production {
+func productionNote(conn *workspace.Connection) string {
+	if conn.Production {
 		return "PROD"
 	}
 	return ""
@@ -198,16 +198,16 @@ func (r *review) write(doc *widget.Doc) {
 		doc.Failure(r.sheet.Err)
 		return
 	}
-	doc.Warnings(r.foreseen()...)
+	doc.Warnings(r.statusWarnings()...)
 	doc.Field("reason", *r.request.reason())
 	r.limit.write(doc)
 	r.sheet.Value.Write(doc)
 }
 
-// foreseen is what the status knows and a load's plan does not, such as a mass delete: only the
-// status compares rows.
-func (r *review) foreseen() []string {
-	if r.request.Kind != engine.KindLoad || r.stale || !r.table.Fresh || r.table.Status.Loading() {
+// statusWarnings returns the warnings that a load's plan lacks, such as a mass delete, because only
+// the status compares rows.
+func (r *review) statusWarnings() []string {
+	if r.request.Kind != engine.KindLoad || r.stale || !r.table.Requested || r.table.Status.Loading() {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(r.table.Status.Value.Warnings), func(warning string) bool {

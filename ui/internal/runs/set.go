@@ -16,7 +16,7 @@ import (
 // set confirms the load of several tables of one profile.
 type set struct {
 	queue   *Queue
-	link    *workspace.Link
+	conn    *workspace.Connection
 	tables  []*workspace.Table
 	options engine.LoadOptions
 	atOnce  int
@@ -27,7 +27,7 @@ type set struct {
 
 // ReviewSet asks whether to load tables of the selected profile. It leaves out those that are running.
 func (q *Queue) ReviewSet(tables []*workspace.Table) {
-	s := &set{queue: q, link: q.workspace.Link}
+	s := &set{queue: q, conn: q.workspace.Connection}
 	for _, t := range tables {
 		if t.Activity == "" {
 			s.tables = append(s.tables, t)
@@ -41,7 +41,7 @@ func (q *Queue) ReviewSet(tables []*workspace.Table) {
 	q.workspace.Open(s)
 }
 
-func (s *set) allowed(wanted int) int { return s.link.Engine.Parallelism(min(wanted, len(s.tables))) }
+func (s *set) allowed(wanted int) int { return s.conn.Engine.Parallelism(min(wanted, len(s.tables))) }
 
 func (s *set) massDelete() option {
 	return option{keys.MassDelete, "allow a mass delete", &s.options.AllowMassDelete}
@@ -55,13 +55,13 @@ func (s *set) Commands() []keys.Command {
 		keys.MassDelete.Do(func() { s.options.AllowMassDelete = !s.options.AllowMassDelete }),
 		keys.MoreAtOnce.Do(func() { s.atOnce++ }).Unless(
 			keys.If(s.atOnce == len(s.tables), "That is every table at once"),
-			keys.If(s.allowed(s.atOnce+1) == s.atOnce, s.link.Driver.Title()+" takes no more loads at once")),
+			keys.If(s.allowed(s.atOnce+1) == s.atOnce, s.conn.Driver.Title()+" takes no more loads at once")),
 		keys.FewerAtOnce.Do(func() { s.atOnce-- }).Unless(keys.If(s.atOnce == 1, "That is one table at a time")),
 	)
 }
 
 func (s *set) action() string {
-	return "Load " + text.Plural(len(s.tables), "table") + " on " + s.link.Name
+	return "Load " + text.Plural(len(s.tables), "table") + " on " + s.conn.Name
 }
 
 func (s *set) agree() {
@@ -73,8 +73,8 @@ func (s *set) agree() {
 		}
 		s.queue.add(jobs...)
 	}
-	if s.link.Production && s.options.AllowMassDelete {
-		dialog.Challenge(s.queue.workspace, s.action()+", however many rows that deletes.", s.link.Name, start)
+	if s.conn.Production && s.options.AllowMassDelete {
+		dialog.Challenge(s.queue.workspace, s.action()+", however many rows that deletes.", s.conn.Name, start)
 		return
 	}
 	start()
@@ -107,7 +107,7 @@ func (s *set) View(width, height int) widget.Panel {
 		}
 	})
 	return widget.Panel{
-		Title: s.action(), Aside: productionNote(s.link), Foot: s.reader.Position(),
+		Title: s.action(), Aside: productionNote(s.conn), Foot: s.reader.Position(),
 		Lines: append(lines, question...), Width: width, Danger: s.options.AllowMassDelete,
 	}
 }

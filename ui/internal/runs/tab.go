@@ -34,7 +34,7 @@ func (t *Tab) Stop() {}
 // Commands are the tab's keys.
 func (t *Tab) Commands() []keys.Command { return t.reader.Commands() }
 
-// View draws the tab, and words what is in view.
+// View draws the tab, and describes what is in view.
 func (t *Tab) View(width, height int, _ bool) (lines []string, position string) {
 	if t.queue.Active() || t.queue.batch != nil {
 		t.reader.Stale()
@@ -75,7 +75,7 @@ func (t *Tab) live(doc *widget.Doc, j *job) {
 		doc.Warnings(e.Retry)
 	}
 	if e.Total > 0 {
-		doc.Line(widget.Meter(e.Rows, e.Total, min(doc.Width, 60)))
+		doc.Line(widget.ProgressBar(e.Rows, e.Total, min(doc.Width, 60)))
 		doc.Field("rows", text.Count(e.Rows)+" of "+text.Count(e.Total))
 	}
 	if e.Range > 0 {

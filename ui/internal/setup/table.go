@@ -23,7 +23,7 @@ const registerTitle = "Register a table"
 type registration struct {
 	engine.Table
 	workspace   *workspace.Workspace
-	link        *workspace.Link
+	conn        *workspace.Connection
 	suggestion  engine.Suggestion
 	moreOptions bool
 	added       func(name string)
@@ -41,8 +41,8 @@ type catalog struct {
 
 // AddTable registers a table of the selected profile, and tells added its name.
 func AddTable(ws *workspace.Workspace, added func(name string)) {
-	r := &registration{workspace: ws, link: ws.Link, added: added}
-	sources := r.link.Resolved.Sources
+	r := &registration{workspace: ws, conn: ws.Connection, added: added}
+	sources := r.conn.Resolved.Sources
 	if len(sources) == 0 {
 		r.readCatalog()
 		return
@@ -53,7 +53,7 @@ func AddTable(ws *workspace.Workspace, added func(name string)) {
 			r.readCatalog()
 		}
 	}
-	menu := &dialog.Menu{Title: "Where is the source?", Items: []dialog.Item{{Label: r.link.Name, Note: "the profile's own database", Run: from("")}}}
+	menu := &dialog.Menu{Title: "Where is the source?", Items: []dialog.Item{{Label: r.conn.Name, Note: "the profile's own database", Run: from("")}}}
 	for _, s := range sources {
 		menu.Items = append(menu.Items, dialog.Item{Label: s.Name, Note: s.Connection.String(), Run: from(s.Name)})
 	}
@@ -72,7 +72,7 @@ func (r *registration) registered(name string) bool {
 }
 
 func (r *registration) readCatalog() {
-	e, from := r.link.Engine, r.From
+	e, from := r.conn.Engine, r.From
 	dialog.Await(r.workspace, registerTitle, "Reading the catalog", func(ctx context.Context) (c catalog, err error) {
 		if c.relations, err = e.Relations(ctx, from); err != nil {
 			return c, err
@@ -117,7 +117,7 @@ func (r *registration) pickSource(relations []string) {
 			return strings.EqualFold(t.Source, relation) || strings.EqualFold(t.Target, relation)
 		}
 		switch {
-		case slices.ContainsFunc(r.link.Tables, used):
+		case slices.ContainsFunc(r.conn.Tables, used):
 			return 3
 		case r.Name != "" && strings.EqualFold(plainName(relation), r.Name):
 			return 0
@@ -145,7 +145,7 @@ func plainName(relation string) string {
 }
 
 func (r *registration) suggest() {
-	e, from, source := r.link.Engine, r.From, r.Source
+	e, from, source := r.conn.Engine, r.From, r.Source
 	dialog.Await(r.workspace, registerTitle, "Reading its columns", func(ctx context.Context) (engine.Suggestion, error) {
 		return e.Suggest(ctx, from, source)
 	}, func(s engine.Suggestion, err error) {
@@ -160,7 +160,7 @@ func (r *registration) suggest() {
 		if r.Name == "" {
 			r.Name = plainName(source)
 		}
-		if r.Target = "dw." + r.Name; r.link.Driver == engine.SQLite {
+		if r.Target = "dw." + r.Name; r.conn.Driver == engine.SQLite {
 			r.Target = "dw_" + r.Name
 		}
 		r.ask()
@@ -169,7 +169,7 @@ func (r *registration) suggest() {
 
 // examine asks doctor about the table, through an engine that has it registered.
 func (r *registration) examine() {
-	ws, profile, table := r.workspace, r.link.Resolved, r.table().Table
+	ws, profile, table := r.workspace, r.conn.Resolved, r.table().Table
 	profile.Tables = append(slices.Clip(profile.Tables), table)
 	dialog.Await(ws, registerTitle, "Examining the key and the watermark column", func(ctx context.Context) ([]engine.Finding, error) {
 		e, err := engine.Open(profile, ws.Log.Hooks(profile.Name))
@@ -198,7 +198,7 @@ func (r *registration) save() {
 			return
 		}
 		r.added(r.Name)
-		ws.Reconnect(r.link.Name)
+		ws.Reconnect(r.conn.Name)
 		ws.Tell("Registered " + r.Name + ". l shows the plan of its first load")
 	})
 }

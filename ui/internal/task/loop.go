@@ -83,8 +83,8 @@ func (l *Loop) Spinner() string {
 	return frames[l.frame%len(frames)]
 }
 
-// Stop cancels all work, and gives it at most patience to roll back and return.
-func (l *Loop) Stop(patience time.Duration) (ended bool) {
+// Stop cancels all work, and waits at most timeout for it to roll back and return.
+func (l *Loop) Stop(timeout time.Duration) (ended bool) {
 	l.cancel()
 	idle := make(chan struct{})
 	go func() {
@@ -95,7 +95,7 @@ func (l *Loop) Stop(patience time.Duration) (ended bool) {
 	select {
 	case <-idle:
 		return true
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		return false
 	}
 }

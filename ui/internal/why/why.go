@@ -86,7 +86,7 @@ func (q *question) submit() {
 }
 
 func (q *question) ask(key []string) {
-	e, name := q.table.Link.Engine, q.table.Name
+	e, name := q.table.Connection.Engine, q.table.Name
 	q.answer.Start(q.workspace.Loop, func(ctx context.Context) (engine.Answer, error) { return e.Why(ctx, name, key) }, q.reader.Stale)
 }
 
@@ -134,7 +134,7 @@ func (q *question) write(doc *widget.Doc) {
 	doc.Line(style.Bold().Inverse().Paint(" " + strings.ToUpper(string(a.Reason)) + " "))
 	doc.Text(theme.Plain, a.Detail)
 	hint := advice.InKeys(a.Hint)
-	if hint != a.Hint { // here the key that it names would be typed into the field
+	if hint != a.Hint { // The hint names a key, which this dialog would take as typing.
 		hint += " Press " + keys.Cancel.Label() + " first."
 	}
 	doc.Hint(hint)

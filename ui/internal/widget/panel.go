@@ -116,8 +116,8 @@ func Row(line string, width int, selected, focused bool) string {
 	return theme.Accent.Bold().Paint(">") + " " + line
 }
 
-// Meter draws how much of a whole is done.
-func Meter(part, whole int64, width int) string {
+// ProgressBar draws how much of a whole is done.
+func ProgressBar(part, whole int64, width int) string {
 	filled := 0
 	if whole > 0 {
 		filled = int(min(part, whole) * int64(width) / whole)

@@ -31,8 +31,8 @@ func KeyTexts(key []engine.Cell) []string {
 	return values
 }
 
-// Tally words the rows that a run changes, or would.
-func Tally(inserted, updated, deleted int64) string {
+// Counts draws how many rows a run changed, or would change.
+func Counts(inserted, updated, deleted int64) string {
 	part := func(style theme.Style, sign string, n int64, word string) string {
 		if n == 0 {
 			style = theme.Dim

@@ -18,79 +18,79 @@ const (
 	signInTimeout  = 15 * time.Minute // a person has to type a code into a browser
 )
 
-// Link is a profile in use.
-type Link struct {
+// Connection is a profile in use, with its engine and the state of its tables.
+type Connection struct {
 	profiles.Summary
 	Tables []*Table
 	// Engine and Resolved are set once the profile has been opened.
 	Engine   *engine.Engine
 	Resolved engine.Profile
-	// Contact is the first round trip.
-	Contact task.Job[Contact]
-	// Runs counts the runs that keep the link open while another profile is selected.
+	// Ping opens the engine and checks that the databases answer. Nothing else can be asked before it ends.
+	Ping task.Job[PingResult]
+	// Runs counts the runs that keep the connection open while another profile is selected.
 	Runs int
 }
 
-// Contact is what a profile's databases said of themselves.
-type Contact struct {
+// PingResult describes the databases of a profile that answered.
+type PingResult struct {
 	Servers []engine.Server
 	// SourceErr is a failure of one of the sources, which leaves the other tables usable.
 	SourceErr error
 	Demo      bool
 }
 
-// Table is a registered table of a Link.
+// Table is a registered table of a Connection.
 type Table struct {
 	engine.Table
-	Link   *Link
-	Status task.Job[engine.Status]
-	// Fresh says that Status has been asked for since the last Touch.
-	Fresh bool
-	// Polled says that the clock asked for Status, and Counting that the user asked for a full count.
+	Connection *Connection
+	Status     task.Job[engine.Status]
+	// Requested says that Status has been asked for since the last Invalidate.
+	Requested bool
+	// Polled says that the auto-refresh asked for Status, and Counting that the user asked for a full count.
 	Polled, Counting bool
 	// Cheap says that the pending rows can be counted without a scan.
 	Cheap bool
-	// Revision grows with each Touch, and Drift with each change that the auto-refresh notices.
+	// Revision grows with each Invalidate, and Drift with each change that the auto-refresh notices.
 	Revision, Drift int
 	Marked          bool
 	// Activity is "queued" or "running" while this workbench has a run of the table.
 	Activity string
 }
 
-// Touch has everything about the table read again.
-func (t *Table) Touch() {
-	t.Fresh = false
+// Invalidate marks what is known of the table as out of date, so that the panes read it again.
+func (t *Table) Invalidate() {
+	t.Requested = false
 	t.Revision++
 }
 
-// Touch has every table read again.
-func (l *Link) Touch() {
-	for _, t := range l.Tables {
-		t.Touch()
+// Invalidate marks every table as out of date.
+func (c *Connection) Invalidate() {
+	for _, t := range c.Tables {
+		t.Invalidate()
 	}
 }
 
-// Offline says why the link cannot be used, or nothing if it can. A nil Link is offline.
-func (l *Link) Offline() string {
+// Offline says why the connection cannot be used, or nothing if it can. A nil Connection is offline.
+func (c *Connection) Offline() string {
 	switch {
-	case l == nil:
+	case c == nil:
 		return "There is no profile yet"
-	case l.Contact.Ready():
+	case c.Ping.Ready():
 		return ""
-	case l.Contact.Done():
-		return "Not connected to " + l.Name + ": r tries again"
+	case c.Ping.Done():
+		return "Not connected to " + c.Name + ": r tries again"
 	}
-	return "Still connecting to " + l.Name
+	return "Still connecting to " + c.Name
 }
 
 // Select connects to a profile, and to no other. An unknown name means the default profile.
 func (ws *Workspace) Select(name string) {
-	ws.Link = nil
-	if i := slices.IndexFunc(ws.links, func(l *Link) bool { return l.Name == name && l.Runs > 0 }); i >= 0 {
-		ws.Link = ws.links[i]
+	ws.Connection = nil
+	if i := slices.IndexFunc(ws.connections, func(c *Connection) bool { return c.Name == name && c.Runs > 0 }); i >= 0 {
+		ws.Connection = ws.connections[i]
 	} else if len(ws.Profiles) > 0 {
-		ws.Link = ws.connect(ws.Profiles[ws.profileIndex(name)])
-		ws.links = append(ws.links, ws.Link)
+		ws.Connection = ws.connect(ws.Profiles[ws.profileIndex(name)])
+		ws.connections = append(ws.connections, ws.Connection)
 	}
 	ws.Sweep()
 }
@@ -102,7 +102,7 @@ func (ws *Workspace) profileIndex(name string) int {
 	return max(slices.IndexFunc(ws.Profiles, func(p profiles.Summary) bool { return p.Default }), 0)
 }
 
-// Reconnect starts afresh with a profile after the configuration has changed.
+// Reconnect opens a profile again after the configuration has changed.
 func (ws *Workspace) Reconnect(name string) {
 	ws.Profiles = ws.Config.Profiles()
 	ws.Select(name)
@@ -110,44 +110,44 @@ func (ws *Workspace) Reconnect(name string) {
 
 // Selected is the name of the selected profile, if any.
 func (ws *Workspace) Selected() string {
-	if ws.Link == nil {
+	if ws.Connection == nil {
 		return ""
 	}
-	return ws.Link.Name
+	return ws.Connection.Name
 }
 
-func (ws *Workspace) connect(summary profiles.Summary) *Link {
-	l, config := &Link{Summary: summary}, ws.Config
-	for _, t := range config.Tables(l.Name) {
-		l.Tables = append(l.Tables, &Table{Table: t.Table, Link: l})
+func (ws *Workspace) connect(summary profiles.Summary) *Connection {
+	c, config := &Connection{Summary: summary}, ws.Config
+	for _, t := range config.Tables(c.Name) {
+		c.Tables = append(c.Tables, &Table{Table: t.Table, Connection: c})
 	}
 	var opened *engine.Engine
 	var resolved engine.Profile
-	l.Contact.Start(ws.Loop, func(ctx context.Context) (c Contact, err error) {
+	c.Ping.Start(ws.Loop, func(ctx context.Context) (result PingResult, err error) {
 		if resolved, err = config.Resolve(summary.Name); err != nil {
-			return c, err
+			return result, err
 		}
 		if opened, err = engine.Open(resolved, ws.Log.Hooks(summary.Name)); err != nil {
-			return c, err
+			return result, err
 		}
-		if c.Servers, err = ws.Ping(ctx, opened, resolved); len(c.Servers) > 0 {
-			c.SourceErr, err = err, nil
+		if result.Servers, err = ws.Ping(ctx, opened, resolved); len(result.Servers) > 0 {
+			result.SourceErr, err = err, nil
 		}
-		c.Demo = err == nil && summary.Driver == engine.SQLite && demo.Is(ctx, resolved.Connection.Path)
+		result.Demo = err == nil && summary.Driver == engine.SQLite && demo.Is(ctx, resolved.Connection.Path)
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			opened.Close()
 			opened = nil
 		}
-		return c, err
-	}, func() { l.Engine, l.Resolved = opened, resolved })
-	return l
+		return result, err
+	}, func() { c.Engine, c.Resolved = opened, resolved })
+	return c
 }
 
 // Ping is Engine.Ping with a time limit. It may be called from any goroutine.
 func (ws *Workspace) Ping(ctx context.Context, e *engine.Engine, p engine.Profile) ([]engine.Server, error) {
-	byHand := func(s engine.Source) bool { return s.Connection.Auth == "entra-device-code" }
+	usesDeviceCode := func(s engine.Source) bool { return s.Connection.Auth == "entra-device-code" }
 	limit := connectTimeout
-	if byHand(engine.Source{Connection: p.Connection}) || slices.ContainsFunc(p.Sources, byHand) {
+	if usesDeviceCode(engine.Source{Connection: p.Connection}) || slices.ContainsFunc(p.Sources, usesDeviceCode) {
 		limit = signInTimeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
@@ -168,17 +168,17 @@ func (ws *Workspace) Ping(ctx context.Context, e *engine.Engine, p engine.Profil
 	return servers, err
 }
 
-// Sweep closes the links that are neither selected nor running anything.
+// Sweep closes the connections that are neither selected nor running anything.
 func (ws *Workspace) Sweep() {
-	ws.links = slices.DeleteFunc(ws.links, func(l *Link) bool {
-		if l == ws.Link || l.Runs > 0 {
+	ws.connections = slices.DeleteFunc(ws.connections, func(c *Connection) bool {
+		if c == ws.Connection || c.Runs > 0 {
 			return false
 		}
-		l.Contact.Stop()
-		for _, t := range l.Tables {
+		c.Ping.Stop()
+		for _, t := range c.Tables {
 			t.Status.Stop()
 		}
-		if e := l.Engine; e != nil {
+		if e := c.Engine; e != nil {
 			ws.Go(func(context.Context) task.Reply {
 				e.Close()
 				return nil
@@ -190,13 +190,14 @@ func (ws *Workspace) Sweep() {
 
 // Shutdown cancels all work, lets it roll back, and disconnects.
 func (ws *Workspace) Shutdown() {
-	const patience = 10 * time.Second
-	if !ws.Stop(patience) {
-		return // closing would wait for the same server; ending the process frees its locks
+	const timeout = 10 * time.Second
+	if !ws.Stop(timeout) {
+		// Closing would wait for the same silent server, and ending the process frees its locks anyway.
+		return
 	}
-	for _, l := range ws.links {
-		if l.Engine != nil {
-			l.Engine.Close()
+	for _, c := range ws.connections {
+		if c.Engine != nil {
+			c.Engine.Close()
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package workspace is what the panes share: the configuration, the selected profile and its tables,
+// Package workspace holds what the panes share: the configuration, the selected profile and its tables,
 // the open dialogs, and the loop that runs their slow work.
 package workspace
 
@@ -39,16 +39,16 @@ type Workspace struct {
 	Config *profiles.Config
 	// Profiles is Config's list, kept at hand for drawing.
 	Profiles []profiles.Summary
-	// Link is the selected profile, or nil if there is none.
-	Link *Link
-	Log  Log
+	// Connection is the selected profile, or nil if there is none.
+	Connection *Connection
+	Log        Log
 	// Notice is a painted line that stands in for the footer for a moment.
 	Notice string
 
-	terminal io.Writer
-	links    []*Link
-	dialogs  []Dialog
-	notices  int
+	terminal    io.Writer
+	connections []*Connection
+	dialogs     []Dialog
+	notices     int
 }
 
 // New returns a Workspace that is not connected yet. Copied text is sent to terminal.
