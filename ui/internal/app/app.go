@@ -41,7 +41,7 @@ type Model struct {
 func New(ws *workspace.Workspace, profile string) *Model {
 	m := &Model{workspace: ws, profiles: overview.NewProfiles(ws), tables: overview.NewTables(ws), queue: runs.NewQueue(ws), focus: tablesPane}
 	m.detail = detail.New(ws, m.queue)
-	m.detail.Rewind, m.queue.Failed = m.rewindTo, m.showFailure
+	m.detail.ResetTo, m.queue.Failed = m.resetTo, m.showFailure
 	ws.Select(profile)
 	return m
 }

@@ -7,7 +7,7 @@ import (
 	"tidemark/ui/internal/detail"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/plan"
-	"tidemark/ui/internal/rewind"
+	"tidemark/ui/internal/reset"
 	"tidemark/ui/internal/runs"
 	"tidemark/ui/internal/setup"
 	"tidemark/ui/internal/sqllog"
@@ -99,7 +99,7 @@ func (m *Model) tableCommands() []keys.Command {
 	ws, t := m.workspace, m.tables.Current()
 	readable, runnable := m.readable(), m.runnable()
 	review := func(kind engine.Kind) func() { return func() { m.queue.Review(t, runs.Request{Kind: kind}) } }
-	move := func(mode rewind.Mode) func() { return func() { rewind.Open(ws, m.queue, t, mode, 0) } }
+	openReset := func(mode reset.Mode) func() { return func() { reset.Open(ws, m.queue, t, mode, 0) } }
 	load := keys.Load.Do(review(engine.KindLoad)).Unless(runnable)
 	if marked := m.tables.Marked(); marked != nil {
 		load = keys.Load.Do(func() { m.queue.ReviewSet(marked) }).Unless(m.writable())
@@ -118,17 +118,17 @@ func (m *Model) tableCommands() []keys.Command {
 			m.focus = detailPane
 			m.detail.Verify()
 		}).Unless(readable),
-		keys.Reset.Do(move(rewind.ToValue)).Unless(runnable),
-		keys.Backfill.Do(move(rewind.Backfill)).Unless(runnable),
-		keys.Undo.Do(move(rewind.Undo)).Unless(runnable),
+		keys.Reset.Do(openReset(reset.ToValue)).Unless(runnable),
+		keys.Backfill.Do(openReset(reset.Backfill)).Unless(runnable),
+		keys.Undo.Do(openReset(reset.Undo)).Unless(runnable),
 		keys.Repair.Do(review(engine.KindRepair)).Unless(runnable),
 		keys.Count.Do(func() { m.tables.Count(t) }).Unless(readable),
 		keys.Export.Do(func() { plan.Export(ws, t) }).Unless(readable),
 	}
 }
 
-func (m *Model) rewindTo(run int64) keys.Command {
-	return keys.RewindTo.Do(func() { rewind.Open(m.workspace, m.queue, m.tables.Current(), rewind.ToRun, run) }).Unless(m.runnable())
+func (m *Model) resetTo(run int64) keys.Command {
+	return keys.ResetTo.Do(func() { reset.Open(m.workspace, m.queue, m.tables.Current(), reset.ToRun, run) }).Unless(m.runnable())
 }
 
 func (m *Model) globalCommands() []keys.Command {

@@ -67,7 +67,7 @@ func TestFindOutWhyALoadFailed(t *testing.T) {
 	})
 }
 
-func TestRewindAWatermarkForABackfill(t *testing.T) {
+func TestResetAWatermarkForABackfill(t *testing.T) {
 	atBothSizes(t, func(p project, u *user) {
 		u.selectTable("pagamentos").press("l", "y").sees("+64 new")
 		p.exec("DELETE FROM dw_pagamentos WHERE id_pagamento BETWEEN 101 AND 110 OR id_pagamento BETWEEN 1501 AND 1520")
@@ -85,7 +85,7 @@ func TestRewindAWatermarkForABackfill(t *testing.T) {
 	})
 }
 
-func TestRewindToAnEarlierRunOrToTheBeginning(t *testing.T) {
+func TestResetToAnEarlierRunOrToTheBeginning(t *testing.T) {
 	u := demoProject(t).workbench(80, 24).selectTable("pagamentos").press("l", "y")
 	u.press("3", "t").sees("[an earlier run]", "#2 load", "3064 → 3000").press("left").sees("#1 load", "3064 → none")
 	u.press("up", "right").sees("[the beginning]", "3064 → none").press("enter", "y")

@@ -44,8 +44,8 @@ type tab interface {
 
 // Pane shows one table. It reads only what the visible tab needs.
 type Pane struct {
-	// Rewind makes the command that takes the table back to before a run.
-	Rewind func(run int64) keys.Command
+	// ResetTo makes the command that resets the watermark to where it was before a run.
+	ResetTo func(run int64) keys.Command
 
 	workspace *workspace.Workspace
 	queue     *runs.Queue
@@ -97,7 +97,7 @@ func (p *Pane) change(t *workspace.Table) {
 	p.table, p.asked, p.tabs, p.loaded = t, false, [tabCount]tab{}, [tabCount]int{}
 	if t != nil {
 		p.delta, p.health = delta.New(p.workspace, t), health.New(p.workspace, t)
-		p.tabs = [tabCount]tab{p.delta, plan.New(p.workspace, t), history.New(p.workspace, t, p.Rewind), p.health, p.queue.Tab(t)}
+		p.tabs = [tabCount]tab{p.delta, plan.New(p.workspace, t), history.New(p.workspace, t, p.ResetTo), p.health, p.queue.Tab(t)}
 		p.debounce.Wait(p.workspace.Loop, selectionPause, nil)
 	}
 }

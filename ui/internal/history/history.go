@@ -31,14 +31,14 @@ const (
 type Tab struct {
 	workspace *workspace.Workspace
 	table     *workspace.Table
-	rewind    func(run int64) keys.Command
+	resetTo   func(run int64) keys.Command
 	runs      task.Job[[]engine.Run]
 	cursor    widget.Cursor
 }
 
-// New returns the tab of a table. Rewind makes the command that goes back to before a run.
-func New(ws *workspace.Workspace, t *workspace.Table, rewind func(run int64) keys.Command) *Tab {
-	return &Tab{workspace: ws, table: t, rewind: rewind}
+// New returns the tab of a table. resetTo makes the command that resets the watermark to before a run.
+func New(ws *workspace.Workspace, t *workspace.Table, resetTo func(run int64) keys.Command) *Tab {
+	return &Tab{workspace: ws, table: t, resetTo: resetTo}
 }
 
 // Load reads the history.
@@ -58,7 +58,7 @@ func (t *Tab) Commands() []keys.Command {
 		return nil
 	}
 	run := runs[t.cursor.At]
-	return append(t.cursor.Commands(len(runs)), t.rewind(run.ID), keys.OpenRun.Do(func() {
+	return append(t.cursor.Commands(len(runs)), t.resetTo(run.ID), keys.OpenRun.Do(func() {
 		dialog.Show(t.workspace, &dialog.Page{
 			Title: fmt.Sprintf("Run #%d", run.ID), Aside: t.table.Name, Width: dialog.Wide,
 			Write: func(doc *widget.Doc) { Describe(doc, run) },

@@ -61,7 +61,7 @@ var (
 	LoadAll  = table.add("L", "", "Load every table of the profile")
 	Why      = table.add("w", "why", "Ask why a row is not in the target")
 	Verify   = table.add("v", "verify", "Compare source and target, row by row")
-	Reset    = table.add("X", "reset", "Move the watermark")
+	Reset    = table.add("X", "reset", "Reset the watermark")
 	Backfill = table.add("b", "backfill", "Load a range again, leaving the watermark alone")
 	Undo     = table.add("u", "", "Undo the latest reset")
 	Repair   = table.add("R", "repair", "Repair the differences that verify finds")
@@ -112,10 +112,10 @@ var (
 
 // Keys of the history and of the health report.
 var (
-	OpenRun  = history.add("enter", "details", "Show the run in full")
-	RewindTo = history.add("t", "rewind to", "Reset the watermark to where it was before the run")
-	WhyKey   = health.add("enter", "why", "Explain the difference under the cursor")
-	CopyFix  = health.add("y", "copy fixes", "Copy the statements that doctor suggests")
+	OpenRun = history.add("enter", "details", "Show the run in full")
+	ResetTo = history.add("t", "reset to", "Reset the watermark to where it was before the run")
+	WhyKey  = health.add("enter", "why", "Explain the difference under the cursor")
+	CopyFix = health.add("y", "copy fixes", "Copy the statements that doctor suggests")
 )
 
 // Keys of the SQL log.

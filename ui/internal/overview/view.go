@@ -147,7 +147,8 @@ func result(t *workspace.Table) string {
 
 // About draws what is registered of a table and where it stands.
 func About(t *workspace.Table, width int) widget.Panel {
-	doc := widget.Doc{Width: width}
+	const columnLabel = "watermark column"
+	doc := widget.Doc{Width: width, LabelWidth: len(columnLabel) + 2}
 	if t == nil {
 		return widget.Panel{Title: "About"}
 	}
@@ -175,7 +176,7 @@ func About(t *workspace.Table, width int) widget.Panel {
 	doc.Field("from", t.From)
 	doc.Field("target", t.Target)
 	doc.Field("key", strings.Join(t.Key, ", "))
-	doc.Field("follows", t.Watermark)
+	doc.Field(columnLabel, t.Watermark)
 	doc.Field("look-back", t.Lookback)
 	doc.Field("where", t.Where)
 	doc.Field("deleted if", t.Deletes.When)

@@ -1,6 +1,7 @@
 package widget
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -10,13 +11,15 @@ import (
 	"tidemark/ui/internal/theme"
 )
 
-const labelWidth = 12
+const usualLabelWidth = 12
 
 // Doc lays out paragraphs to a width.
 type Doc struct {
 	Width int
-	Lines []string
-	stops []int
+	// LabelWidth is the room for the labels of fields. Zero means the usual room.
+	LabelWidth int
+	Lines      []string
+	stops      []int
 }
 
 // Stop marks the next line as one that a Reader can jump to.
@@ -58,7 +61,7 @@ func (d *Doc) Field(label, value string) { d.StyledField(label, theme.Plain, val
 
 // StyledField is Field with a style for the value.
 func (d *Doc) StyledField(label string, style theme.Style, value string) {
-	d.Item(theme.Dim.Paint(text.Fit(label, labelWidth)), style, value)
+	d.Item(theme.Dim.Paint(text.Fit(label, cmp.Or(d.LabelWidth, usualLabelWidth))), style, value)
 }
 
 // Success adds a line of good news.

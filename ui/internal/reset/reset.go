@@ -1,6 +1,6 @@
-// Package rewind is the dialog that resets a watermark or backfills a range. It plans as the
+// Package reset is the dialog that resets a watermark or backfills a range. It plans as the
 // user types, and so shows what a value means before anything is confirmed.
-package rewind
+package reset
 
 import (
 	"context"
@@ -18,7 +18,7 @@ import (
 	"tidemark/ui/internal/workspace"
 )
 
-// Mode is where the dialog takes the table.
+// Mode is the kind of reset, or a backfill.
 type Mode int
 
 // The modes, in the order in which they are offered.
@@ -90,7 +90,7 @@ func (f *form) fields() []*field {
 	return []*field{f.modes, f.reason}
 }
 
-// request is what the form says, or else what it still lacks.
+// request builds the request from the form, or says what the form still lacks.
 func (f *form) request() (r runs.Request, lacking string) {
 	reason := f.reason.input.Trimmed()
 	r = runs.Request{Kind: engine.KindReset, Reset: engine.ResetOptions{Reason: reason, Full: f.mode == ToBeginning, Undo: f.mode == Undo}}

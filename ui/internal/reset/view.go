@@ -1,4 +1,4 @@
-package rewind
+package reset
 
 import (
 	"fmt"
@@ -19,8 +19,8 @@ const (
 var (
 	modeNames    = []string{"a value", "an earlier run", "the beginning", "undo", "a range"}
 	explanations = []string{
-		ToValue:     "Moves the watermark; -3d counts back from it. The next load reads from there, less the look-back.",
-		ToRun:       "Puts the watermark where it was before that run.",
+		ToValue:     "Resets the watermark; -3d counts back from it. The next load reads from there, less the look-back.",
+		ToRun:       "Resets the watermark to where it was before that run.",
 		ToBeginning: "Forgets the watermark, so that the next load reads every row.",
 		Undo:        "Takes back the latest reset, unless a load has followed it.",
 		Backfill:    "Loads the range again now, and leaves the watermark alone.",
