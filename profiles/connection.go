@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/profiles/internal/secret"
 	"tidemark/profiles/internal/spelling"
 	"tidemark/profiles/internal/yamlfile"
@@ -100,8 +101,8 @@ func parsePort(text string) (int, *yamlfile.Problem) {
 }
 
 func parseLockTimeout(text string) (time.Duration, *yamlfile.Problem) {
-	timeout, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-	if text != "" && (err != nil || timeout <= 0) {
+	timeout, err := human.ParseDuration(text)
+	if text != "" && (err != nil || timeout == 0) {
 		return 0, problemf(0, "lock_timeout cannot be %q", text).Advise("Use a duration with its unit, such as 30s or 2m.").In("lock_timeout")
 	}
 	return timeout, nil

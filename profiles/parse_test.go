@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"tidemark/engine"
@@ -124,6 +125,7 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		{"1433", "14x33", 6, "port cannot be"},
 		{"read_only: true", "read_only: maybe", 11, "true or false"},
 		{"read_only: true", "lock_timeout: 15", 11, "with its unit"},
+		{"read_only: true", "lock_timeout: 0d", 11, "with its unit"},
 		{"read_only: true", "port: 1434", 11, "the first is on line 6"},
 		{"read_only: true", "Port: 1434", 11, "port twice"},
 		{"read_only: true", "control: {table: c}", 11, "control has no name_column"},
@@ -136,6 +138,7 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		{"from: erp", "from: epr", 20, `Did you mean "erp"?`},
 		{"from: erp", "profiles: [prd]", 20, `Did you mean "prod"?`},
 		{"from: erp", "lookback: soon", 20, "soon"},
+		{"from: erp", "lookback: 1M", 20, "ambiguous"},
 		{"from: erp", "batch_rows: 1.5", 20, "whole number"},
 		{"from: erp", "columns: {a: b}", 20, "needs a list"},
 		{": add", ": ad", 22, `Did you mean "add"?`},
@@ -239,4 +242,12 @@ func FuzzParse(f *testing.F) {
 		equal(t, len(after.profiles), len(before.profiles)+1)
 		equal(t, after.tables, before.tables)
 	})
+}
+
+func TestLockTimeoutTakesAnyDuration(t *testing.T) {
+	isolate(t)
+	for text, want := range map[string]time.Duration{"1d": 24 * time.Hour, "1M": time.Minute, "1m 30s": 90 * time.Second} {
+		c := loaded(t, "profiles:\n  dev:\n    driver: sqlite\n    path: dev.db\n    lock_timeout: "+text+"\n")
+		equal(t, resolved(t, c, "").LockTimeout, want)
+	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/profiles"
 )
 
@@ -106,23 +106,15 @@ func (p *parsed[T]) String() string { return p.text }
 func (p *parsed[T]) Type() string   { return "value" }
 
 func durationFlag(cmd *cobra.Command, value *time.Duration, name, usage string) {
-	cmd.Flags().Var(&parsed[time.Duration]{value: value, parse: parseDuration}, name, usage)
+	cmd.Flags().Var(&parsed[time.Duration]{value: value, parse: positiveDuration}, name, usage)
 }
 
-// parseDuration adds days to time.ParseDuration.
-func parseDuration(text string) (time.Duration, error) {
-	var total time.Duration
-	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
-	if number, after, ok := strings.Cut(rest, "d"); ok {
-		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
-			total, rest = time.Duration(days)*24*time.Hour, cmp.Or(after, "0s")
-		}
-	}
-	more, err := time.ParseDuration(rest)
-	if err != nil || more < 0 || total+more <= 0 {
+func positiveDuration(text string) (time.Duration, error) {
+	duration, err := human.ParseDuration(text)
+	if err != nil || duration == 0 {
 		return 0, errors.New("use a duration with its unit, such as 90s, 15m, 2h or 1d")
 	}
-	return total + more, nil
+	return duration, nil
 }
 
 func countFlag(cmd *cobra.Command, value *int, name string, least int, usage string) {

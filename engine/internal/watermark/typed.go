@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"tidemark/engine/human"
 )
 
 // Span is a distance along an Axis: a duration, or a number of IDs.
@@ -19,11 +21,8 @@ type Span struct {
 
 const day = 24 * time.Hour
 
-var (
-	longUnits = regexp.MustCompile(`^(\d{1,4})([wd])`)
-	// maybeMonths is a lone capital M, which many tools read as months.
-	maybeMonths = regexp.MustCompile(`(^|-)\s*\d+\s*M\W*$`)
-)
+// maybeMonths matches a number with a lone capital M, which many tools read as months.
+var maybeMonths = regexp.MustCompile(`(^|-)\s*\d+\s*M\W*$`)
 
 func refuseMonths(text string) error {
 	if maybeMonths.MatchString(text) {
@@ -32,28 +31,18 @@ func refuseMonths(text string) error {
 	return nil
 }
 
-// ParseSpan reads a whole number, or a duration that may begin with weeks and days: 2d12h.
+// ParseSpan reads a whole number as a count of IDs, and anything else as a duration such as 2d12h.
 func ParseSpan(text string) (Span, error) {
 	if err := refuseMonths(text); err != nil {
 		return Span{}, err
 	}
-	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
-	if ids, err := strconv.ParseInt(rest, 10, 64); err == nil && ids >= 0 {
+	if ids, err := strconv.ParseInt(strings.ReplaceAll(text, " ", ""), 10, 64); err == nil && ids >= 0 {
 		return Span{IDs: ids}, nil
 	}
-	invalid := fmt.Errorf("%q is neither a duration such as 5m, 2h or 3d, nor a number of IDs", text)
-	var hours int
-	match := longUnits.FindStringSubmatch(rest)
-	for ; match != nil; match = longUnits.FindStringSubmatch(rest) {
-		n, _ := strconv.Atoi(match[1])
-		if match[2] == "w" {
-			n *= 7
-		}
-		hours, rest = hours+24*n, rest[len(match[0]):]
-	}
-	duration, err := time.ParseDuration(fmt.Sprint(hours, "h", rest))
-	if err != nil || strings.TrimSpace(text) == "" {
-		return Span{}, invalid
+	// A span always counts backwards, so a sign could only mislead.
+	duration, err := human.ParseDuration(text)
+	if err != nil || strings.ContainsAny(text, "+-") {
+		return Span{}, fmt.Errorf("%q is neither a duration such as 5m, 2h or 3d, nor a number of IDs", text)
 	}
 	return Span{Duration: duration}, nil
 }

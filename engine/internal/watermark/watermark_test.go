@@ -91,6 +91,7 @@ func FuzzParseMoment(f *testing.F) {
 var spans = map[string]Span{
 	"0": {}, "1000": {IDs: 1000}, "1 000": {IDs: 1000}, "5m": {Duration: 5 * time.Minute}, "1.5h": {Duration: 90 * time.Minute},
 	"250ms": {Duration: 250 * time.Millisecond}, "3D": {Duration: 3 * day}, "2d 12h": {Duration: 60 * time.Hour}, "1w1d": {Duration: 8 * day},
+	"+5": {IDs: 5}, "0m": {}, "1H30M": {Duration: 90 * time.Minute}, "10000d": {Duration: 10000 * day},
 }
 
 func TestParseSpan(t *testing.T) {
@@ -99,7 +100,7 @@ func TestParseSpan(t *testing.T) {
 			t.Errorf("ParseSpan(%q) = %+v, %v; want %+v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", " ", "-5", "-5m", "5 minutes", "1.5", "1.5d", "d", "2d5", "1y", "1M", "9999w9999w", "9223372036854775808"} {
+	for _, text := range []string{"", " ", "-5", "-5m", "5 minutes", "1.5", "1.5d", "d", "2d5", "1y", "1M", " 1 M", "+1M", "+5m", "-0s", "9999w9999w", "9223372036854775808"} {
 		if got, err := ParseSpan(text); err == nil {
 			t.Errorf("ParseSpan(%q) = %+v", text, got)
 		}

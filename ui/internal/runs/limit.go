@@ -2,9 +2,9 @@ package runs
 
 import (
 	"context"
-	"strings"
 	"time"
 
+	"tidemark/engine/human"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/widget"
@@ -24,8 +24,8 @@ func (l *timeLimit) command(ws *workspace.Workspace, changed func()) keys.Comman
 func (l *timeLimit) ask(ws *workspace.Workspace, value string, changed func()) {
 	const detail = "What is not done by then fails, and what was committed stays. Empty means no limit."
 	dialog.Ask(ws, "Time limit", detail, value, func(typed string) {
-		duration, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(typed, " ", "")))
-		if typed != "" && (err != nil || duration <= 0) {
+		duration, err := human.ParseDuration(typed)
+		if typed != "" && (err != nil || duration == 0) {
 			l.ask(ws, typed, changed)
 			ws.Refuse("Use a duration with its unit, such as 90s, 30m or 2h")
 			return

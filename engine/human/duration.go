@@ -1,0 +1,42 @@
+package human
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const day = 24 * time.Hour
+
+var weeksOrDays = regexp.MustCompile(`^(\d+)([wd])`)
+
+// ParseDuration reads what time.ParseDuration does, after any whole weeks and days: 90s, 1.5h,
+// 1w 2d 12h. It ignores spaces and letter case, so 1M is a minute. The result may be zero, but
+// is never negative.
+func ParseDuration(text string) (time.Duration, error) {
+	invalid := fmt.Errorf("%q is not a duration such as 90s, 15m, 2h or 1d", text)
+	rest := strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	var total time.Duration
+	for match := weeksOrDays.FindStringSubmatch(rest); match != nil; match = weeksOrDays.FindStringSubmatch(rest) {
+		unit := day
+		if match[2] == "w" {
+			unit = 7 * day
+		}
+		count, err := strconv.ParseInt(match[1], 10, 64)
+		if err != nil || count > int64((math.MaxInt64-total)/unit) {
+			return 0, invalid
+		}
+		total += time.Duration(count) * unit
+		if rest = rest[len(match[0]):]; rest == "" {
+			return total, nil
+		}
+	}
+	more, err := time.ParseDuration(rest)
+	if err != nil || more < 0 || more > math.MaxInt64-total {
+		return 0, invalid
+	}
+	return total + more, nil
+}
