@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/profiles/internal/secret"
 	"tidemark/profiles/internal/spelling"
 )
@@ -106,7 +107,7 @@ func (s *files) profile(name string) (located, error) {
 	}
 	i := spelling.Index(names, name)
 	if i < 0 {
-		return located{}, configError("", problemf(0, "unknown profile %q", name).Advise("%s", spelling.Hint(name, names)))
+		return located{}, configError("", problemf(0, "unknown profile %q", name).Advise("%s", human.Suggest(name, names, "")))
 	}
 	return all[i], nil
 }
@@ -119,7 +120,7 @@ func (s *files) defaultProfile(all []located, names []string) (located, error) {
 			return all[i], nil
 		case f.defaultProfile != "":
 			problem := problemf(0, "default_profile names the unknown profile %q", f.defaultProfile)
-			return located{}, f.errorAt(problem.Advise("%s", spelling.Hint(f.defaultProfile, names)), "default_profile")
+			return located{}, f.errorAt(problem.Advise("%s", human.Suggest(f.defaultProfile, names, "")), "default_profile")
 		case len(f.profiles) == 1 && (f == s.project || len(all) == 1):
 			return all[0], nil
 		}
@@ -220,7 +221,7 @@ func (c *Config) Table(profile, name string) (Table, error) {
 	case len(tables) == 0:
 		return Table{}, configError("", problemf(0, "unknown table %q", name).Advise("No table is registered yet: see `tidemark table add --help`."))
 	case i < 0:
-		return Table{}, configError("", problemf(0, "unknown table %q", name).Advise("%s", spelling.Hint(name, names)))
+		return Table{}, configError("", problemf(0, "unknown table %q", name).Advise("%s", human.Suggest(name, names, "")))
 	case profile != "" && !tables[i].belongsTo(profile):
 		return Table{}, configError("", problemf(0, "table %q does not run on profile %q", tables[i].Name, profile).
 			Advise("It is limited to: %s.", strings.Join(tables[i].Profiles, ", ")))

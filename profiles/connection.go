@@ -14,7 +14,6 @@ import (
 	"tidemark/engine"
 	"tidemark/engine/human"
 	"tidemark/profiles/internal/secret"
-	"tidemark/profiles/internal/spelling"
 	"tidemark/profiles/internal/yamlfile"
 )
 
@@ -48,9 +47,9 @@ func parseDriver(name string) (engine.Driver, *yamlfile.Problem) {
 		known = append(known, string(driver))
 	}
 	if name == "" {
-		return "", problemf(0, "the driver is missing").Advise("%s", spelling.Hint("", known)).In("driver")
+		return "", problemf(0, "the driver is missing").Advise("%s", human.Suggest("", known, "")).In("driver")
 	}
-	return "", problemf(0, "unknown driver %q", name).Advise("%s", spelling.Hint(name, known)).In("driver")
+	return "", problemf(0, "unknown driver %q", name).Advise("%s", human.Suggest(name, known, "")).In("driver")
 }
 
 // normalize checks what does not depend on a reference, and gives the driver its own name.

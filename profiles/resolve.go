@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/profiles/internal/secret"
 	"tidemark/profiles/internal/spelling"
 )
@@ -122,7 +123,7 @@ func (s *files) checkProfilesOf(t Table) error {
 	}
 	if _, names := s.profiles(); !slices.ContainsFunc(names, t.belongsTo) {
 		return problemf(0, "table %q names the unknown profile %q", t.Name, t.Profiles[0]).
-			Advise("%s", spelling.Hint(t.Profiles[0], names)).In("profiles")
+			Advise("%s", human.Suggest(t.Profiles[0], names, "")).In("profiles")
 	}
 	return nil
 }
@@ -135,7 +136,7 @@ func (t Table) resolve(p Profile) (engine.Table, error) {
 		if i < 0 {
 			hint := "Add the source to the profile, or limit the table with the key profiles."
 			if len(sources) > 0 {
-				hint = spelling.Hint(t.From, sources) + " Or limit the table with the key profiles."
+				hint = human.Suggest(t.From, sources, "") + " Or limit the table with the key profiles."
 			}
 			return table, problemf(0, "table %q reads from %q, which is not a source of profile %q", t.Name, t.From, p.Name).Advise("%s", hint).In("from")
 		}

@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"tidemark/profiles/internal/spelling"
+	"tidemark/engine/human"
 	"tidemark/profiles/internal/yamlfile"
 )
 
@@ -108,7 +108,7 @@ func unknownKey(where string, entries []yamlfile.Entry, fields []field) error {
 	if ours := otherNames[strings.ToLower(typed)]; slices.Contains(keys, ours) {
 		typed = ours
 	}
-	return problemf(entry.Key.Line, "unknown key %q in %s", entry.Key.Value, where).Advise("%s", spelling.Hint(typed, keys))
+	return problemf(entry.Key.Line, "unknown key %q in %s", entry.Key.Value, where).Advise("%s", human.Suggest(typed, keys, ""))
 }
 
 // named is a mapping from the user's own names to sections, such as profiles or tables.

@@ -7,7 +7,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"tidemark/profiles/internal/spelling"
+	"tidemark/engine/human"
 	"tidemark/profiles/internal/yamlfile"
 )
 
@@ -73,7 +73,7 @@ func choice[T ~string](key string, value *T, choices ...string) field {
 	read := func(text string) *yamlfile.Problem {
 		i := slices.IndexFunc(choices, func(c string) bool { return yamlfile.SameKey(c, strings.TrimSpace(text)) })
 		if i < 0 {
-			return problemf(0, "%s cannot be %q", key, text).Advise("%s", spelling.Hint(text, choices))
+			return problemf(0, "%s cannot be %q", key, text).Advise("%s", human.Suggest(text, choices, ""))
 		}
 		*value = T(choices[i])
 		return nil
