@@ -15,6 +15,7 @@ import (
 
 	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 // app is one invocation: the global flags, the standard streams and the report being built.
@@ -138,7 +139,7 @@ func (a *app) out() display.Stream {
 }
 
 func (a *app) say(format string, args ...any) {
-	fmt.Fprintln(a.out(), display.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.out(), human.Escape(fmt.Sprintf(format, args...)))
 }
 
 // emit prints a script or a definition: unchanged for a program, harmless for a terminal.

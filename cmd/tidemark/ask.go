@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/term"
 
-	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 var errDeclined = &engine.Error{Message: "not confirmed", Hint: "Nothing was changed.", Err: context.Canceled}
@@ -24,7 +24,7 @@ func (a *app) ask(ctx context.Context, question, suggestion string) (string, err
 	if suggestion != "" {
 		question += " [" + suggestion + "]"
 	}
-	fmt.Fprint(a.stderr, display.Line(question), ": ")
+	fmt.Fprint(a.stderr, human.Escape(question), ": ")
 	answer, err := unlessCancelled(ctx, func() (string, error) { return a.stdin.ReadString('\n') })
 	if err != nil {
 		fmt.Fprintln(a.stderr)
@@ -77,9 +77,9 @@ func (a *app) confirm(ctx context.Context, p *project, plan *engine.Plan, summar
 		heading += ", which is PRODUCTION"
 	}
 	if !a.json || a.canAsk() {
-		fmt.Fprintln(a.stderr, display.Line(heading+":"))
+		fmt.Fprintln(a.stderr, human.Escape(heading+":"))
 		for _, line := range append(summary, mapped(plan.Hazards, func(h engine.Hazard) string { return "! " + h.Message })...) {
-			fmt.Fprintln(a.stderr, "  "+display.Line(line))
+			fmt.Fprintln(a.stderr, "  "+human.Escape(line))
 		}
 	}
 	if !a.canAsk() {

@@ -7,6 +7,7 @@ import (
 
 	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/profiles"
 )
 
@@ -70,7 +71,7 @@ func (a *app) open(profile engine.Profile) (*engine.Engine, error) {
 		options.Trace = func(sent engine.Sent) {
 			heading := "-- " + display.Duration(sent.Elapsed)
 			if sent.Error != "" {
-				heading += ", failed: " + display.Line(sent.Error)
+				heading += ", failed: " + human.Escape(sent.Error)
 			}
 			a.log.Print(a.stderr, heading+"\n"+sent.SQL)
 		}

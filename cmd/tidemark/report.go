@@ -14,6 +14,7 @@ import (
 
 	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 type exitCode int
@@ -75,7 +76,7 @@ func failedEntry(table string, err error) *entry {
 // messages are an entry's warnings and error, for standard error.
 func (e *entry) messages() (lines []string) {
 	for _, warning := range e.Warnings {
-		lines = append(lines, "warning: "+display.Line(about(e.Table, warning)))
+		lines = append(lines, "warning: "+human.Escape(about(e.Table, warning)))
 	}
 	if e.Error != nil {
 		lines = append(lines, e.Error.text(e.Table))
@@ -185,12 +186,12 @@ func (f *failure) exitCode() exitCode {
 }
 
 func (f *failure) text(table string) string {
-	text := "error: " + display.Line(about(table, f.Message))
+	text := "error: " + human.Escape(about(table, f.Message))
 	if f.Hint != "" {
 		text += "\nhint: " + strings.TrimLeft(display.Indent("      ", f.Hint), " ")
 	}
 	if f.SQL != "" {
-		text += "\nstep: " + display.Line(f.Step) + "\n" + display.Indent("    ", f.SQL)
+		text += "\nstep: " + human.Escape(f.Step) + "\n" + display.Indent("    ", f.SQL)
 	}
 	return text
 }

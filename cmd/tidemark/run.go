@@ -14,6 +14,7 @@ import (
 
 	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 type runReport struct {
@@ -185,7 +186,7 @@ func (a *app) logResult(r *runReport, quiet bool) {
 	if a.json {
 		to = a.stderr
 	}
-	a.log.Print(to, display.Line(r.Table+": "+r.summary()))
+	a.log.Print(to, human.Escape(r.Table+": "+r.summary()))
 }
 
 func (r *runFields) summary() string {

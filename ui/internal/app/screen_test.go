@@ -12,6 +12,7 @@ import (
 	"github.com/muesli/termenv"
 	"pgregory.net/rapid"
 
+	"tidemark/engine/human"
 	"tidemark/ui/internal/text"
 )
 
@@ -32,7 +33,7 @@ func checkFrame(tb interface{ Fatalf(string, ...any) }, frame string, width, hei
 	}
 	for _, line := range lines {
 		boxed := strings.ContainsAny(string([]rune(line + " ")[0]), "│┃╭╰┏┗")
-		if got := text.Width(line); got > max(width, 1) || boxed && got != width || text.Clean(line) != line {
+		if got := text.Width(line); got > max(width, 1) || boxed && got != width || human.Escape(line) != line {
 			tb.Fatalf("bad line of %d cells in a window of %dx%d: %q", got, width, height, line)
 		}
 	}

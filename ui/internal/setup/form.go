@@ -11,6 +11,7 @@ import (
 	"github.com/charmbracelet/huh"
 	"github.com/charmbracelet/x/ansi"
 
+	"tidemark/engine/human"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
@@ -92,7 +93,7 @@ func yesNo(title string, value *bool) *huh.Confirm {
 func options(values []string) []huh.Option[string] {
 	list := make([]huh.Option[string], len(values))
 	for i, value := range values {
-		list[i] = huh.NewOption(text.Clean(value), value)
+		list[i] = huh.NewOption(human.Escape(value), value)
 	}
 	return list
 }

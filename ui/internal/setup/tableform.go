@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/huh"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/profiles"
 	"tidemark/ui/internal/text"
 )
@@ -18,7 +19,7 @@ const listHeight = 7
 func (r *registration) ask() {
 	var columns, likely, others []huh.Option[string]
 	for _, c := range r.suggestion.Columns {
-		option := huh.NewOption(text.Fit(text.Clean(c.Name), max(24, text.Width(c.Name)))+" "+text.Clean(c.Type), c.Name)
+		option := huh.NewOption(text.Fit(human.Escape(c.Name), max(24, text.Width(c.Name)))+" "+human.Escape(c.Type), c.Name)
 		columns = append(columns, option)
 		if slices.Contains(r.suggestion.Watermarks, c.Name) {
 			likely = append(likely, option)
@@ -94,7 +95,7 @@ func rowCount(typed string) error {
 func (r *registration) includesKey(loaded []string) error {
 	for _, column := range r.Key {
 		if !slices.Contains(loaded, column) {
-			return errors.New("the key needs " + text.Clean(column))
+			return errors.New("the key needs " + human.Escape(column))
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 // Count writes an exact number with thousands separators.
@@ -67,7 +68,7 @@ func Mark(w engine.Watermark) string {
 	if w == "" {
 		return "none"
 	}
-	return Clean(string(w))
+	return human.Escape(string(w))
 }
 
 // Move writes what happens to a watermark.

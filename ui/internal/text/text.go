@@ -2,48 +2,12 @@
 package text
 
 import (
-	"fmt"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"tidemark/engine/human"
 )
-
-// Clean spells out whatever a terminal would obey rather than show: control characters,
-// bidirectional overrides and bytes that are not UTF-8.
-func Clean(s string) string {
-	if utf8.ValidString(s) && !strings.ContainsFunc(s, obeyed) {
-		return s
-	}
-	var b strings.Builder
-	for len(s) > 0 {
-		r, size := utf8.DecodeRuneInString(s)
-		switch {
-		case r == '\n':
-			b.WriteString(`\n`)
-		case r == '\r':
-			b.WriteString(`\r`)
-		case r == '\t':
-			b.WriteString(`\t`)
-		case size == 1 && (r == utf8.RuneError || obeyed(r)):
-			fmt.Fprintf(&b, `\x%02x`, s[0])
-		case obeyed(r):
-			fmt.Fprintf(&b, `\u%04x`, r)
-		default:
-			b.WriteRune(r)
-		}
-		s = s[size:]
-	}
-	return b.String()
-}
-
-func obeyed(r rune) bool {
-	if r < 0x61c {
-		return unicode.IsControl(r)
-	}
-	return unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
 
 // Width counts the cells of s, which may be styled.
 func Width(s string) int { return ansi.StringWidth(s) }
@@ -56,13 +20,13 @@ func Cut(s string, width int) string {
 	return ansi.Truncate(s, width, "…")
 }
 
-// Head cleans and cuts a value that may be megabytes long, without reading all of it.
+// Head escapes and cuts a value that may be megabytes long, without reading all of it.
 func Head(s string, width int) string {
 	const bytesPerCell = 16 // room for emoji sequences and combining marks
 	if limit := (width + 1) * bytesPerCell; len(s) > limit {
 		s = strings.ToValidUTF8(s[:limit], "") + "…"
 	}
-	return Cut(Clean(s), width)
+	return Cut(human.Escape(s), width)
 }
 
 // Fit makes s exactly width cells wide.
@@ -98,16 +62,16 @@ func Spaces(n int) string { return Repeat(" ", n) }
 // Repeat is strings.Repeat for counts that a small window may make negative.
 func Repeat(s string, n int) string { return strings.Repeat(s, max(n, 0)) }
 
-// Lines splits s at its line breaks, and cleans each line.
+// Lines splits s at its line breaks, and escapes each line.
 func Lines(s string) []string {
 	lines := strings.Split(strings.TrimRight(s, "\r\n"), "\n")
 	for i, line := range lines {
-		lines[i] = Clean(strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "    "))
+		lines[i] = human.Escape(strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "    "))
 	}
 	return lines
 }
 
-// Wrap cleans s and breaks it into lines of at most width cells.
+// Wrap escapes s and breaks it into lines of at most width cells.
 func Wrap(s string, width int) []string {
 	var wrapped []string
 	for _, line := range Lines(s) {
@@ -124,7 +88,7 @@ func Wrap(s string, width int) []string {
 	return wrapped
 }
 
-// Prefix returns as much of clean text as fits in width cells, and at least one character.
+// Prefix returns as much of escaped text as fits in width cells, and at least one character.
 func Prefix(s string, width int) string {
 	end := 0
 	for end < len(s) {
@@ -137,7 +101,7 @@ func Prefix(s string, width int) string {
 	return s[:end]
 }
 
-// Break cuts clean text into pieces of at most width cells, keeping every space.
+// Break cuts escaped text into pieces of at most width cells, keeping every space.
 func Break(s string, width int) []string {
 	var pieces []string
 	for {

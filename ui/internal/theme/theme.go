@@ -5,7 +5,7 @@ package theme
 import (
 	"github.com/charmbracelet/lipgloss"
 
-	"tidemark/ui/internal/text"
+	"tidemark/engine/human"
 )
 
 const (
@@ -20,13 +20,13 @@ const (
 // Style paints plain text.
 type Style struct{ look lipgloss.Style }
 
-// Paint cleans s as it styles it, so that no data, name or message can send the terminal an
-// escape sequence. Painted text must therefore not be painted again.
+// Paint escapes s as it styles it, so that no data, name or message can send the terminal a
+// control sequence. Painted text must therefore not be painted again.
 func (s Style) Paint(plain string) string {
 	if plain == "" {
 		return ""
 	}
-	return s.look.Render(text.Clean(plain))
+	return s.look.Render(human.Escape(plain))
 }
 
 // Bold returns the style in bold.

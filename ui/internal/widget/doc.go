@@ -101,7 +101,7 @@ func Note(width int, style theme.Style, s string) []string {
 	return d.Lines
 }
 
-// Span is a run of clean text. A nil Style is plain.
+// Span is a run of escaped text. A nil Style is plain.
 type Span struct {
 	Text  string
 	Style *theme.Style

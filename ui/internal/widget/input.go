@@ -7,6 +7,7 @@ import (
 	"github.com/charmbracelet/bubbles/textinput"
 	tea "github.com/charmbracelet/bubbletea"
 
+	"tidemark/engine/human"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 )
@@ -67,7 +68,7 @@ func (in *Input) View(labelWidth, width int, focused bool) string {
 
 // FieldLabel draws the name of a field, with a mark if it has the focus.
 func FieldLabel(label string, width int, focused bool) string {
-	label = text.Fit(text.Clean(label), width) + "  "
+	label = text.Fit(human.Escape(label), width) + "  "
 	if focused {
 		return theme.Accent.Bold().Paint("> " + label)
 	}

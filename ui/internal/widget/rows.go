@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 )
@@ -69,7 +70,7 @@ const longestValue = 4000
 func (d *Doc) Compare(headings []engine.Heading, left, right Side, changed []bool) {
 	nameWidth := len("column")
 	for _, h := range headings {
-		nameWidth = max(nameWidth, min(text.Width(text.Clean(h.Name)), d.Width/4))
+		nameWidth = max(nameWidth, min(text.Width(human.Escape(h.Name)), d.Width/4))
 	}
 	width := max((d.Width-nameWidth-6)/2, 1)
 	line := func(mark, name, a, b string) {

@@ -16,8 +16,7 @@ func expect(t *testing.T, got, want string) {
 	}
 }
 
-func TestDataCannotDriveTheTerminal(t *testing.T) {
-	expect(t, Line("a\x1b[2J\r\n\u009b\u202e\xff ação 👩‍💻"), `a\x1b[2J\r\n\u009b\u202e\xff ação 👩‍💻`)
+func TestABlockKeepsItsLinesAndTabs(t *testing.T) {
 	expect(t, Block("a\n\tb\x07"), "a\n\tb\\a")
 }
 

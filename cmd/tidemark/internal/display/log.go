@@ -12,6 +12,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 const (
@@ -85,7 +86,7 @@ func (l *Log) update(table string, run *tracked, event engine.Event) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if event.Retry != "" {
-		l.print(l.progress, table+": "+Line(event.Retry))
+		l.print(l.progress, table+": "+human.Escape(event.Retry))
 		return
 	}
 	// A new step is always drawn, since the next event may be minutes away.
@@ -152,7 +153,7 @@ func describe(event engine.Event) string {
 		parts = append(parts, fmt.Sprintf("range %d/%d", event.Range, event.Ranges))
 	}
 	if event.Steps == 0 {
-		return strings.Join(append(parts, Line(event.Title)), ", ")
+		return strings.Join(append(parts, human.Escape(event.Title)), ", ")
 	}
-	return strings.Join(append(parts, fmt.Sprintf("step %d/%d: %s", event.Step, event.Steps, Line(event.Title))), ", ")
+	return strings.Join(append(parts, fmt.Sprintf("step %d/%d: %s", event.Step, event.Steps, human.Escape(event.Title))), ", ")
 }

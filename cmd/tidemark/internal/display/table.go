@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/rivo/uniseg"
+
+	"tidemark/engine/human"
 )
 
 // Column is a heading of a Table.
@@ -39,13 +41,13 @@ func Table(w io.Writer, columns []Column, rows [][]string) {
 	widths := make([]int, len(columns))
 	for _, cells := range lines {
 		for i, cell := range cells {
-			widths[i] = max(widths[i], uniseg.StringWidth(Line(cell)))
+			widths[i] = max(widths[i], uniseg.StringWidth(human.Escape(cell)))
 		}
 	}
 	for _, cells := range lines {
 		padded := make([]string, len(cells))
 		for i, cell := range cells {
-			cell = Line(cell)
+			cell = human.Escape(cell)
 			padding := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell))
 			if padded[i] = cell + padding; columns[i].Right {
 				padded[i] = padding + cell

@@ -3,45 +3,26 @@ package display
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 	"github.com/rivo/uniseg"
+
+	"tidemark/engine/human"
 )
 
-// Line spells out whatever a terminal would obey, so that data cannot move the cursor or forge a log line.
-func Line(text string) string { return escape(text, "") }
-
-// Block is Line for text whose line breaks and tabs are meant.
-func Block(text string) string { return escape(text, "\n\t") }
-
-func escape(text, keep string) string {
-	var safe strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		invalid := r == utf8.RuneError && size == 1
-		if invalid || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) && !strings.ContainsRune(keep, r) {
-			safe.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		} else {
-			safe.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return safe.String()
-}
+// Block escapes text whose line breaks and tabs are meant.
+func Block(text string) string { return human.Escape(text, '\n', '\t') }
 
 // Indent puts prefix before each line of a Block.
 func Indent(prefix, text string) string {
 	return prefix + strings.ReplaceAll(Block(strings.TrimRight(text, "\n")), "\n", "\n"+prefix)
 }
 
-// Shorten cuts a Line to a number of terminal cells, and marks the cut.
+// Shorten escapes text, cuts it to a number of terminal cells, and marks the cut.
 func Shorten(text string, cells int) string {
-	text = Line(text)
+	text = human.Escape(text)
 	if uniseg.StringWidth(text) <= cells {
 		return text
 	}
