@@ -9,6 +9,7 @@ import (
 
 	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 type doctorReport struct {
@@ -61,7 +62,7 @@ func (a *app) printFindings(table string, findings []engine.Finding) {
 		a.say("%s: no findings", table)
 		return
 	}
-	a.say("%s: %s", table, display.Count(int64(len(findings)), "finding"))
+	a.say("%s: %s", table, human.Plural(len(findings), "finding"))
 	const margin = "           "
 	for _, f := range findings {
 		a.say("  %-7s  %s", f.Severity, f.Message)

@@ -7,6 +7,7 @@ import (
 
 	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 type resetReport struct {
@@ -69,7 +70,7 @@ func trues(conditions ...bool) (n int) {
 
 func (a *app) reset(ctx context.Context, p *project, plan *engine.Plan) (tableReport, error) {
 	err := a.confirm(ctx, p, plan, "watermark "+move(plan.Before, plan.After),
-		display.Count(plan.Reread, "row")+" to read again, "+display.Number(plan.Skipped)+" to skip")
+		human.Plural(plan.Reread, "row")+" to read again, "+display.Number(plan.Skipped)+" to skip")
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 type verifyReport struct {
@@ -145,7 +146,7 @@ func (a *app) runRepair(ctx context.Context, p *project, table string, options e
 		return nil, err
 	}
 	a.say("")
-	if err := a.confirm(ctx, p, plan, display.Count(plan.Rows, "row")+" of the target to change"); err != nil {
+	if err := a.confirm(ctx, p, plan, human.Plural(plan.Rows, "row")+" of the target to change"); err != nil {
 		return nil, err
 	}
 	progress, done := a.log.Track(table)
@@ -178,7 +179,7 @@ func (a *app) printVerification(table string, v engine.Verification) {
 		verdict = fmt.Sprintf("%s missing, %s different, %s extra", display.Number(v.Missing), display.Number(v.Different), display.Number(v.Extra))
 	}
 	if v.Pending > 0 {
-		verdict += "; " + display.Count(v.Pending, "row") + " pending"
+		verdict += "; " + human.Plural(v.Pending, "row") + " pending"
 	}
 	a.say("%s: %s", table, verdict)
 	for _, c := range v.Checks {

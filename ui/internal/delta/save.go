@@ -12,8 +12,8 @@ import (
 	"github.com/shopspring/decimal"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/ui/internal/dialog"
-	"tidemark/ui/internal/text"
 )
 
 // stream passes each row to a writer of some format.
@@ -22,7 +22,7 @@ type stream func(each func(engine.Row) error) error
 func (t *Tab) save() {
 	e, name, filter, headings := t.table.Connection.Engine, t.table.Name, t.filter, t.preview.Value.Headings
 	dialog.Save(t.workspace, dialog.File{
-		What: text.Plural(t.count(), "pending row"), Name: name + "-delta", Extensions: []string{".csv", ".json"},
+		What: human.Plural(t.count(), "pending row"), Name: name + "-delta", Extensions: []string{".csv", ".json"},
 		Write: func(ctx context.Context, w io.Writer, extension string) error {
 			rows := func(each func(engine.Row) error) error { return e.PendingRows(ctx, name, filter, each) }
 			if extension == ".json" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/ui/internal/advice"
 	"tidemark/ui/internal/sqlcolor"
 	"tidemark/ui/internal/text"
@@ -76,15 +77,15 @@ func Effects(doc *widget.Doc, p *engine.Plan) {
 	switch p.Kind {
 	case engine.KindReset:
 		if p.Skipped > 0 {
-			doc.StyledField("skipped", theme.Bad.Bold(), text.Plural(p.Skipped, "row")+" will not be loaded")
+			doc.StyledField("skipped", theme.Bad.Bold(), human.Plural(p.Skipped, "row")+" will not be loaded")
 		}
 		if p.Reread > 0 || p.Skipped == 0 {
-			doc.Field("read again", text.Plural(p.Reread, "row")+", by the next load")
+			doc.Field("read again", human.Plural(p.Reread, "row")+", by the next load")
 		}
 	case engine.KindRepair:
-		doc.Field("changes", text.Plural(p.Rows, "row"))
+		doc.Field("changes", human.Plural(p.Rows, "row"))
 	default:
 		doc.Field("window", text.Window(p.From, p.To))
-		doc.Field("reads", text.Plural(p.Rows, "row")+" in "+text.Plural(max(p.Ranges, 1), "commit"))
+		doc.Field("reads", human.Plural(p.Rows, "row")+" in "+human.Plural(max(p.Ranges, 1), "commit"))
 	}
 }

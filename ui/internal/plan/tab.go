@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
-	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
 	"tidemark/ui/internal/workspace"
@@ -98,5 +98,5 @@ func (t *Tab) write(doc *widget.Doc) {
 	}
 	t.sheet.Value.Write(doc)
 	doc.Gap()
-	doc.Text(theme.Dim, text.Plural(len(t.sheet.Value.Steps), "step")+". Nothing has been written; l loads.")
+	doc.Text(theme.Dim, human.Plural(len(t.sheet.Value.Steps), "step")+". Nothing has been written; l loads.")
 }

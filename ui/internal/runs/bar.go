@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
@@ -107,9 +108,9 @@ func kept(j *job) string {
 	case changed == 0 && (run.Before == run.After || run.After == ""):
 		return "Nothing was changed."
 	case j.kind != engine.KindLoad:
-		return "Kept " + text.Plural(changed, "row") + "."
+		return "Kept " + human.Plural(changed, "row") + "."
 	}
-	return "Kept " + text.Plural(changed, "row") + ", up to " + text.Mark(run.After) + ". The next load resumes there."
+	return "Kept " + human.Plural(changed, "row") + ", up to " + text.Mark(run.After) + ". The next load resumes there."
 }
 
 func (q *Queue) tally() string {
@@ -130,7 +131,7 @@ func (q *Queue) tally() string {
 			failed = append(failed, j.table.Name)
 		}
 	}
-	line := theme.Strong.Paint(fmt.Sprintf("%d of %s", done, text.Plural(len(q.batch), "run")))
+	line := theme.Strong.Paint(fmt.Sprintf("%d of %s", done, human.Plural(len(q.batch), "run")))
 	for _, outcome := range []engine.Outcome{engine.OK, engine.Busy, engine.Cancelled, engine.Failed} {
 		if counts[outcome] > 0 {
 			line += widget.OutcomeStyle(outcome).Paint(fmt.Sprintf("  %d %s", counts[outcome], outcome))

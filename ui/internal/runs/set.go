@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/ui/internal/advice"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
@@ -61,7 +62,7 @@ func (s *set) Commands() []keys.Command {
 }
 
 func (s *set) action() string {
-	return "Load " + text.Plural(len(s.tables), "table") + " on " + s.conn.Name
+	return "Load " + human.Plural(len(s.tables), "table") + " on " + s.conn.Name
 }
 
 func (s *set) agree() {

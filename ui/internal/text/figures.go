@@ -15,14 +15,6 @@ import (
 // Count writes an exact number with thousands separators.
 func Count[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
-// Plural writes "1 row" or "1,200 rows".
-func Plural[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return Count(n) + " " + noun + "s"
-}
-
 // Rough writes a number in a few cells: 950, 412k, 1.3M.
 func Rough(n float64) string {
 	switch {

@@ -143,7 +143,7 @@ func describe(event engine.Event) string {
 	var parts []string
 	if event.Rows > 0 && event.Elapsed > 0 {
 		rate := float64(event.Rows) / event.Elapsed.Seconds()
-		parts = append(parts, Count(event.Rows, "row"), Number(int64(rate))+"/s")
+		parts = append(parts, human.Plural(event.Rows, "row"), Number(int64(rate))+"/s")
 		if event.Total > event.Rows {
 			left := time.Duration(float64(event.Total-event.Rows)/rate+1) * time.Second
 			parts = append(parts, Duration(left)+" left")

@@ -39,14 +39,6 @@ func Shorten(text string, cells int) string {
 // Number groups digits in threes.
 func Number(n int64) string { return humanize.Comma(n) }
 
-// Count is a number with its noun, as in "1 row" and "2 rows".
-func Count(n int64, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return Number(n) + " " + noun
-}
-
 // Duration shows at most two units.
 func Duration(d time.Duration) string {
 	const day = 24 * time.Hour
