@@ -3,6 +3,8 @@ package secret
 import (
 	"net/url"
 	"strings"
+
+	"tidemark/engine/human"
 )
 
 var (
@@ -101,18 +103,12 @@ func splitSemicolons(connection string) (rest, password string) {
 	return connection[:m[2]] + after, password
 }
 
+// semicolonValue is laxer than the driver's reading, because a pasted password is seldom escaped:
+// without a closing quote, it runs past any semicolon up to the next key.
 func semicolonValue(text string, braces bool) (value, after string) {
-	closer := ""
-	if strings.HasPrefix(text, `"`) || strings.HasPrefix(text, "'") {
-		closer = text[:1]
-	} else if braces && strings.HasPrefix(text, "{") {
-		closer = "}"
-	}
-	for i := 1; closer != "" && i < len(text); i++ {
-		if strings.HasPrefix(text[i:], closer+closer) {
-			i++
-		} else if text[i] == closer[0] {
-			return strings.ReplaceAll(text[1:i], closer+closer, closer), text[i+1:]
+	if strings.HasPrefix(text, `"`) || strings.HasPrefix(text, "'") || braces && strings.HasPrefix(text, "{") {
+		if value, after, closed := human.CutQuoted(text); closed {
+			return value, after
 		}
 	}
 	end := nextSetting().FindStringIndex(text)[0]

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"tidemark/engine/human"
 )
 
 // pair is one setting as it was written.
@@ -104,17 +106,9 @@ func cutValue(text, quotes string) (value, rest string, err error) {
 		value, rest, _ = strings.Cut(text, ";")
 		return strings.TrimSpace(value), rest, nil
 	}
-	closing := strings.Replace(text[:1], "{", "}", 1)
-	rest = text[1:]
-	for doubled := true; doubled; {
-		piece, after, closed := strings.Cut(rest, closing)
-		if !closed {
-			return "", "", errors.New("lacks a closing quote")
-		}
-		value += piece
-		if rest, doubled = strings.CutPrefix(after, closing); doubled {
-			value += closing
-		}
+	value, rest, closed := human.CutQuoted(text)
+	if !closed {
+		return "", "", errors.New("lacks a closing quote")
 	}
 	if rest = strings.TrimSpace(rest); rest != "" && rest[0] != ';' {
 		return "", "", errors.New("goes on after a closing quote")
