@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -113,48 +111,19 @@ func (a *app) listAvailable(ctx context.Context, config *profiles.Config, from s
 		return err
 	}
 	defer e.Close()
-	found, err := findAvailable(ctx, e, profile, from)
+	candidates, err := e.Candidates(ctx, from)
 	if err != nil {
 		return err
 	}
-	a.report.Profile, a.report.Available = profile.Name, &found
-	found.print(a.out())
+	a.report.Profile, a.report.Available = profile.Name, newAvailable(candidates)
+	a.report.Available.print(a.out())
 	return nil
 }
 
-func findAvailable(ctx context.Context, e *engine.Engine, profile engine.Profile, from string) (available, error) {
-	rows, err := e.ControlRows(ctx)
-	if err != nil {
-		return available{}, err
-	}
-	relations, err := e.Relations(ctx, from)
-	if err != nil {
-		return available{}, err
-	}
-	for _, t := range profile.Tables {
-		rows = slices.DeleteFunc(rows, func(row engine.ControlRow) bool { return strings.EqualFold(row.Name, t.Name) })
-		relations = slices.DeleteFunc(relations, func(name string) bool {
-			return strings.EqualFold(t.From, from) && sameRelation(name, t.Source) ||
-				from == "" && (sameRelation(name, t.Target) || sameRelation(name, t.Staging))
-		})
-	}
-	if profile.Control != nil && from == "" {
-		relations = slices.DeleteFunc(relations, func(name string) bool { return sameRelation(name, profile.Control.Table) })
-	}
-	return available{mapped(rows, func(r engine.ControlRow) controlRow { return controlRow{r.Name, r.Watermark} }), list(relations)}, nil
+func newAvailable(c engine.Candidates) *available {
+	rows := mapped(c.ControlRows, func(r engine.ControlRow) controlRow { return controlRow{r.Name, r.Watermark} })
+	return &available{ControlRows: rows, Relations: list(c.Relations)}
 }
-
-// sameRelation only shortens a list of suggestions, so it need not know the database's rules.
-func sameRelation(a, b string) bool { return strings.EqualFold(unquoted(a), unquoted(b)) }
-
-func unquoted(name string) string {
-	return strings.NewReplacer("[", "", "]", "", `"`, "").Replace(name)
-}
-
-var lastNamePart = regexp.MustCompile(`(?:^|\.)\s*(?:"([^"]*)"|\[([^\]]*)\]|` + "`([^`]*)`" + `|([^.]*?))\s*$`)
-
-// lastPart is a table's name without its schema and its quotes, inside which a dot separates nothing.
-func lastPart(name string) string { return cmp.Or(lastNamePart.FindStringSubmatch(name)[1:]...) }
 
 func (found available) print(to display.Stream) {
 	var rows [][]string

@@ -30,7 +30,7 @@ so without a terminal it needs --watermark, or --yes to take the guess.`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.onConfig(func(ctx context.Context, config *profiles.Config, args []string) (err error) {
-			t.Name = cmp.Or(append(args, lastPart(t.Source))...)
+			t.Name = cmp.Or(append(args, engine.BareName(t.Source))...)
 			t.Key, t.Profiles = trimmed(t.Key), trimmed(t.Profiles)
 			for _, name := range trimmed(columns) {
 				t.Columns = append(t.Columns, engine.Column{Name: name})
@@ -101,13 +101,12 @@ func (a *app) examine(ctx context.Context, config *profiles.Config, t *profiles.
 	if slices.ContainsFunc(profile.Tables, func(other engine.Table) bool { return strings.EqualFold(other.Name, t.Name) }) {
 		return nil, nil // AddTable refuses it.
 	}
-	profile.Tables = append(profile.Tables, t.Table)
 	e, err := a.open(profile)
 	if err != nil {
 		return nil, err
 	}
 	defer e.Close()
-	return e.Doctor(ctx, t.Name)
+	return e.DoctorUnregistered(ctx, t.Table)
 }
 
 func (a *app) complete(ctx context.Context, profile engine.Profile, t *engine.Table) error {
@@ -117,15 +116,15 @@ func (a *app) complete(ctx context.Context, profile engine.Profile, t *engine.Ta
 	}
 	defer e.Close()
 	if t.Name == "" || t.Source == "" {
-		found, err := findAvailable(ctx, e, profile, t.From)
+		candidates, err := e.Candidates(ctx, t.From)
 		if err != nil {
 			return err
 		}
-		if err := a.chooseSource(ctx, found, t); err != nil {
+		if err := a.chooseSource(ctx, candidates, t); err != nil {
 			return err
 		}
 	}
-	if err := a.settle(ctx, &t.Target, "target", "", "Pass --target with the table to load; the first run creates it."); err != nil {
+	if err := a.askFor(ctx, &t.Target, "target", "", "Pass --target with the table to load; the first run creates it."); err != nil {
 		return err
 	}
 	if len(t.Key) > 0 && t.Watermark != "" {
@@ -138,11 +137,11 @@ func (a *app) complete(ctx context.Context, profile engine.Profile, t *engine.Ta
 	return a.chooseColumns(ctx, suggestion, t)
 }
 
-func (a *app) chooseSource(ctx context.Context, found available, t *engine.Table) error {
+func (a *app) chooseSource(ctx context.Context, candidates engine.Candidates, t *engine.Table) error {
 	if a.canAsk() {
-		found.print(a.stderr)
+		newAvailable(candidates).print(a.stderr)
 	}
-	offered := mapped(found.ControlRows, func(row controlRow) string { return row.Name })
+	offered := mapped(candidates.ControlRows, func(row engine.ControlRow) string { return row.Name })
 	hint, first := "Name the table, or pass --source. `tidemark table list --available` shows what there is.", ""
 	if len(offered) > 0 {
 		hint = "The control table has rows that are not registered: " + strings.Join(offered, ", ") + ". Name one of them."
@@ -150,20 +149,17 @@ func (a *app) chooseSource(ctx context.Context, found available, t *engine.Table
 			first = offered[0]
 		}
 	}
-	if err := a.settle(ctx, &t.Name, "name", first, hint); err != nil {
+	if err := a.askFor(ctx, &t.Name, "name", first, hint); err != nil {
 		return err
 	}
-	matches := slices.DeleteFunc(found.Relations, func(name string) bool {
-		return t.From == "" && (sameRelation(name, t.Target) || sameRelation(name, t.Staging)) ||
-			!sameRelation(name, t.Name) && !sameRelation(lastPart(name), t.Name)
-	})
+	matches := candidates.SourcesFor(*t)
 	hint, only := "Pass --source. `tidemark table list --available` shows what there is.", ""
 	if len(matches) == 1 {
 		only = matches[0]
 	} else if len(matches) > 1 {
 		hint = "Pass --source with one of: " + strings.Join(matches, ", ") + "."
 	}
-	return a.settle(ctx, &t.Source, "source", only, hint)
+	return a.askFor(ctx, &t.Source, "source", only, hint)
 }
 
 func (a *app) chooseColumns(ctx context.Context, s engine.Suggestion, t *engine.Table) error {
@@ -174,7 +170,7 @@ func (a *app) chooseColumns(ctx context.Context, s engine.Suggestion, t *engine.
 	if len(t.Key) == 0 {
 		var key string
 		hint := fmt.Sprintf("%s has no primary key or unique index. Pass --key with some of: %s.", t.Source, columns)
-		if err := a.settle(ctx, &key, "key", strings.Join(s.Key, ", "), hint); err != nil {
+		if err := a.askFor(ctx, &key, "key", strings.Join(s.Key, ", "), hint); err != nil {
 			return err
 		}
 		if t.Key = s.Key; key != strings.Join(s.Key, ", ") {
@@ -187,7 +183,8 @@ func (a *app) chooseColumns(ctx context.Context, s engine.Suggestion, t *engine.
 	return a.chooseWatermark(ctx, s.Watermarks, columns, t)
 }
 
-// chooseWatermark takes no guess unseen: any date or number is a candidate, and the wrong one loses rows.
+// chooseWatermark has the user confirm its guess, because any date or number is a candidate and the
+// wrong one loses rows.
 func (a *app) chooseWatermark(ctx context.Context, candidates []string, columns string, t *engine.Table) error {
 	if len(candidates) > 0 {
 		choices := strings.Join(candidates, ", ")
@@ -197,11 +194,11 @@ func (a *app) chooseWatermark(ctx context.Context, candidates []string, columns 
 		}
 		a.note("The watermark must grow whenever a row changes, or runs miss that row. The likeliest first: " + choices + ".")
 	}
-	return a.settle(ctx, &t.Watermark, "watermark", cmp.Or(candidates...), "No column looks like one. Pass --watermark with one of: "+columns+".")
+	return a.askFor(ctx, &t.Watermark, "watermark", cmp.Or(candidates...), "No column looks like one. Pass --watermark with one of: "+columns+".")
 }
 
-// settle fills an empty value with the user's answer or, with nobody to ask, with the suggestion.
-func (a *app) settle(ctx context.Context, value *string, what, suggestion, hint string) (err error) {
+// askFor sets an empty value to the user's answer or, with nobody to ask, to the suggestion.
+func (a *app) askFor(ctx context.Context, value *string, what, suggestion, hint string) (err error) {
 	switch {
 	case *value != "":
 	case a.canAsk():

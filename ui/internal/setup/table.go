@@ -19,7 +19,7 @@ import (
 
 const registerTitle = "Register a table"
 
-// registration walks from the catalog to a registered table.
+// registration is a new table while the user is asked about it.
 type registration struct {
 	engine.Table
 	workspace   *workspace.Workspace
@@ -28,18 +28,12 @@ type registration struct {
 	moreOptions bool
 	added       func(name string)
 
-	// What the form holds in another shape than the Table does.
+	// The form holds these in another shape than the Table does.
 	batchRows, onlyOn string
 	loaded            []string
 }
 
-// catalog is what there is to pick from.
-type catalog struct {
-	relations []string
-	control   []engine.ControlRow
-}
-
-// AddTable registers a table of the selected profile, and tells added its name.
+// AddTable registers a table of the selected profile, and calls added with its name.
 func AddTable(ws *workspace.Workspace, added func(name string)) {
 	r := &registration{workspace: ws, conn: ws.Connection, added: added}
 	sources := r.conn.Resolved.Sources
@@ -73,16 +67,12 @@ func (r *registration) registered(name string) bool {
 
 func (r *registration) readCatalog() {
 	e, from := r.conn.Engine, r.From
-	dialog.Await(r.workspace, registerTitle, "Reading the catalog", func(ctx context.Context) (c catalog, err error) {
-		if c.relations, err = e.Relations(ctx, from); err != nil {
-			return c, err
+	dialog.Await(r.workspace, registerTitle, "Reading the catalog", func(ctx context.Context) (engine.Candidates, error) {
+		return e.Candidates(ctx, from)
+	}, func(c engine.Candidates, err error) {
+		if err == nil && len(c.Ranked("")) == 0 {
+			err = errors.New("this database has no table or view that the login can see")
 		}
-		if len(c.relations) == 0 {
-			return c, errors.New("this database has no table or view that the login can see")
-		}
-		c.control, err = e.ControlRows(ctx)
-		return c, err
-	}, func(c catalog, err error) {
 		if err != nil {
 			dialog.Fail(r.workspace, registerTitle, err)
 			return
@@ -92,56 +82,28 @@ func (r *registration) readCatalog() {
 }
 
 // offerControlRows lets a table take the name, and so the watermark, of a row of the control table.
-func (r *registration) offerControlRows(c catalog) {
+func (r *registration) offerControlRows(c engine.Candidates) {
 	menu := &dialog.Menu{Title: "Take over a row of the control table?"}
-	for _, row := range c.control {
+	for _, row := range c.ControlRows {
+		// A table of another profile may have the name, and names are unique in the whole file.
 		if !r.registered(row.Name) {
 			menu.Items = append(menu.Items, dialog.Item{Label: row.Name, Note: "watermark " + text.Mark(row.Watermark), Run: func() {
 				r.Name = row.Name
-				r.pickSource(c.relations)
+				r.pickSource(c)
 			}})
 		}
 	}
 	if menu.Items == nil {
-		r.pickSource(c.relations)
+		r.pickSource(c)
 		return
 	}
-	menu.Items = append(menu.Items, dialog.Item{Label: "Another table", Run: func() { r.pickSource(c.relations) }})
+	menu.Items = append(menu.Items, dialog.Item{Label: "Another table", Run: func() { r.pickSource(c) }})
 	dialog.Offer(r.workspace, menu)
 }
 
-// pickSource lists first the likeliest sources: those named like the control row, then those not in use.
-func (r *registration) pickSource(relations []string) {
-	rank := func(relation string) int {
-		used := func(t *workspace.Table) bool {
-			return strings.EqualFold(t.Source, relation) || strings.EqualFold(t.Target, relation)
-		}
-		switch {
-		case slices.ContainsFunc(r.conn.Tables, used):
-			return 3
-		case r.Name != "" && strings.EqualFold(plainName(relation), r.Name):
-			return 0
-		case r.Name != "" && strings.Contains(strings.ToLower(relation), strings.ToLower(r.Name)):
-			return 1
-		}
-		return 2
-	}
-	var ranked [4][]string
-	for _, relation := range relations {
-		n := rank(relation)
-		ranked[n] = append(ranked[n], relation)
-	}
-	list := huh.NewSelect[string]().Title("Source table or view").Options(options(slices.Concat(ranked[:]...))...).Value(&r.Source)
+func (r *registration) pickSource(c engine.Candidates) {
+	list := huh.NewSelect[string]().Title("Source table or view").Options(options(c.Ranked(r.Name))...).Value(&r.Source)
 	ask(r.workspace, registerTitle, r.suggest, huh.NewGroup(list))
-}
-
-// plainName is a relation's name without its schema, its quotes or a prefix that says "source".
-func plainName(relation string) string {
-	name := strings.Trim(relation[strings.LastIndex(relation, ".")+1:], `[]"`)
-	for _, prefix := range []string{"origem_", "source_", "src_"} {
-		name = strings.TrimPrefix(name, prefix)
-	}
-	return name
 }
 
 func (r *registration) suggest() {
@@ -157,27 +119,16 @@ func (r *registration) suggest() {
 		for _, column := range s.Columns {
 			r.loaded = append(r.loaded, column.Name)
 		}
-		if r.Name == "" {
-			r.Name = plainName(source)
-		}
-		if r.Target = "dw." + r.Name; r.conn.Driver == engine.SQLite {
-			r.Target = "dw_" + r.Name
-		}
+		r.Table = e.WithDefaults(r.Table)
 		r.ask()
 	})
 }
 
-// examine asks doctor about the table, through an engine that has it registered.
+// examine shows doctor's findings before the table is saved.
 func (r *registration) examine() {
-	ws, profile, table := r.workspace, r.conn.Resolved, r.table().Table
-	profile.Tables = append(slices.Clip(profile.Tables), table)
+	ws, e, table := r.workspace, r.conn.Engine, r.table().Table
 	dialog.Await(ws, registerTitle, "Examining the key and the watermark column", func(ctx context.Context) ([]engine.Finding, error) {
-		e, err := engine.Open(profile, ws.Log.Hooks(profile.Name))
-		if err != nil {
-			return nil, err
-		}
-		defer e.Close()
-		return e.Doctor(ctx, table.Name)
+		return e.DoctorUnregistered(ctx, table)
 	}, func(findings []engine.Finding, err error) {
 		if err != nil {
 			retry(ws, registerTitle, err, r.ask)
