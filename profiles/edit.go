@@ -31,8 +31,11 @@ func (c *Config) update(path string, change func(*file, *yamlfile.Document) erro
 		if err := change(f, d); err != nil {
 			return nil, err
 		}
-		_, err = parseFile(path, d.Bytes())
-		return d.Bytes(), err
+		data, err := d.Bytes()
+		if err == nil {
+			_, err = parseFile(path, data)
+		}
+		return data, err
 	})
 	if err != nil {
 		return configError(path, err)

@@ -101,10 +101,27 @@ func TestTheLastTableCanGoAndComeBack(t *testing.T) {
 
 func TestEditsKeepTheEncoding(t *testing.T) {
 	isolate(t)
-	powerShell := func(text string) string { return asUTF16("\ufeff"+edited(t, text, "\n", "\r\n"), binary.LittleEndian) }
-	start := "# Ação\n" + sqliteProfiles("dev")
-	succeed(t, loaded(t, powerShell(start)).AddTable(stock()))
-	equal(t, contentOf(t, projectFileName), powerShell(start+"tables:\n"+stockLines("  ")))
+	start := "# Ação 🐟\n" + sqliteProfiles("dev")
+	for charset, encode := range map[string]func(string) string{
+		"UTF-8":    func(text string) string { return text },
+		"UTF-16LE": func(text string) string { return asUTF16(text, binary.LittleEndian) },
+		"UTF-16BE": func(text string) string { return asUTF16(text, binary.BigEndian) },
+	} {
+		for _, form := range []struct{ mark, lineEnd string }{{"", "\n"}, {"", "\r\n"}, {"\ufeff", "\n"}, {"\ufeff", "\r\n"}} {
+			t.Run(fmt.Sprintf("%s %+q", charset, form), func(t *testing.T) {
+				saved := func(text string) string { return encode(form.mark + edited(t, text, "\n", form.lineEnd)) }
+				succeed(t, loaded(t, saved(start)).AddTable(stock()))
+				equal(t, contentOf(t, projectFileName), saved(start+"tables:\n"+stockLines("  ")))
+			})
+		}
+	}
+}
+
+func TestUTF16ThatEndsInHalfACharacterIsRefused(t *testing.T) {
+	isolate(t)
+	write(t, projectFileName, asUTF16(sqliteProfiles("dev"), binary.LittleEndian)+"#")
+	_, err := Load("")
+	refused(t, err, "ends in the middle of a character")
 }
 
 func TestEveryFormCanBeEdited(t *testing.T) {
@@ -190,17 +207,17 @@ func TestATableWithASourceIsLimitedToTheProfilesThatHaveIt(t *testing.T) {
 	equal(t, resolved(t, c, "prod").Tables, []engine.Table{table.Table})
 }
 
-func TestRivalEditsAreAllKept(t *testing.T) {
+func TestConcurrentEditsAreAllKept(t *testing.T) {
 	isolate(t)
 	c := loaded(t, sqliteProfiles("dev"))
 	errs := make([]error, 6)
 	var edits sync.WaitGroup
 	for i := range errs {
-		rival, err := Load("")
+		other, err := Load("")
 		succeed(t, err)
 		table := stock()
 		table.Name, table.Target = fmt.Sprint("t", i), fmt.Sprint("dw.t", i)
-		edits.Go(func() { errs[i] = rival.AddTable(table) })
+		edits.Go(func() { errs[i] = other.AddTable(table) })
 	}
 	edits.Wait()
 	succeed(t, errors.Join(errs...))

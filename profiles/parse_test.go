@@ -237,7 +237,9 @@ func FuzzParse(f *testing.F) {
 		if d.Patch([]string{"profiles", added.Name}, nil, added.section().write()) != nil {
 			return
 		}
-		after, err := parseFile("", d.Bytes())
+		saved, err := d.Bytes()
+		succeed(t, err)
+		after, err := parseFile("", saved)
 		succeed(t, err)
 		equal(t, len(after.profiles), len(before.profiles)+1)
 		equal(t, after.tables, before.tables)

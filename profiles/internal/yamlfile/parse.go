@@ -50,7 +50,7 @@ func (p *Problem) In(key string) *Problem {
 type Document struct {
 	text     string
 	document *yaml.Node
-	encoding encoding
+	format   format
 }
 
 // Parse reads a file whose top level is a mapping, or that is empty. Its error is a *Problem.
@@ -58,7 +58,7 @@ func Parse(data []byte) (*Document, error) {
 	if len(data) > MaxSize {
 		return nil, Problemf(0, "the file is larger than the limit of 1 MiB").Advise("Check that it is the right file, or split the project.")
 	}
-	text, e, err := decode(data)
+	text, saved, err := decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -69,14 +69,14 @@ func Parse(data []byte) (*Document, error) {
 	if err := refuseTags(text, document); err != nil {
 		return nil, err
 	}
-	return &Document{text: text, document: document, encoding: e}, nil
+	return &Document{text: text, document: document, format: saved}, nil
 }
 
 // Root is the top-level mapping.
 func (d *Document) Root() *yaml.Node { return d.document.Content[0] }
 
 // Bytes is the document in the encoding and line ends that it came in.
-func (d *Document) Bytes() []byte { return d.encoding.encode(d.text) }
+func (d *Document) Bytes() ([]byte, error) { return d.format.encode(d.text) }
 
 func parseStrict(text string) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
