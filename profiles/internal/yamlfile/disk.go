@@ -1,12 +1,14 @@
 package yamlfile
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
+
+	"github.com/natefinch/atomic"
 )
 
 // ReadFile stops just past MaxSize, which is enough for Parse to refuse the file.
@@ -19,65 +21,49 @@ func ReadFile(path string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, MaxSize+1))
 }
 
-// Update replaces a file, or creates it, with what change makes of its content. As in Git, the new
-// content goes to a lock file that is then renamed, so rival edits take turns and none is half written.
-func Update(path string, change func(old []byte) ([]byte, error)) (err error) {
+// Update replaces a file, or creates it, with what change makes of its content. Concurrent edits
+// take turns, and a reader never sees the file half written.
+func Update(path string, change func(old []byte) ([]byte, error)) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	lock, err := createLock(path + ".lock")
+	held, err := lock(path)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil {
-			lock.Close()
-			os.Remove(lock.Name())
-		}
-	}()
-	old, err := readForUpdate(path, lock)
-	if err != nil {
+	defer unlock(held)
+	old, err := readWritable(path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !isNew {
 		return err
 	}
 	data, err := change(old)
 	if err != nil {
 		return err
 	}
-	if _, err := lock.Write(data); err != nil {
+	if err := atomic.WriteFile(path, bytes.NewReader(data)); err != nil || !isNew {
 		return err
 	}
-	if err := errors.Join(lock.Sync(), lock.Close()); err != nil {
+	// The library keeps an old file's permissions, but makes a new one private, which a scheduler's
+	// account could not read. The lock file has those that the umask gives to a new file.
+	usual, err := held.Stat()
+	if err != nil {
 		return err
 	}
-	return os.Rename(lock.Name(), path)
+	return os.Chmod(path, usual.Mode().Perm())
 }
 
-func readForUpdate(path string, lock *os.File) ([]byte, error) {
+// readWritable refuses a read-only file, which a rename would replace without complaint.
+func readWritable(path string) ([]byte, error) {
 	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, nil
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case !info.Mode().IsRegular() || info.Mode().Perm()&0o200 == 0:
+	}
+	if !info.Mode().IsRegular() || info.Mode().Perm()&0o200 == 0 {
 		return nil, Problemf(0, "the file is read-only").Advise("Make it writable, or edit it by hand.")
 	}
-	if err := lock.Chmod(info.Mode().Perm()); err != nil {
-		return nil, err
-	}
 	return ReadFile(path)
-}
-
-func createLock(path string) (*os.File, error) {
-	const patience = 3 * time.Second
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(10 * time.Millisecond) {
-		lock, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if !errors.Is(err, fs.ErrExist) {
-			return lock, err
-		}
-	}
-	return nil, Problemf(0, "another edit of the file is under way").Advise("Try again. If none is, remove %s.", path)
 }
