@@ -71,11 +71,12 @@ func TestCandidatesAreRankedByNameWithThoseInUseLast(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	inUse := []string{"control", "dw_sales", "sales", "stg_sales"}
 	for name, unused := range map[string][]string{
 		"":      {"accounts", "old_items", "src_items", "stock"},
 		"Items": {"src_items", "old_items", "accounts", "stock"},
 	} {
-		if got, want := c.Ranked(name), append(unused, "control", "dw_sales", "sales", "stg_sales"); !slices.Equal(got, want) {
+		if got, want := c.Ranked(name), slices.Concat(unused, inUse); !slices.Equal(got, want) {
 			t.Errorf("Ranked(%q) = %q, want %q", name, got, want)
 		}
 	}
