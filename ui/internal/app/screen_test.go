@@ -41,7 +41,7 @@ func checkFrame(tb interface{ Fatalf(string, ...any) }, frame string, width, hei
 
 func TestDataIsShownAndNeverObeyed(t *testing.T) {
 	u := newProject(t, hostileSchema, manyTables(1)).workbench(80, 24).press("enter")
-	u.sees(`\x1b[41mred\x1b]0;x\x07`, "+ 3 NULL", `+ 4 ""`, `+ 5 "NULL"`, `漢字🐟\n\u202eé`, "xxx…")
+	u.sees(`\x1b[41mred\x1b]0;x\a`, "+ 3 NULL", `+ 4 ""`, `+ 5 "NULL"`, `漢字🐟\n\u202eé`, "xxx…")
 	for _, keys := range [][]string{nil, {"enter"}, {"esc", "w"}, {"esc", "G", "enter"}} {
 		checkFrame(t, u.press(keys...).model.View(), 80, 24)
 	}
