@@ -12,8 +12,8 @@ import (
 	"unicode"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/profiles/internal/secret"
-	"tidemark/profiles/internal/spelling"
 	"tidemark/profiles/internal/yamlfile"
 )
 
@@ -47,9 +47,9 @@ func parseDriver(name string) (engine.Driver, *yamlfile.Problem) {
 		known = append(known, string(driver))
 	}
 	if name == "" {
-		return "", problemf(0, "the driver is missing").Advise("%s", spelling.Hint("", known)).In("driver")
+		return "", problemf(0, "the driver is missing").Advise("%s", human.Suggest("", known, "")).In("driver")
 	}
-	return "", problemf(0, "unknown driver %q", name).Advise("%s", spelling.Hint(name, known)).In("driver")
+	return "", problemf(0, "unknown driver %q", name).Advise("%s", human.Suggest(name, known, "")).In("driver")
 }
 
 // normalize checks what does not depend on a reference, and gives the driver its own name.
@@ -100,8 +100,8 @@ func parsePort(text string) (int, *yamlfile.Problem) {
 }
 
 func parseLockTimeout(text string) (time.Duration, *yamlfile.Problem) {
-	timeout, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-	if text != "" && (err != nil || timeout <= 0) {
+	timeout, err := human.ParseDuration(text)
+	if text != "" && (err != nil || timeout == 0) {
 		return 0, problemf(0, "lock_timeout cannot be %q", text).Advise("Use a duration with its unit, such as 30s or 2m.").In("lock_timeout")
 	}
 	return timeout, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/muesli/termenv"
 	"pgregory.net/rapid"
 
+	"tidemark/engine/human"
 	"tidemark/ui/internal/text"
 )
 
@@ -32,7 +33,7 @@ func checkFrame(tb interface{ Fatalf(string, ...any) }, frame string, width, hei
 	}
 	for _, line := range lines {
 		boxed := strings.ContainsAny(string([]rune(line + " ")[0]), "│┃╭╰┏┗")
-		if got := text.Width(line); got > max(width, 1) || boxed && got != width || text.Clean(line) != line {
+		if got := text.Width(line); got > max(width, 1) || boxed && got != width || human.Escape(line) != line {
 			tb.Fatalf("bad line of %d cells in a window of %dx%d: %q", got, width, height, line)
 		}
 	}
@@ -40,7 +41,7 @@ func checkFrame(tb interface{ Fatalf(string, ...any) }, frame string, width, hei
 
 func TestDataIsShownAndNeverObeyed(t *testing.T) {
 	u := newProject(t, hostileSchema, manyTables(1)).workbench(80, 24).press("enter")
-	u.sees(`\x1b[41mred\x1b]0;x\x07`, "+ 3 NULL", `+ 4 ""`, `+ 5 "NULL"`, `漢字🐟\n\u202eé`, "xxx…")
+	u.sees(`\x1b[41mred\x1b]0;x\a`, "+ 3 NULL", `+ 4 ""`, `+ 5 "NULL"`, `漢字🐟\n\u202eé`, "xxx…")
 	for _, keys := range [][]string{nil, {"enter"}, {"esc", "w"}, {"esc", "G", "enter"}} {
 		checkFrame(t, u.press(keys...).model.View(), 80, 24)
 	}
@@ -83,11 +84,11 @@ func TestALargeDeltaIsCountedOnRequest(t *testing.T) {
 func TestOnlyTablesNearTheViewAreAsked(t *testing.T) {
 	p := newProject(t, "CREATE TABLE s (id INTEGER PRIMARY KEY); INSERT INTO s VALUES (1)", manyTables(300))
 	u := p.workbench(80, 24).sees("1 of 300")
-	if u.desk.Link.Tables[299].Status.Done() {
+	if u.workspace.Connection.Tables[299].Status.Done() {
 		t.Fatal("the last table was read before it came into view")
 	}
 	u.press("G").sees("> t0299 none - 1 never")
-	if u.desk.Link.Tables[150].Status.Done() {
+	if u.workspace.Connection.Tables[150].Status.Done() {
 		t.Fatal("a table that was never in view was read")
 	}
 }
@@ -116,7 +117,7 @@ func silentProject(tb testing.TB) project {
 func TestASilentServerLeavesTheScreenUsable(t *testing.T) {
 	u := silentProject(t).launch(120, 30).sees("Connecting to 127.0.0.1", "t0000")
 	u.tap("j").sees("2 of 20").tap("l").sees("Still connecting to far")
-	u.desk.Log.Hooks("far").Prompt("Enter the code ABC-123 to sign in")
+	u.workspace.Log.Hooks("far").Prompt("Enter the code ABC-123 to sign in")
 	u.sees("Enter the code ABC-123")
 	u.tap("q").until("the workbench to quit", func() bool { return u.quit })
 }

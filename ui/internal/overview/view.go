@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 const (
@@ -39,13 +39,13 @@ func (p *Tables) View(width, height int, focused bool) widget.Panel {
 	panel := widget.Panel{Title: "Tables", Aside: p.aside(), Foot: p.cursor.Position(len(p.shown))}
 	doc := widget.Doc{Width: width}
 	switch {
-	case p.link == nil:
-	case p.link.Contact.Err != nil:
-		doc.Failure(p.link.Contact.Err)
+	case p.conn == nil:
+	case p.conn.Ping.Err != nil:
+		doc.Failure(p.conn.Ping.Err)
 		doc.Gap()
 		doc.Text(theme.Dim, "r tries again. shift+tab leads to the profiles, where e edits one.")
 		panel.Foot = ""
-	case len(p.link.Tables) == 0:
+	case len(p.conn.Tables) == 0:
 		doc.Text(theme.Dim, "No tables yet. Press n to register one from the catalog.")
 	case len(p.shown) == 0:
 		doc.Text(theme.Dim, "No table matches the filter. esc clears it.")
@@ -100,7 +100,7 @@ func (p *Tables) rows(width, height int, focused bool) []string {
 	return lines
 }
 
-func name(t *desk.Table, width int) string {
+func name(t *workspace.Table, width int) string {
 	mark, style, warning := "", theme.Plain, ""
 	if t.Marked {
 		mark, style = "* ", theme.Accent.Bold()
@@ -111,10 +111,10 @@ func name(t *desk.Table, width int) string {
 	return style.Paint(text.Head(mark+t.Name, width-text.Width(warning))) + warning
 }
 
-func (p *Tables) pending(t *desk.Table) string {
+func (p *Tables) pending(t *workspace.Table) string {
 	switch n := t.Status.Value.Pending; {
 	case t.Counting, t.Status.Loading() && !t.Status.Done():
-		return theme.Dim.Paint(p.desk.Spinner())
+		return theme.Dim.Paint(p.workspace.Spinner())
 	case !t.Status.Ready():
 		return ""
 	case n == nil:
@@ -128,7 +128,7 @@ func (p *Tables) pending(t *desk.Table) string {
 	}
 }
 
-func result(t *desk.Table) string {
+func result(t *workspace.Table) string {
 	switch last := t.Status.Value.LastRun; {
 	case t.Activity != "":
 		return theme.Accent.Paint(t.Activity)
@@ -146,17 +146,18 @@ func result(t *desk.Table) string {
 }
 
 // About draws what is registered of a table and where it stands.
-func About(t *desk.Table, width int) widget.Panel {
-	doc := widget.Doc{Width: width}
+func About(t *workspace.Table, width int) widget.Panel {
+	const columnLabel = "watermark column"
+	doc := widget.Doc{Width: width, LabelWidth: len(columnLabel) + 2}
 	if t == nil {
 		return widget.Panel{Title: "About"}
 	}
-	s, contact := t.Status.Value, t.Link.Contact.Value
-	if err := cmp.Or(t.Status.Err, contact.SourceErr); err != nil {
+	s, ping := t.Status.Value, t.Connection.Ping.Value
+	if err := cmp.Or(t.Status.Err, ping.SourceErr); err != nil {
 		doc.Failure(err)
 	}
 	doc.Warnings(s.Warnings...)
-	for _, server := range contact.Servers {
+	for _, server := range ping.Servers {
 		doc.Warnings(server.Warnings...)
 	}
 	if t.Status.Ready() {
@@ -175,7 +176,7 @@ func About(t *desk.Table, width int) widget.Panel {
 	doc.Field("from", t.From)
 	doc.Field("target", t.Target)
 	doc.Field("key", strings.Join(t.Key, ", "))
-	doc.Field("follows", t.Watermark)
+	doc.Field(columnLabel, t.Watermark)
 	doc.Field("look-back", t.Lookback)
 	doc.Field("where", t.Where)
 	doc.Field("deleted if", t.Deletes.When)

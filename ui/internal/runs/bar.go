@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
@@ -35,16 +36,16 @@ func (q *Queue) Bar(width int) []string {
 	return lines
 }
 
-// name has the profile in front once the user has moved on to another.
+// name puts the profile before the table's name when another profile is selected.
 func (q *Queue) name(j *job) string {
-	if j.table.Link.Name != q.desk.Selected() {
-		return theme.Strong.Paint(j.table.Link.Name + "/" + j.table.Name)
+	if j.table.Connection.Name != q.workspace.Selected() {
+		return theme.Strong.Paint(j.table.Connection.Name + "/" + j.table.Name)
 	}
 	return theme.Strong.Paint(j.table.Name)
 }
 
 func (q *Queue) progress(j *job, width int) string {
-	lead := theme.Accent.Paint(q.desk.Spinner()) + " " + q.name(j) + "  "
+	lead := theme.Accent.Paint(q.workspace.Spinner()) + " " + q.name(j) + "  "
 	e := j.event.Load()
 	switch {
 	case j.cancelled:
@@ -62,11 +63,11 @@ func (q *Queue) progress(j *job, width int) string {
 	if rate, left, ok := pace(e); ok {
 		figures += fmt.Sprintf("  %s rows/s  %s left", text.Rough(rate), left)
 	}
-	// The figures get a fixed room, so that the meter holds still.
+	// The figures get a fixed room, so that the progress bar holds still.
 	const figuresWidth, widestStep = 40, 40
 	room := width - text.Width(lead) - figuresWidth
 	stepWidth := min(room*4/5, widestStep)
-	return lead + text.Fit(step, stepWidth-1) + " " + widget.Meter(e.Rows, e.Total, min(room-stepWidth, 40)) + figures
+	return lead + text.Fit(step, stepWidth-1) + " " + widget.ProgressBar(e.Rows, e.Total, min(room-stepWidth, 40)) + figures
 }
 
 // pace is measured from the rows that are done, so there is none before the first of them.
@@ -92,7 +93,7 @@ func (q *Queue) result(j *job) string {
 	if j.kind == engine.KindReset {
 		return line + theme.Plain.Paint(text.Move(run.Before, run.After)) + theme.Dim.Paint("  u undoes")
 	}
-	line += widget.Tally(run.Inserted, run.Updated, run.Deleted) + theme.Dim.Paint("  in "+text.Took(run.Duration))
+	line += widget.Counts(run.Inserted, run.Updated, run.Deleted) + theme.Dim.Paint("  in "+text.Took(run.Duration))
 	if len(run.Warnings) > 0 {
 		line += theme.Warn.Bold().Paint("  !")
 	}
@@ -107,9 +108,9 @@ func kept(j *job) string {
 	case changed == 0 && (run.Before == run.After || run.After == ""):
 		return "Nothing was changed."
 	case j.kind != engine.KindLoad:
-		return "Kept " + text.Plural(changed, "row") + "."
+		return "Kept " + human.Plural(changed, "row") + "."
 	}
-	return "Kept " + text.Plural(changed, "row") + ", up to " + text.Mark(run.After) + ". The next load resumes there."
+	return "Kept " + human.Plural(changed, "row") + ", up to " + text.Mark(run.After) + ". The next load resumes there."
 }
 
 func (q *Queue) tally() string {
@@ -130,7 +131,7 @@ func (q *Queue) tally() string {
 			failed = append(failed, j.table.Name)
 		}
 	}
-	line := theme.Strong.Paint(fmt.Sprintf("%d of %s", done, text.Plural(len(q.batch), "run")))
+	line := theme.Strong.Paint(fmt.Sprintf("%d of %s", done, human.Plural(len(q.batch), "run")))
 	for _, outcome := range []engine.Outcome{engine.OK, engine.Busy, engine.Cancelled, engine.Failed} {
 		if counts[outcome] > 0 {
 			line += widget.OutcomeStyle(outcome).Paint(fmt.Sprintf("  %d %s", counts[outcome], outcome))
@@ -139,5 +140,5 @@ func (q *Queue) tally() string {
 	if failed != nil {
 		line += theme.Bad.Paint(" (" + text.Head(strings.Join(failed, ", "), 30) + ")")
 	}
-	return line + "   " + widget.Tally(total.Inserted, total.Updated, total.Deleted)
+	return line + "   " + widget.Counts(total.Inserted, total.Updated, total.Deleted)
 }

@@ -9,18 +9,11 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 // Count writes an exact number with thousands separators.
 func Count[N int | int64](n N) string { return humanize.Comma(int64(n)) }
-
-// Plural writes "1 row" or "1,200 rows".
-func Plural[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return Count(n) + " " + noun + "s"
-}
 
 // Rough writes a number in a few cells: 950, 412k, 1.3M.
 func Rough(n float64) string {
@@ -67,7 +60,7 @@ func Mark(w engine.Watermark) string {
 	if w == "" {
 		return "none"
 	}
-	return Clean(string(w))
+	return human.Escape(string(w))
 }
 
 // Move writes what happens to a watermark.

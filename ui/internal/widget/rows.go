@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 )
@@ -31,8 +32,8 @@ func KeyTexts(key []engine.Cell) []string {
 	return values
 }
 
-// Tally words the rows that a run changes, or would.
-func Tally(inserted, updated, deleted int64) string {
+// Counts draws how many rows a run changed, or would change.
+func Counts(inserted, updated, deleted int64) string {
 	part := func(style theme.Style, sign string, n int64, word string) string {
 		if n == 0 {
 			style = theme.Dim
@@ -69,7 +70,7 @@ const longestValue = 4000
 func (d *Doc) Compare(headings []engine.Heading, left, right Side, changed []bool) {
 	nameWidth := len("column")
 	for _, h := range headings {
-		nameWidth = max(nameWidth, min(text.Width(text.Clean(h.Name)), d.Width/4))
+		nameWidth = max(nameWidth, min(text.Width(human.Escape(h.Name)), d.Width/4))
 	}
 	width := max((d.Width-nameWidth-6)/2, 1)
 	line := func(mark, name, a, b string) {

@@ -1,6 +1,6 @@
-// Package rewind is the dialog that resets a watermark or backfills a range. It plans as the
+// Package reset is the dialog that resets a watermark or backfills a range. It plans as the
 // user types, and so shows what a value means before anything is confirmed.
-package rewind
+package reset
 
 import (
 	"context"
@@ -10,15 +10,15 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/desk"
 	"tidemark/ui/internal/history"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/runs"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
-// Mode is where the dialog takes the table.
+// Mode is the kind of reset, or a backfill.
 type Mode int
 
 // The modes, in the order in which they are offered.
@@ -36,9 +36,9 @@ const typingPause = 250 * time.Millisecond
 type field struct{ input *widget.Input }
 
 type form struct {
-	desk  *desk.Desk
-	queue *runs.Queue
-	table *desk.Table
+	workspace *workspace.Workspace
+	queue     *runs.Queue
+	table     *workspace.Table
 
 	mode                           Mode
 	modes, earlier                 *field
@@ -51,19 +51,19 @@ type form struct {
 }
 
 // Open shows the dialog. In mode ToRun it starts at the run with the given ID.
-func Open(d *desk.Desk, q *runs.Queue, t *desk.Table, mode Mode, run int64) {
+func Open(ws *workspace.Workspace, q *runs.Queue, t *workspace.Table, mode Mode, run int64) {
 	const example = "e.g. 2026-03-01 14:30, an ID, -3d or now-3d"
 	f := &form{
-		desk: d, queue: q, table: t, mode: mode, modes: &field{}, earlier: &field{},
+		workspace: ws, queue: q, table: t, mode: mode, modes: &field{}, earlier: &field{},
 		value:  &field{widget.NewInput("Value", "", example)},
 		from:   &field{widget.NewInput("From", "", example)},
 		to:     &field{widget.NewInput("To", "", "included; empty means no end")},
 		reason: &field{widget.NewInput("Reason", "", "kept in the history")},
 	}
 	f.focus = f.fields()[1]
-	d.Open(f)
-	e, name := t.Link.Engine, t.Name
-	f.history.Start(d.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, history.Limit) }, func() {
+	ws.Open(f)
+	e, name := t.Connection.Engine, t.Name
+	f.history.Start(ws.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, history.Limit) }, func() {
 		f.run = max(slices.IndexFunc(f.history.Value, func(r engine.Run) bool { return r.ID == run }), 0)
 		if f.mode == ToRun {
 			f.changed()
@@ -90,7 +90,7 @@ func (f *form) fields() []*field {
 	return []*field{f.modes, f.reason}
 }
 
-// request is what the form says, or else what it still lacks.
+// request builds the request from the form, or says what the form still lacks.
 func (f *form) request() (r runs.Request, lacking string) {
 	reason := f.reason.input.Trimmed()
 	r = runs.Request{Kind: engine.KindReset, Reset: engine.ResetOptions{Reason: reason, Full: f.mode == ToBeginning, Undo: f.mode == Undo}}
@@ -118,9 +118,9 @@ func (f *form) changed() {
 	if lacking != "" {
 		return
 	}
-	e, name := f.table.Link.Engine, f.table.Name
-	f.typing.Wait(f.desk.Loop, typingPause, func() {
-		f.effect.Start(f.desk.Loop, func(ctx context.Context) (*engine.Plan, error) { return request.Plan(ctx, e, name) }, nil)
+	e, name := f.table.Connection.Engine, f.table.Name
+	f.typing.Wait(f.workspace.Loop, typingPause, func() {
+		f.effect.Start(f.workspace.Loop, func(ctx context.Context) (*engine.Plan, error) { return request.Plan(ctx, e, name) }, nil)
 	})
 }
 
@@ -134,7 +134,7 @@ func (f *form) Commands() []keys.Command {
 	request, lacking := f.request()
 	commands := []keys.Command{
 		keys.Accept.Do(func() {
-			f.desk.Close(f)
+			f.workspace.Close(f)
 			f.queue.Review(f.table, request)
 		}).Unless(lacking, keys.If(f.effect.Err != nil, "That cannot be done; the dialog says why")),
 		keys.NextField.Do(func() { f.move(1) }), keys.PrevField.Do(func() { f.move(-1) }),
@@ -143,7 +143,7 @@ func (f *form) Commands() []keys.Command {
 	if f.focus.input == nil || f.focus.input.Value() == "" {
 		commands = append(commands, keys.NextChoice.Do(func() { f.choose(1) }), keys.PrevChoice.Do(func() { f.choose(-1) }))
 	}
-	return append(commands, keys.Cancel.Do(f.desk.Closer(f)))
+	return append(commands, keys.Cancel.Do(f.workspace.Closer(f)))
 }
 
 func (f *form) move(by int) {

@@ -1,4 +1,4 @@
-package rewind
+package reset
 
 import (
 	"fmt"
@@ -19,8 +19,8 @@ const (
 var (
 	modeNames    = []string{"a value", "an earlier run", "the beginning", "undo", "a range"}
 	explanations = []string{
-		ToValue:     "Moves the watermark; -3d counts back from it. The next load reads from there, less the look-back.",
-		ToRun:       "Puts the watermark where it was before that run.",
+		ToValue:     "Resets the watermark; -3d counts back from it. The next load reads from there, less the look-back.",
+		ToRun:       "Resets the watermark to where it was before that run.",
 		ToBeginning: "Forgets the watermark, so that the next load reads every row.",
 		Undo:        "Takes back the latest reset, unless a load has followed it.",
 		Backfill:    "Loads the range again now, and leaves the watermark alone.",
@@ -51,13 +51,13 @@ func (f *form) View(width, height int) widget.Panel {
 	if f.mode == Backfill {
 		verb = "Backfill "
 	}
-	return widget.Panel{Title: verb + f.table.Name + " on " + f.table.Link.Name, Foot: "enter shows the plan", Lines: doc.Lines, Width: doc.Width}
+	return widget.Panel{Title: verb + f.table.Name + " on " + f.table.Connection.Name, Foot: "enter shows the plan", Lines: doc.Lines, Width: doc.Width}
 }
 
 func (f *form) chosenRun() string {
 	switch {
 	case f.history.Loading():
-		return f.desk.Waiting("Reading the history")
+		return f.workspace.Waiting("Reading the history")
 	case f.history.Err != nil:
 		return theme.Bad.Paint(f.history.Err.Error())
 	case len(f.history.Value) == 0:
@@ -72,7 +72,7 @@ func (f *form) chosenRun() string {
 func (f *form) writeEffect(doc *widget.Doc) {
 	switch p := f.effect.Value; {
 	case f.typing.Loading() || f.effect.Loading():
-		doc.Line(f.desk.Waiting("Counting rows"))
+		doc.Line(f.workspace.Waiting("Counting rows"))
 	case f.effect.Err != nil:
 		doc.Failure(f.effect.Err)
 	case p == nil && f.table.Status.Ready():
