@@ -26,8 +26,12 @@ const (
 const (
 	RemedyAllowMassDelete = Remedy(problem.AllowMassDelete)
 	RemedyDeleteExtra     = Remedy(problem.DeleteExtra)
-	RemedyToValueOrFull   = Remedy(problem.ToValueOrFull)
-	RemedyToValueOrRun    = Remedy(problem.ToValueOrRun)
+)
+
+// The remedies that complete the words "Move the watermark".
+const (
+	RemedyToValueOrFull = Remedy(problem.ToValueOrFull)
+	RemedyToValueOrRun  = Remedy(problem.ToValueOrRun)
 )
 
 // Remedies lists every Remedy.
@@ -35,7 +39,7 @@ func Remedies() []Remedy {
 	return convert(problem.Remedies(), func(r problem.Remedy) Remedy { return Remedy(r) })
 }
 
-// Advice is a text with at most one Remedy in it. A front end puts its own noun for the remedy
+// Advice is a text with at most one Remedy in it. A front end puts its own words for the remedy
 // between Before and After. Without a remedy, the whole text is in Before.
 type Advice struct {
 	Before string

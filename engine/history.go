@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tidemark/engine/internal/inspect"
+	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/table"
 )
@@ -40,7 +41,7 @@ type Run struct {
 	Timings                                     []Timing
 	Error                                       string
 	Warnings                                    []string
-	// WarningAdvice is the Warnings with their remedies as data. The history keeps only their text.
+	// WarningAdvice is the Warnings with their remedies as data. It is nil in the history, which keeps only their text.
 	WarningAdvice []Advice
 }
 
@@ -57,12 +58,17 @@ func (e *Engine) History(ctx context.Context, name string, limit int) ([]Run, er
 }
 
 func runOf(r state.Run) Run {
-	run := Run{
+	return Run{
 		ID: r.ID, Kind: Kind(r.Kind), Status: Outcome(r.Status), Actor: r.Actor, Reason: r.Reason, Started: r.Started, Duration: r.Duration,
 		From: Watermark(r.From), To: Watermark(r.To), Before: Watermark(r.Before), After: Watermark(r.After),
 		Read: r.Read, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Unchanged: r.Unchanged,
-		Timings: convert(r.Timings, func(t state.Timing) Timing { return Timing(t) }), Error: r.Error,
+		Timings: convert(r.Timings, func(t state.Timing) Timing { return Timing(t) }), Error: r.Error, Warnings: problem.Texts(r.Warnings),
 	}
-	run.Warnings, run.WarningAdvice = warningsOf(r.Warnings)
+}
+
+// resultOf is runOf for a run that has just ended, whose warnings still have their remedies.
+func resultOf(r state.Run) Run {
+	run := runOf(r)
+	run.WarningAdvice = convert(r.Warnings, adviceOf)
 	return run
 }

@@ -29,13 +29,13 @@ type Event struct {
 // progress may be nil. It is called from one goroutine at a time.
 func (e *Engine) Run(ctx context.Context, p *Plan, progress func(Event)) (Run, error) {
 	run, err := e.scheduler.Run(ctx, p.toRun(), progressOf(progress))
-	return runOf(run), e.explain(err)
+	return resultOf(run), e.explain(err)
 }
 
 // Load plans a load or a backfill and runs it, planning again if a concurrent run got in between.
 func (e *Engine) Load(ctx context.Context, table string, o LoadOptions, progress func(Event)) (Run, error) {
 	run, err := e.scheduler.Load(ctx, table, o.internal(), progressOf(progress))
-	return runOf(run), e.explain(err)
+	return resultOf(run), e.explain(err)
 }
 
 func progressOf(progress func(Event)) func(execute.Event) {
@@ -89,7 +89,7 @@ func (e *Engine) RunAll(ctx context.Context, jobs []Job, parallel int, report fu
 		return schedule.Job{Table: j.Table, Options: j.Options.internal()}
 	})
 	e.scheduler.RunAll(ctx, scheduled, parallel, func(event schedule.Event) {
-		report(JobEvent{Job: event.Job, Phase: JobPhase(event.Phase), Progress: Event(event.Progress), Run: runOf(event.Run), Err: e.explain(event.Err)})
+		report(JobEvent{Job: event.Job, Phase: JobPhase(event.Phase), Progress: Event(event.Progress), Run: resultOf(event.Run), Err: e.explain(event.Err)})
 	})
 }
 

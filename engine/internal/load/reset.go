@@ -80,7 +80,7 @@ func (o ResetOptions) destination(ctx context.Context, t *table.Table) (to water
 	}
 	if column := t.Mapping.WatermarkIdentity(); run.Before != "" && run.Column != column {
 		return to, "", problem.Misuse("the watermark of run %d belongs to %s, and the table now uses %s", run.ID, run.Column, column).
-			Advise("Use %s.", problem.ToValueOrFull)
+			Advise("Move the watermark %s.", problem.ToValueOrFull)
 	}
 	to, err = axis.Parse(run.Before)
 	return to, reason, err
@@ -105,7 +105,7 @@ func (o ResetOptions) earlierRun(ctx context.Context, t *table.Table) (run *stat
 		return run, fmt.Sprint("back to before run ", run.ID), nil
 	case run.Kind != plan.Reset:
 		return nil, "", problem.Misuse("there is no reset to undo: the last thing to move the watermark of %s was load %d", name, run.ID).
-			Advise("Move the watermark with %s instead.", problem.ToValueOrRun)
+			Advise("Move the watermark %s instead.", problem.ToValueOrRun)
 	default:
 		return run, fmt.Sprint("undo of reset ", run.ID), nil
 	}

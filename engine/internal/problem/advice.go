@@ -33,8 +33,12 @@ const (
 const (
 	AllowMassDelete Remedy = "allow-mass-delete"
 	DeleteExtra     Remedy = "delete-extra"
-	ToValueOrFull   Remedy = "to-value-or-full"
-	ToValueOrRun    Remedy = "to-value-or-run"
+)
+
+// The remedies that complete the words "Move the watermark".
+const (
+	ToValueOrFull Remedy = "to-value-or-full"
+	ToValueOrRun  Remedy = "to-value-or-run"
 )
 
 // spellings say how each remedy is typed. The table's name goes between the command and its flags.
@@ -52,8 +56,8 @@ var spellings = map[Remedy]struct{ command, flags string }{
 	StorePassword:   {command: "profile edit NAME", flags: "--ask-password"},
 	AllowMassDelete: {flags: "--allow-mass-delete"},
 	DeleteExtra:     {flags: "--delete-extra"},
-	ToValueOrFull:   {flags: "--to or --full"},
-	ToValueOrRun:    {flags: "--to or --to-run"},
+	ToValueOrFull:   {flags: "with --to or --full"},
+	ToValueOrRun:    {flags: "with --to or --to-run"},
 }
 
 // Remedies lists every Remedy.
