@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -23,7 +24,7 @@ func asProblem(err error) *yamlfile.Problem {
 		return problem
 	}
 	if e, ok := errors.AsType[*engine.Error](err); ok {
-		return &yamlfile.Problem{Message: e.Message, Hint: e.Hint, Key: e.Field}
+		return &yamlfile.Problem{Message: e.Message, Hint: cmp.Or(e.HintAdvice, engine.Advice{Before: e.Hint}), Key: e.Field}
 	}
 	if e, ok := errors.AsType[*fs.PathError](err); ok {
 		return problemf(0, "cannot %s the file: %v", e.Op, e.Err).Advise("Check the path and its permissions.")
@@ -41,7 +42,7 @@ func configError(path string, err error) error {
 	case path != "":
 		message = shortPath(path) + ": " + message
 	}
-	return &engine.Error{Message: message, Hint: problem.Hint, Field: problem.Key, Err: engine.ErrConfig}
+	return &engine.Error{Message: message, Hint: problem.Hint.String(), HintAdvice: problem.Hint, Field: problem.Key, Err: engine.ErrConfig}
 }
 
 func shortPath(path string) string {

@@ -224,7 +224,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		before, err := parseFile("", data)
 		if err != nil {
-			if problem, ok := errors.AsType[*yamlfile.Problem](err); !ok || problem.Hint == "" {
+			if problem, ok := errors.AsType[*yamlfile.Problem](err); !ok || problem.Hint.String() == "" {
 				t.Fatalf("%#v has no hint", err)
 			}
 			return

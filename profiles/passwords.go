@@ -10,6 +10,7 @@ import (
 
 	"github.com/zalando/go-keyring"
 
+	"tidemark/engine"
 	"tidemark/profiles/internal/secret"
 )
 
@@ -141,7 +142,9 @@ func (c *Config) fromKeyring(r secret.Reference) (string, error) {
 	password, err := keyring.Get(keyringService, r.Name)
 	switch {
 	case errors.Is(err, keyring.ErrNotFound):
-		return "", problemf(0, "the system keyring has no entry for %s", r).Advise("Store the password with `tidemark profile edit NAME --ask-password`.")
+		problem := problemf(0, "the system keyring has no entry for %s", r)
+		problem.Hint = engine.Advice{Before: "Store the password with ", Remedy: engine.RemedyStorePassword, After: "."}
+		return "", problem
 	case err != nil:
 		return "", problemf(0, "the system keyring cannot be read: %v", err).Advise("Where there is no desktop session, as under cron, use a ${VARIABLE} instead.")
 	}

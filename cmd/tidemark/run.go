@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -97,18 +96,23 @@ func (a *app) loadAll(ctx context.Context, p *project, options runOptions) {
 		ctx, cancel = context.WithTimeout(ctx, options.timeout)
 		defer cancel()
 	}
-	results := make([]*runReport, len(p.tables))
-	slots := make(chan struct{}, p.Parallelism(options.parallel))
-	var loads sync.WaitGroup
-	for i, table := range p.tables {
-		slots <- struct{}{}
-		loads.Go(func() {
-			defer func() { <-slots }()
-			results[i] = a.load(ctx, p, table, options)
-			a.logResult(results[i], options.quiet)
-		})
-	}
-	loads.Wait()
+	jobs := mapped(p.tables, func(table string) engine.Job { return engine.Job{Table: table, Options: options.LoadOptions} })
+	results := make([]*runReport, len(jobs))
+	p.RunAll(ctx, jobs, options.parallel, func(event engine.JobEvent) {
+		switch table := p.tables[event.Job]; event.Phase {
+		case engine.JobStarted:
+			a.log.Start(table)
+		case engine.JobProgressed:
+			a.log.Progress(table, event.Progress)
+		case engine.JobEnded:
+			a.log.End(table)
+			if event.Err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				event.Run.Status, event.Err = engine.Failed, timedOut(event.Err, options.timeout)
+			}
+			results[event.Job] = newRunReport(table, event.Run, event.Err)
+			a.logResult(results[event.Job], options.quiet)
+		}
+	})
 
 	wrote := slices.ContainsFunc(results, func(r *runReport) bool { return r.ID != 0 })
 	for _, result := range results {
@@ -118,30 +122,6 @@ func (a *app) loadAll(ctx context.Context, p *project, options runOptions) {
 		}
 		a.report.Tables = append(a.report.Tables, result)
 	}
-}
-
-func (a *app) load(ctx context.Context, p *project, table string, options runOptions) *runReport {
-	run, err := a.loadWithProgress(ctx, p, table, options.LoadOptions)
-	if run.Kind == "" {
-		run.Kind = engine.KindLoad
-		if options.isBackfill() {
-			run.Kind = engine.KindBackfill
-		}
-	}
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		err = timedOut(err, options.timeout)
-	}
-	return newRunReport(table, run, err)
-}
-
-func (a *app) loadWithProgress(ctx context.Context, p *project, table string, options engine.LoadOptions) (run engine.Run, err error) {
-	if err := ctx.Err(); err != nil {
-		return run, err
-	}
-	defer a.survivePanic(&err)
-	progress, done := a.log.Track(table)
-	defer done()
-	return p.Load(ctx, table, options, progress)
 }
 
 func timedOut(cause error, timeout time.Duration) error {
@@ -155,19 +135,12 @@ func timedOut(cause error, timeout time.Duration) error {
 	return err
 }
 
-// newRunReport takes the status from the error, so that it always agrees with the exit code.
 func newRunReport(table string, run engine.Run, err error) *runReport {
 	result := &runReport{newEntry(table, run.Warnings), newRunFields(run)}
 	result.Error = newFailure(err)
-	switch result.Error.exitCode() {
-	case exitOK:
-		result.Status = engine.OK
-	case exitBusy:
+	// A stale plan has the exit code of a busy table, and the status must agree with that.
+	if result.Error.exitCode() == exitBusy {
 		result.Status = engine.Busy
-	case exitCancelled:
-		result.Status = engine.Cancelled
-	default:
-		result.Status = engine.Failed
 	}
 	return result
 }

@@ -149,9 +149,9 @@ func (a *app) runRepair(ctx context.Context, p *project, table string, options e
 	if err := a.confirm(ctx, p, plan, human.Plural(plan.Rows, "row")+" of the target to change"); err != nil {
 		return nil, err
 	}
-	progress, done := a.log.Track(table)
-	run, err := p.Run(ctx, plan, progress)
-	done()
+	a.log.Start(table)
+	run, err := p.Run(ctx, plan, func(event engine.Event) { a.log.Progress(table, event) })
+	a.log.End(table)
 	result := newRunReport(table, run, err)
 	a.say("%s: repair %s", table, result.summary())
 	return result, err

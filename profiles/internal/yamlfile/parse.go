@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"tidemark/engine"
 )
 
 // Limits on a file. maxNodes counts each use of an alias at its full size.
@@ -22,7 +24,7 @@ const (
 type Problem struct {
 	Line    int
 	Message string
-	Hint    string
+	Hint    engine.Advice
 	// Key is the key at fault, when there is one.
 	Key string
 }
@@ -36,7 +38,7 @@ func Problemf(line int, format string, args ...any) *Problem {
 
 // Advise sets the hint.
 func (p *Problem) Advise(format string, args ...any) *Problem {
-	p.Hint = fmt.Sprintf(format, args...)
+	p.Hint = engine.Advice{Before: fmt.Sprintf(format, args...)}
 	return p
 }
 

@@ -62,7 +62,7 @@ func (t *Tab) summary(width, height int) *widget.Doc {
 	if err := t.pages.job.Err; err != nil {
 		notes.Item(theme.Bad.Paint("✗ "), theme.Bad, "Cannot read more rows (r tries again): "+err.Error())
 	}
-	notes.Warnings(p.Warnings...)
+	notes.Advice(p.WarningAdvice...)
 	if room := max(height/4, 2); len(notes.Lines) > room && t.count() > 0 {
 		notes.Lines = append(notes.Lines[:room-1], theme.Dim.Paint("  … the Plan tab has every warning"))
 	}

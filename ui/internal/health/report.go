@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/advice"
+	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/sqlcolor"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
@@ -51,7 +51,7 @@ func (r *report) verification(v engine.Verification) {
 		}
 		r.Item(mark, theme.Plain, strings.TrimSuffix(check.Name+answer+check.Detail, ": "))
 	}
-	r.Warnings(v.Warnings...)
+	r.Advice(v.WarningAdvice...)
 	if v.InStep() {
 		verdict := "In step: every row agrees"
 		if v.Pending > 0 {
@@ -107,8 +107,8 @@ func Findings(doc *widget.Doc, findings []engine.Finding) {
 		case engine.SeverityWarning:
 			style = theme.Warn
 		}
-		doc.Item(style.Bold().Paint(text.Fit(string(f.Severity), 9)), theme.Plain, advice.InKeys(f.Message))
-		doc.Item(text.Spaces(7)+theme.Accent.Paint("→ "), theme.Dim, advice.InKeys(f.Hint))
+		doc.Item(style.Bold().Paint(text.Fit(string(f.Severity), 9)), theme.Plain, keys.Say(f.MessageAdvice))
+		doc.Item(text.Spaces(7)+theme.Accent.Paint("→ "), theme.Dim, keys.Say(f.HintAdvice))
 		if f.SQL != "" {
 			doc.Code(sqlcolor.Highlight(f.SQL))
 		}

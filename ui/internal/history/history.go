@@ -166,7 +166,10 @@ func row(run engine.Run, width int) string {
 // Describe lays out all that is known of a run.
 func Describe(doc *widget.Doc, run engine.Run) {
 	doc.Item(theme.Bad.Bold().Paint("✗ "), theme.Bad, run.Error)
-	doc.Warnings(run.Warnings...)
+	doc.Advice(run.WarningAdvice...)
+	if run.WarningAdvice == nil {
+		doc.Warnings(run.Warnings...) // The history has only the text that was logged.
+	}
 	doc.Field("watermark", text.Move(run.Before, run.After))
 	if run.Kind != engine.KindReset {
 		if run.Kind != engine.KindRepair {

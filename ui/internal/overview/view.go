@@ -156,7 +156,7 @@ func About(t *workspace.Table, width int) widget.Panel {
 	if err := cmp.Or(t.Status.Err, ping.SourceErr); err != nil {
 		doc.Failure(err)
 	}
-	doc.Warnings(s.Warnings...)
+	doc.Advice(s.WarningAdvice...)
 	for _, server := range ping.Servers {
 		doc.Warnings(server.Warnings...)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/human"
-	"tidemark/ui/internal/advice"
+	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/sqlcolor"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
@@ -67,7 +67,7 @@ func (s Sheet) Write(doc *widget.Doc) {
 // Hazards lays out what to know before running a plan.
 func Hazards(doc *widget.Doc, p *engine.Plan) {
 	for _, hazard := range p.Hazards {
-		doc.Item(theme.Warn.Bold().Paint("! "+string(hazard.Kind)+"  "), theme.Plain, advice.InKeys(hazard.Message))
+		doc.Item(theme.Warn.Bold().Paint("! "+string(hazard.Kind)+"  "), theme.Plain, keys.Say(hazard.MessageAdvice))
 	}
 }
 

@@ -81,7 +81,7 @@ func pace(e *engine.Event) (rate float64, left string, ok bool) {
 }
 
 func (q *Queue) result(j *job) string {
-	run, outcome := j.run, j.outcome()
+	run, outcome := j.run, j.run.Status
 	style := widget.OutcomeStyle(outcome)
 	switch {
 	case outcome == engine.Cancelled:
@@ -123,11 +123,11 @@ func (q *Queue) tally() string {
 			continue
 		}
 		done++
-		counts[j.outcome()]++
+		counts[j.run.Status]++
 		total.Inserted += j.run.Inserted
 		total.Updated += j.run.Updated
 		total.Deleted += j.run.Deleted
-		if j.outcome() == engine.Failed {
+		if j.run.Status == engine.Failed {
 			failed = append(failed, j.table.Name)
 		}
 	}

@@ -25,20 +25,17 @@ const (
 	ended
 )
 
-// job is one run of one table.
+// job is one run of one table. Its Plan is what the user was shown; the tables of a set have none.
 type job struct {
+	engine.Job
 	table *workspace.Table
 	kind  engine.Kind
-	// plan is what the user was shown. The tables of a set have none, and are planned in turn.
-	plan     *engine.Plan
-	options  engine.LoadOptions
-	atOnce   int
-	deadline time.Time
-	// replan is called instead of reporting a failure when plan has gone stale.
+	// replan is called instead of reporting a failure when the plan has gone stale.
 	replan func()
 
-	state     state
-	started   time.Time
+	state   state
+	started time.Time
+	// cancel stops the whole set that the job belongs to.
 	cancel    context.CancelFunc
 	cancelled bool
 	event     atomic.Pointer[engine.Event] // written by the engine's goroutine
@@ -85,16 +82,12 @@ func (q *Queue) DismissCommands() []keys.Command {
 	return []keys.Command{keys.Back.Do(func() { q.batch = nil })}
 }
 
-// Cancel stops the running jobs and drops those that wait.
+// Cancel stops the running jobs, and those that wait.
 func (q *Queue) Cancel() {
 	for _, j := range q.batch {
-		switch j.state {
-		case running:
+		if j.state != ended {
 			j.cancelled = true
 			j.cancel()
-		case queued:
-			j.run.Status, j.err = engine.Cancelled, context.Canceled
-			q.end(j)
 		}
 	}
 }
@@ -104,84 +97,74 @@ func (q *Queue) Cancelling() bool {
 	return !slices.ContainsFunc(q.batch, func(j *job) bool { return j.state != ended && !j.cancelled })
 }
 
-func (q *Queue) add(jobs ...*job) {
+// add hands jobs of one profile to the engine's scheduler, and follows its events.
+func (q *Queue) add(atOnce int, deadline time.Time, jobs ...*job) {
 	if !q.Active() {
 		q.batch = nil
 	}
+	e, set := jobs[0].table.Connection.Engine, make([]engine.Job, len(jobs))
+	for i, j := range jobs {
+		set[i] = j.Job
+	}
+	// There is room for each job's start and end, so that no run ever waits for the screen.
+	events := make(chan engine.JobEvent, 2*len(jobs))
+	cancel := q.workspace.Go(func(ctx context.Context) task.Reply {
+		ctx, release := until(ctx, deadline)
+		defer release()
+		defer close(events)
+		e.RunAll(ctx, set, atOnce, func(event engine.JobEvent) {
+			if event.Phase == engine.JobProgressed {
+				jobs[event.Job].event.Store(&event.Progress)
+			} else {
+				events <- event
+			}
+		})
+		return nil
+	})
 	for _, j := range jobs {
-		j.table.Activity, j.table.Marked = "queued", false
+		j.cancel, j.table.Activity, j.table.Marked = cancel, "queued", false
 		j.table.Connection.Runs++
 		q.batch = append(q.batch, j)
 		q.latest[identify(j.table)] = j
 	}
-	q.advance()
+	q.follow(jobs, events)
 }
 
-// advance starts the waiting jobs for which their profile has room.
-func (q *Queue) advance() {
-	busy := map[*workspace.Connection]int{}
-	for _, j := range q.batch {
-		if j.state == running {
-			busy[j.table.Connection]++
+// follow brings the next event to the screen's goroutine, and then waits for the one after it.
+func (q *Queue) follow(jobs []*job, events <-chan engine.JobEvent) {
+	q.workspace.Go(func(ctx context.Context) task.Reply {
+		select {
+		case event, open := <-events:
+			if open {
+				return func() {
+					q.apply(jobs[event.Job], event)
+					q.follow(jobs, events)
+				}
+			}
+		case <-ctx.Done():
 		}
-	}
-	for _, j := range q.batch {
-		if conn := j.table.Connection; j.state == queued && busy[conn] < j.atOnce {
-			busy[conn]++
-			q.start(j)
-		}
-	}
-}
-
-func (q *Queue) start(j *job) {
-	j.state, j.started, j.table.Activity = running, time.Now(), "running"
-	e, name := j.table.Connection.Engine, j.table.Name
-	progress := func(event engine.Event) { j.event.Store(&event) }
-	j.cancel = q.workspace.Go(func(ctx context.Context) task.Reply {
-		ctx, release := until(ctx, j.deadline)
-		defer release()
-		var run engine.Run
-		var err error
-		if j.plan != nil {
-			run, err = e.Run(ctx, j.plan, progress)
-		} else {
-			run, err = e.Load(ctx, name, j.options, progress)
-		}
-		return func() { q.finish(j, run, err) }
+		return nil
 	})
 }
 
-func (q *Queue) finish(j *job, run engine.Run, err error) {
-	j.run, j.err = run, err
-	j.table.Invalidate()
-	q.end(j)
-	q.advance()
+func (q *Queue) apply(j *job, event engine.JobEvent) {
+	if event.Phase == engine.JobStarted {
+		j.state, j.started, j.table.Activity = running, time.Now(), "running"
+		return
+	}
+	if j.state == running {
+		j.table.Invalidate()
+	}
+	j.state, j.run, j.err, j.table.Activity = ended, event.Run, event.Err, ""
+	j.table.Connection.Runs--
+	q.workspace.Sweep()
 	switch {
-	case err == nil, j.cancelled, j.table.Connection != q.workspace.Connection:
-	case errors.Is(err, engine.ErrStale) && j.replan != nil:
+	case j.err == nil, j.cancelled, j.table.Connection != q.workspace.Connection:
+	case errors.Is(j.err, engine.ErrStale) && j.replan != nil:
 		q.batch = slices.DeleteFunc(q.batch, func(other *job) bool { return other == j })
 		delete(q.latest, identify(j.table))
 		j.replan()
 	default:
 		q.Failed(j.table)
 	}
-}
-
-func (q *Queue) end(j *job) {
-	j.state, j.table.Activity = ended, ""
-	j.table.Connection.Runs--
-	q.workspace.Sweep()
-}
-
-// outcome is how an ended job went, even if it never came to a run.
-func (j *job) outcome() engine.Outcome {
-	switch {
-	case j.err == nil:
-		return engine.OK
-	case errors.Is(j.err, context.Canceled):
-		return engine.Cancelled
-	case errors.Is(j.err, engine.ErrBusy):
-		return engine.Busy
-	}
-	return engine.Failed
 }

@@ -145,10 +145,9 @@ func (r *review) agree() {
 	ws, p := r.queue.workspace, r.sheet.Value.Plan
 	start := func() {
 		ws.Close(r)
-		r.queue.add(&job{
-			table: r.table, kind: r.request.Kind, plan: p, atOnce: r.table.Connection.Engine.Parallelism(usualAtOnce),
-			deadline: r.limit.deadline(),
-			replan:   (&review{queue: r.queue, table: r.table, request: r.request, limit: r.limit, stale: true}).open,
+		r.queue.add(1, r.limit.deadline(), &job{
+			Job: engine.Job{Plan: p}, table: r.table, kind: r.request.Kind,
+			replan: (&review{queue: r.queue, table: r.table, request: r.request, limit: r.limit, stale: true}).open,
 		})
 	}
 	if r.table.Connection.Production && r.destructive() {
@@ -198,7 +197,7 @@ func (r *review) write(doc *widget.Doc) {
 		doc.Failure(r.sheet.Err)
 		return
 	}
-	doc.Warnings(r.statusWarnings()...)
+	doc.Advice(r.statusWarnings()...)
 	doc.Field("reason", *r.request.reason())
 	r.limit.write(doc)
 	r.sheet.Value.Write(doc)
@@ -206,11 +205,11 @@ func (r *review) write(doc *widget.Doc) {
 
 // statusWarnings returns the warnings that a load's plan lacks, such as a mass delete, because only
 // the status compares rows.
-func (r *review) statusWarnings() []string {
+func (r *review) statusWarnings() []engine.Advice {
 	if r.request.Kind != engine.KindLoad || r.stale || !r.table.Requested || r.table.Status.Loading() {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(r.table.Status.Value.Warnings), func(warning string) bool {
-		return slices.ContainsFunc(r.sheet.Value.Hazards, func(h engine.Hazard) bool { return h.Message == warning })
+	return slices.DeleteFunc(slices.Clone(r.table.Status.Value.WarningAdvice), func(warning engine.Advice) bool {
+		return slices.ContainsFunc(r.sheet.Value.Hazards, func(h engine.Hazard) bool { return h.MessageAdvice == warning })
 	})
 }

@@ -5,7 +5,6 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/human"
-	"tidemark/ui/internal/advice"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
@@ -68,11 +67,11 @@ func (s *set) action() string {
 func (s *set) agree() {
 	start := func() {
 		s.queue.workspace.Close(s)
-		jobs, deadline := make([]*job, len(s.tables)), s.limit.deadline()
+		jobs := make([]*job, len(s.tables))
 		for i, t := range s.tables {
-			jobs[i] = &job{table: t, kind: engine.KindLoad, options: s.options, atOnce: s.atOnce, deadline: deadline}
+			jobs[i] = &job{Job: engine.Job{Table: t.Name, Options: s.options}, table: t, kind: engine.KindLoad}
 		}
-		s.queue.add(jobs...)
+		s.queue.add(s.atOnce, s.limit.deadline(), jobs...)
 	}
 	if s.conn.Production && s.options.AllowMassDelete {
 		dialog.Challenge(s.queue.workspace, s.action()+", however many rows that deletes.", s.conn.Name, start)
@@ -102,8 +101,8 @@ func (s *set) View(width, height int) widget.Panel {
 			if err := t.Status.Err; err != nil {
 				doc.Item(theme.Bad.Bold().Paint("  ✗ "), theme.Bad, err.Error())
 			}
-			for _, warning := range t.Status.Value.Warnings {
-				doc.Item(theme.Warn.Bold().Paint("  ! "), theme.Warn, advice.InKeys(warning))
+			for _, warning := range t.Status.Value.WarningAdvice {
+				doc.Item(theme.Warn.Bold().Paint("  ! "), theme.Warn, keys.Say(warning))
 			}
 		}
 	})

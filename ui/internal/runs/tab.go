@@ -87,11 +87,11 @@ func (t *Tab) live(doc *widget.Doc, j *job) {
 	}
 	doc.Gap()
 	spinner := theme.Accent.Paint(t.queue.workspace.Spinner() + " ")
-	if j.plan == nil {
+	if j.Plan == nil {
 		doc.Item(spinner, theme.Strong, fmt.Sprintf("%d/%d %s", e.Step, e.Steps, e.Title))
 		return
 	}
-	for i, step := range j.plan.Steps {
+	for i, step := range j.Plan.Steps {
 		title := fmt.Sprintf("%d. %s", i+1, step.Title)
 		switch {
 		case i+1 < e.Step:
@@ -105,7 +105,7 @@ func (t *Tab) live(doc *widget.Doc, j *job) {
 }
 
 func report(doc *widget.Doc, j *job) {
-	outcome, run := j.outcome(), j.run
+	outcome, run := j.run.Status, j.run
 	headline := fmt.Sprintf("The %s %s", j.kind, map[engine.Outcome]string{
 		engine.OK: "is done.", engine.Failed: "failed. ", engine.Cancelled: "was cancelled. ", engine.Busy: "did not start. ",
 	}[outcome])

@@ -9,7 +9,6 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/advice"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
@@ -133,8 +132,8 @@ func (q *question) write(doc *widget.Doc) {
 	}
 	doc.Line(style.Bold().Inverse().Paint(" " + strings.ToUpper(string(a.Reason)) + " "))
 	doc.Text(theme.Plain, a.Detail)
-	hint := advice.InKeys(a.Hint)
-	if hint != a.Hint { // The hint names a key, which this dialog would take as typing.
+	hint := keys.Say(a.HintAdvice)
+	if a.HintAdvice.Remedy != "" { // The hint names a key, which this dialog would take as typing.
 		hint += " Press " + keys.Cancel.Label() + " first."
 	}
 	doc.Hint(hint)

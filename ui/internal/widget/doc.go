@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/advice"
+	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 )
@@ -70,12 +70,19 @@ func (d *Doc) Success(s string) { d.Item(theme.Good.Paint("✓ "), theme.Plain, 
 // Warnings adds things to know.
 func (d *Doc) Warnings(messages ...string) {
 	for _, message := range messages {
-		d.Item(theme.Warn.Bold().Paint("! "), theme.Warn, advice.InKeys(message))
+		d.Item(theme.Warn.Bold().Paint("! "), theme.Warn, message)
+	}
+}
+
+// Advice adds the engine's warnings, with keys for their remedies.
+func (d *Doc) Advice(warnings ...engine.Advice) {
+	for _, warning := range warnings {
+		d.Warnings(keys.Say(warning))
 	}
 }
 
 // Hint adds what to do.
-func (d *Doc) Hint(s string) { d.Item(theme.Accent.Paint("→ "), theme.Plain, advice.InKeys(s)) }
+func (d *Doc) Hint(s string) { d.Item(theme.Accent.Paint("→ "), theme.Plain, s) }
 
 // Failure adds an error with all that the engine knows of it.
 func (d *Doc) Failure(err error) {
@@ -84,7 +91,7 @@ func (d *Doc) Failure(err error) {
 	if !errors.As(err, &known) {
 		return
 	}
-	d.Hint(known.Hint)
+	d.Hint(cmp.Or(keys.Say(known.HintAdvice), known.Hint))
 	if known.Step != "" {
 		d.Heading("Failed step: " + known.Step)
 	}

@@ -43,25 +43,25 @@ const halfwayText = "2,000 rows, 500/s, 5s left, range 2/4, step 3/5: Merge"
 
 func TestTheBarIsDrawnAndWiped(t *testing.T) {
 	var out strings.Builder
-	progress, done := NewLog(Stream{&out, 120}).Track("sales")
+	log := NewLog(Stream{&out, 120})
+	log.Start("sales")
 	out.Reset()
-	progress(halfway)
+	log.Progress("sales", halfway)
 	bar := "sales  ██████████░░░░░░░░░░  50%  " + halfwayText
 	expect(t, out.String(), "\r"+bar+"\r")
 	out.Reset()
-	done()
+	log.End("sales")
 	expect(t, out.String(), "\r"+strings.Repeat(" ", len([]rune(bar)))+"\r")
 }
 
 func TestALogGetsFewLinesWithTimestamps(t *testing.T) {
 	var out strings.Builder
 	log := NewLog(Stream{Writer: &out})
-	progress, done := log.Track("sales")
-	defer done()
-	progress(engine.Event{Retry: "deadlock; trying again"})
+	log.Start("sales")
+	log.Progress("sales", engine.Event{Retry: "deadlock; trying again"})
 	log.running["sales"].shown = time.Time{}
-	progress(halfway)
-	progress(halfway)
+	log.Progress("sales", halfway)
+	log.Progress("sales", halfway)
 	stamped := regexp.MustCompile(`(?m)^\d{4}-\d\d-\d\dT\S+`).ReplaceAllString(out.String(), "TIME")
 	expect(t, stamped, "TIME sales: started\nTIME sales: deadlock; trying again\nTIME sales: "+halfwayText+"\n")
 }

@@ -64,27 +64,30 @@ func (l *Log) print(to Stream, text string) {
 	l.draw(l.bar())
 }
 
-// Track returns the receiver of a table's events, and the function to call after the last one.
-func (l *Log) Track(table string) (progress func(engine.Event), done func()) {
+// Start begins to show a table's run.
+func (l *Log) Start(table string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	run := &tracked{event: engine.Event{Title: "planning"}, shown: time.Now()}
-	l.running[table] = run
+	l.running[table] = &tracked{event: engine.Event{Title: "planning"}, shown: time.Now()}
 	if l.progress.Width == 0 {
 		l.print(l.progress, table+": started")
 	}
 	l.draw(l.bar())
-	return func(event engine.Event) { l.update(table, run, event) }, func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		delete(l.running, table)
-		l.draw(l.bar())
-	}
 }
 
-func (l *Log) update(table string, run *tracked, event engine.Event) {
+// End takes a table's run off the bar, if it is there.
+func (l *Log) End(table string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	delete(l.running, table)
+	l.draw(l.bar())
+}
+
+// Progress shows an event of a run that has started.
+func (l *Log) Progress(table string, event engine.Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	run := l.running[table]
 	if event.Retry != "" {
 		l.print(l.progress, table+": "+human.Escape(event.Retry))
 		return
