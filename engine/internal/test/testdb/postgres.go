@@ -1,7 +1,11 @@
 package testdb
 
 import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
 	"database/sql"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net"
@@ -18,10 +22,11 @@ import (
 )
 
 var (
-	durablePostgres = &postgres{}
+	durablePostgres = &postgres{durable: true}
 	fastPostgres    = &postgres{settings: []string{
 		"fsync = off", "synchronous_commit = off", "full_page_writes = off", "autovacuum = off",
 		"wal_level = minimal", "max_wal_senders = 0", "max_connections = 300", "shared_buffers = 32MB",
+		"max_wal_size = 128MB",
 	}}
 
 	errNoPostgres = errors.New("PostgreSQL's server programs are not installed")
@@ -29,6 +34,8 @@ var (
 
 // postgres is a throwaway server on loopback.
 type postgres struct {
+	// A durable server is for benchmarks, so it takes none of the shortcuts.
+	durable  bool
 	settings []string
 
 	once     sync.Once
@@ -39,7 +46,7 @@ type postgres struct {
 	admin    *sql.DB
 
 	mu     sync.Mutex
-	spares []string
+	spares []postgresDatabase
 }
 
 // newDB gives the test a whole database, since any open transaction in one holds its watermarks back.
@@ -50,66 +57,18 @@ func (p *postgres) newDB(t testing.TB) *DB {
 		t.Skip(p.err)
 	}
 	check(t, p.err)
-	name, reused := p.takeSpare()
-	if !reused {
-		name = uniqueName("test")
-		_, err := p.admin.Exec("CREATE DATABASE " + name)
-		check(t, err)
-	}
-	t.Cleanup(func() { check(t, p.recycle(name)) })
+	database, err := p.take()
+	check(t, err)
+	t.Cleanup(func() { check(t, p.recycle(database)) })
 	db := &DB{
 		Driver:     engine.Postgres,
-		Connection: engine.Connection{Driver: engine.Postgres, URL: p.url(name)},
-		SQL:        open(t, "pgx", p.url(name)+"&default_query_exec_mode=exec&application_name="+application),
+		Connection: engine.Connection{Driver: engine.Postgres, URL: p.url(database.name)},
+		SQL:        database.sql,
 		Schema:     "dw",
 		t:          t,
 	}
 	db.Exec("CREATE SCHEMA " + db.Schema)
 	return db
-}
-
-func (p *postgres) takeSpare() (name string, found bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.spares) == 0 {
-		return "", false
-	}
-	name, p.spares = p.spares[0], p.spares[1:]
-	return name, true
-}
-
-// emptyDatabase ends other sessions, and then undoes whatever a test may have done to its database.
-const emptyDatabase = `DO $$ DECLARE name text; BEGIN
-	LOOP
-		PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid();
-		EXIT WHEN NOT FOUND;
-		PERFORM pg_sleep(0.001), pg_stat_clear_snapshot();
-	END LOOP;
-	FOR name IN SELECT nspname FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)' LOOP
-		EXECUTE format('DROP SCHEMA %I CASCADE', name);
-	END LOOP;
-	CREATE SCHEMA public AUTHORIZATION pg_database_owner;
-	GRANT USAGE ON SCHEMA public TO PUBLIC;
-	EXECUTE format('GRANT CONNECT, TEMPORARY ON DATABASE %I TO PUBLIC', current_database());
-END $$`
-
-// recycle keeps a database for a later test, since emptying one is far quicker than creating one.
-func (p *postgres) recycle(name string) error {
-	if _, err := p.admin.Exec("ALTER DATABASE " + name + " RESET ALL; ALTER DATABASE " + name + " ALLOW_CONNECTIONS true"); err != nil {
-		return err
-	}
-	session, err := sql.Open("pgx", p.url(name))
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	if _, err := session.Exec(emptyDatabase); err != nil {
-		return err
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.spares = append(p.spares, name)
-	return nil
 }
 
 func (p *postgres) url(database string) string {
@@ -121,7 +80,7 @@ func (p *postgres) start() error {
 	if err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "tidemark-postgres-")
+	dir, err := os.MkdirTemp(parentFolder(p.durable), "tidemark-postgres-")
 	if err != nil {
 		return err
 	}
@@ -143,9 +102,13 @@ func (p *postgres) start() error {
 
 func (p *postgres) initialise() error {
 	p.password = newPassword()
+	stored := p.password
+	if !p.durable {
+		stored = quickVerifier(p.password)
+	}
 	passwordFile := filepath.Join(p.cluster.dir, "password")
 	// The folder is private; the server's user has to be able to read the file.
-	if err := errors.Join(os.WriteFile(passwordFile, []byte(p.password), 0o644), os.Chmod(passwordFile, 0o644)); err != nil {
+	if err := errors.Join(os.WriteFile(passwordFile, []byte(stored), 0o644), os.Chmod(passwordFile, 0o644)); err != nil {
 		return err
 	}
 	err := p.cluster.run("initdb", "--username=postgres", "--pwfile="+passwordFile, "--auth=scram-sha-256",
@@ -155,6 +118,22 @@ func (p *postgres) initialise() error {
 	}
 	settings := append([]string{"listen_addresses = '127.0.0.1'", "unix_socket_directories = ''", "timezone = 'UTC'"}, p.settings...)
 	return os.WriteFile(filepath.Join(p.cluster.data(), "postgresql.auto.conf"), []byte(strings.Join(settings, "\n")+"\n"), 0o600)
+}
+
+// quickVerifier is the form in which the server stores a SCRAM password, but with one round of
+// hashing where the server would choose 4,096. The client repeats those rounds at every connection.
+func quickVerifier(password string) string {
+	sign := func(key []byte, message string) []byte {
+		mac := hmac.New(sha256.New, key)
+		mac.Write([]byte(message))
+		return mac.Sum(nil)
+	}
+	salt := rand.Text()
+	// One round of PBKDF2 signs the salt and the number of the block.
+	salted := sign([]byte(password), salt+"\x00\x00\x00\x01")
+	storedKey := sha256.Sum256(sign(salted, "Client Key"))
+	encode := base64.StdEncoding.EncodeToString
+	return fmt.Sprintf("SCRAM-SHA-256$1:%s$%s:%s", encode([]byte(salt)), encode(storedKey[:]), encode(sign(salted, "Server Key")))
 }
 
 func (p *postgres) listen() error {
@@ -168,6 +147,9 @@ func (p *postgres) listen() error {
 }
 
 func (p *postgres) stop() {
+	for _, spare := range p.spares {
+		spare.sql.Close()
+	}
 	if p.admin != nil {
 		p.admin.Close()
 	}

@@ -8,8 +8,13 @@ package testdb
 import (
 	"crypto/rand"
 	"database/sql"
+	"flag"
+	"log"
 	"net/url"
+	"os"
 	"path/filepath"
+	"runtime"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,12 +26,15 @@ import (
 // application names the tests' own sessions, which the engine must see as other people's.
 const application = "testdb"
 
+// leastParallel is the number of tests that run at once on a machine with few cores.
+const leastParallel = 6
+
 // DB is a database that belongs to one test and is removed after it. Its methods fail that test.
 type DB struct {
 	Driver engine.Driver
 	// Connection is a login that may do anything: a Path on SQLite, and a URL elsewhere.
 	Connection engine.Connection
-	// SQL is for the test's own statements. T-SQL tests share it, so do not close or tune it.
+	// SQL is for the test's own statements. Later tests use it too, so do not close or tune it.
 	SQL *sql.DB
 	// Schema holds the test's tables and the engine's state. It is empty on SQLite.
 	Schema string
@@ -43,6 +51,13 @@ func Drivers() []engine.Driver {
 
 // Main runs a package's tests and then stops the servers that they started. Call it from TestMain.
 func Main(m *testing.M) {
+	// A test spends much of its time waiting for a server, so one for each core leaves cores idle. A
+	// T-SQL server is not the tests' own to crowd. The command line is parsed later, and overrides this.
+	if os.Getenv(tsqlVariable) == "" {
+		if err := flag.Set("test.parallel", strconv.Itoa(max(runtime.GOMAXPROCS(0), leastParallel))); err != nil {
+			log.Fatal(err)
+		}
+	}
 	defer fastPostgres.stop()
 	defer durablePostgres.stop()
 	m.Run()
@@ -53,7 +68,7 @@ func New(t testing.TB, driver engine.Driver) *DB {
 	t.Helper()
 	switch driver {
 	case engine.SQLite:
-		return newSQLite(t)
+		return newSQLite(t, false)
 	case engine.Postgres:
 		return fastPostgres.newDB(t)
 	default:
@@ -70,13 +85,17 @@ func NewPair(t testing.TB, from, to engine.Driver) (source, target *DB) {
 	return New(t, from), New(t, to)
 }
 
-// NewDurable is New for benchmarks: PostgreSQL keeps its default settings, fsync included.
+// NewDurable is New for benchmarks: the files are on disk, and PostgreSQL keeps its default settings.
 func NewDurable(t testing.TB, driver engine.Driver) *DB {
 	t.Helper()
-	if driver == engine.Postgres {
+	switch driver {
+	case engine.SQLite:
+		return newSQLite(t, true)
+	case engine.Postgres:
 		return durablePostgres.newDB(t)
+	default:
+		return newTSQL(t, driver)
 	}
-	return New(t, driver)
 }
 
 // Each runs a parallel subtest on each kind of database.
@@ -146,9 +165,20 @@ func (db *DB) SkipOnBabelfish(reason string) {
 	}
 }
 
-func newSQLite(t testing.TB) *DB {
+// parentFolder is where databases go. In memory, a commit does not wait for the disk.
+func parentFolder(durable bool) string {
+	if folder, found := memoryFolder(); found && !durable {
+		return folder
+	}
+	return os.TempDir()
+}
+
+func newSQLite(t testing.TB, durable bool) *DB {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "test.db")
+	folder, err := os.MkdirTemp(parentFolder(durable), "tidemark-sqlite-")
+	check(t, err)
+	t.Cleanup(func() { check(t, os.RemoveAll(folder)) })
+	path := filepath.Join(folder, "test.db")
 	const settings = "_pragma=busy_timeout(30000)&_pragma=synchronous(off)&_txlock=immediate"
 	return &DB{
 		Driver:     engine.SQLite,

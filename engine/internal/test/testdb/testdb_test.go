@@ -69,3 +69,37 @@ func TestReaderCannotWrite(t *testing.T) {
 		}
 	})
 }
+
+func TestAReusedDatabaseKeepsNothingOfItsLastTest(t *testing.T) {
+	const leftovers = `SELECT current_setting('timezone'), (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'),
+		(SELECT count(*) FROM pg_class WHERE relname IN ('things', 'scratch'))`
+	for name, change := range map[string]string{
+		"session":  "SET timezone = 'Asia/Tokyo'; CREATE TEMP TABLE scratch (id int); SELECT pg_advisory_lock(1)",
+		"database": "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET timezone = %L', current_database(), 'Asia/Tokyo'); END $$",
+	} {
+		t.Run(name, func(t *testing.T) {
+			used := ""
+			t.Run("first", func(t *testing.T) {
+				db := testdb.New(t, engine.Postgres)
+				fill(db)
+				db.Exec(change)
+				used = db.URL()
+			})
+			db := testdb.New(t, engine.Postgres)
+			for taken := 1; db.URL() != used; taken++ {
+				if taken == 50 {
+					t.Fatal("the database was not reused")
+				}
+				db = testdb.New(t, engine.Postgres)
+			}
+			kept := db.Rows(leftovers)[0]
+			// The transaction occupies the session that was kept, so the next query opens a new one.
+			db.Begin()
+			for _, got := range [][]string{kept, db.Rows(leftovers)[0]} {
+				if want := []string{"UTC", "0", "0"}; !slices.Equal(got, want) {
+					t.Errorf("the zone and the numbers of locks and tables are %q, want %q", got, want)
+				}
+			}
+		})
+	}
+}
