@@ -56,7 +56,7 @@ func TestAWrongConfigurationIsNamedAndWritesNothing(t *testing.T) {
 	})
 }
 
-func TestMeaningStagingMayNotNameAnotherTable(t *testing.T) {
+func TestStagingMayNotNameAnotherTable(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.loaded(2)
 		other := f.sibling("other", "copy").table
@@ -71,7 +71,7 @@ func TestMeaningStagingMayNotNameAnotherTable(t *testing.T) {
 	})
 }
 
-func TestMeaningStagingMayNotNameTheSourceInAnotherWay(t *testing.T) {
+func TestStagingMayNotNameTheSourceInAnotherWay(t *testing.T) {
 	on(t, engine.Postgres, func(f *fixture) {
 		f.seed(2)
 		f.src.Exec("ALTER TABLE {src} SET SCHEMA public")
@@ -100,7 +100,7 @@ func TestAChangedWatermarkColumnMeansAFullLoad(t *testing.T) {
 		f.hasHazard(f.plan(), engine.HazardChanged, "watermark")
 		f.mentions(f.loads(changes{insert: 1}).Warnings, "watermark")
 		f.watermarkAt(day(2))
-		equal(f, "warnings once it is settled", f.load().Warnings, nil)
+		equal(f, "warnings of the next load", f.load().Warnings, nil)
 
 		// Nor may an earlier run bring the other column's watermark back.
 		if plan, err := f.tryPlanReset(engine.ResetOptions{ToRun: 2}); err == nil {
@@ -159,12 +159,12 @@ func TestAChangedKeyFilterOrColumnOffersTheBackfill(t *testing.T) {
 
 			f.resetFully()
 			f.loads(e.backfill)
-			equal(f, "warnings once it is settled", f.load().Warnings, nil)
+			equal(f, "warnings of the next load", f.load().Warnings, nil)
 		})
 	})
 }
 
-func TestARespeltConfigurationIsNoChange(t *testing.T) {
+func TestAnEquivalentConfigurationIsNoChange(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.loaded(3)
 		f.table.Source, f.table.Target = f.src.Name("[SRC]"), f.dst.Name(`"Dst"`)

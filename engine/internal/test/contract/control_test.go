@@ -54,7 +54,7 @@ func (f *fixture) runByHand() int64 {
 	return f.dst.Int("SELECT COUNT(*) FROM {stg}")
 }
 
-func TestMeaningAHandWrittenLoadAndTheEngineTakeTurns(t *testing.T) {
+func TestAHandWrittenLoadAndTheEngineCanAlternate(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.handMade()
 		f.seed(3)
@@ -73,7 +73,7 @@ func TestMeaningAHandWrittenLoadAndTheEngineTakeTurns(t *testing.T) {
 			equal(f, "rows staged by hand", f.runByHand(), 3)
 			equal(f, "rows read after the script", f.loads(changes{}).Read, 1)
 		}
-		f.settled()
+		f.inStep()
 		equal(f, "the staging table's columns", f.dst.Columns("stg"), f.src.Columns("src"))
 		equal(f, "the other control row", f.dst.Text("SELECT ultimo_watermark FROM {controlo_carga} WHERE tabela_origem = 'other'"), typed(day(1)))
 	})
@@ -103,7 +103,7 @@ func TestAnAdoptedWatermarkOverAnEmptyTargetIsPointedOut(t *testing.T) {
 	})
 }
 
-func TestMeaningAFullResetWrites1900WhichIsNoLowerBound(t *testing.T) {
+func TestAFullResetWrites1900ToTheControlTableWhichIsNoLowerBound(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.handMade()
 		f.seed(2)
@@ -121,7 +121,7 @@ func TestMeaningAFullResetWrites1900WhichIsNoLowerBound(t *testing.T) {
 	})
 }
 
-func TestMeaningAFullResetWritesZeroForIDs(t *testing.T) {
+func TestAFullResetWritesZeroToTheControlTableForIDs(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.table.Watermark, f.table.Lookback = "id", "0"
 		f.adopt("{:bigint}")
@@ -135,7 +135,7 @@ func TestMeaningAFullResetWritesZeroForIDs(t *testing.T) {
 	})
 }
 
-func TestMeaningAMovedControlRowIsFollowedAndLogged(t *testing.T) {
+func TestAMovedControlRowIsFollowedAndLogged(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.handMade()
 		f.loaded(6)
@@ -153,7 +153,7 @@ func TestMeaningAMovedControlRowIsFollowedAndLogged(t *testing.T) {
 	})
 }
 
-func TestMeaningAControlRowMovedIntoTheFutureIsNotFollowed(t *testing.T) {
+func TestAControlRowMovedIntoTheFutureIsNotFollowed(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.handMade()
 		f.loaded(2)
@@ -163,7 +163,7 @@ func TestMeaningAControlRowMovedIntoTheFutureIsNotFollowed(t *testing.T) {
 		f.addDaily(4, 5)
 		f.mentions(f.loads(changes{insert: 2}).Warnings, "future", "controlo_carga")
 		f.isAt("the control row", f.controlValue(), day(5))
-		f.settled()
+		f.inStep()
 	})
 }
 

@@ -34,12 +34,12 @@ func TestSoftDeletedRowsAreRemovedAndComeBack(t *testing.T) {
 		f.hasHazard(f.plan(), engine.HazardDelete)
 		f.loads(changes{insert: 3, remove: 2})
 		f.watermarkAt(day(14))
-		f.settledAs(alive)
+		f.inStepWith(alive)
 		f.verifies(differences{})
 
 		f.src.Exec("UPDATE {src} SET total = 1, modified = ? WHERE id IN (1, 2)", day(15))
 		f.loads(changes{insert: 2})
-		f.settledAs(alive)
+		f.inStepWith(alive)
 	})
 }
 
@@ -108,7 +108,7 @@ func (f *fixture) loadedInBulk(n int) {
 	f.load()
 }
 
-func TestMeaningAMassDeletionNeedsConsent(t *testing.T) {
+func TestAMassDeletionNeedsConsent(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.table.Deletes.When = "total = 0"
 		// No single range comes near the limit.
@@ -125,7 +125,7 @@ func TestMeaningAMassDeletionNeedsConsent(t *testing.T) {
 	})
 }
 
-func TestMeaningAMassDeletionIsOverAHundredRowsAndOverAQuarter(t *testing.T) {
+func TestAMassDeletionIsOverAHundredRowsAndOverAQuarter(t *testing.T) {
 	type deletion struct {
 		of, deleted int
 		flag        string
@@ -140,7 +140,7 @@ func TestMeaningAMassDeletionIsOverAHundredRowsAndOverAQuarter(t *testing.T) {
 	})
 }
 
-func TestMeaningAnEmptiedSourceCannotEmptyTheTarget(t *testing.T) {
+func TestAnEmptiedSourceCannotEmptyTheTarget(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.loadedInBulk(101)
 		f.src.Exec("DELETE FROM {src}")
@@ -148,6 +148,6 @@ func TestMeaningAnEmptiedSourceCannotEmptyTheTarget(t *testing.T) {
 		f.fails(second(f.tryRepair(engine.RepairOptions{DeleteExtra: true})), "101", "allow-mass-delete")
 		equal(f, "the target's rows", f.targetRows(), 101)
 		equal(f, "the repair", changesOf(f.repair(engine.RepairOptions{DeleteExtra: true, AllowMassDelete: true})), changes{remove: 101})
-		f.settled()
+		f.inStep()
 	})
 }

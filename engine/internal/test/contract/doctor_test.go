@@ -90,7 +90,7 @@ func TestDoctorFindsKeysThatCollide(t *testing.T) {
 	})
 }
 
-func TestDoctorFindsMixedSpellings(t *testing.T) {
+func TestDoctorFindsTextDatesInMixedFormats(t *testing.T) {
 	where(t, from(engine.SQLite), func(f *fixture) {
 		f.seed(2)
 		f.add(sale(3, "2025-01-03T10:00:00Z"))

@@ -52,14 +52,14 @@ func (f *fixture) loads(want changes) engine.Run {
 	return run
 }
 
-// settled checks that the target is a copy of the source, and that another load changes nothing.
-func (f *fixture) settled() {
+// inStep checks that the target is a copy of the source, and that another load changes nothing.
+func (f *fixture) inStep() {
 	f.Helper()
-	f.settledAs("SELECT * FROM {src}")
+	f.inStepWith("SELECT * FROM {src}")
 }
 
-// settledAs is settled for a target that should hold what a query on the source returns.
-func (f *fixture) settledAs(query string) {
+// inStepWith is inStep for a target that should hold what a query on the source returns.
+func (f *fixture) inStepWith(query string) {
 	f.Helper()
 	f.same(query, "SELECT * FROM {dst}")
 	equal(f, "an idle load", changesOf(f.load()), changes{})

@@ -140,13 +140,13 @@ func (f *fixture) engine() *engine.Engine {
 		if f.opened != nil {
 			f.ok(f.opened.Close())
 		}
-		f.opened, f.openedWith = f.rival(), profile
+		f.opened, f.openedWith = f.newEngine(), profile
 	}
 	return f.opened
 }
 
-// rival is a second engine with the same configuration, as another process would have.
-func (f *fixture) rival() *engine.Engine {
+// newEngine opens a second engine with the same configuration, as another process would have.
+func (f *fixture) newEngine() *engine.Engine {
 	f.Helper()
 	e, err := engine.Open(f.configuration(), engine.Options{})
 	f.ok(err)
@@ -241,14 +241,14 @@ func (f *fixture) edit(id int, customer, modified any) {
 	f.src.Exec("UPDATE {src} SET customer = ?, modified = ? WHERE id = ?", customer, modified, id)
 }
 
-// strictText is a text type that tells all spellings apart; looseText ignores letter case.
-func strictText(db *testdb.DB) string {
+// caseSensitiveText is a text type that tells any two strings apart; caseInsensitiveText ignores letter case.
+func caseSensitiveText(db *testdb.DB) string {
 	return db.Pick("TEXT", "text", "nvarchar(50) COLLATE Latin1_General_BIN2")
 }
 
-func looseText(db *testdb.DB) string {
+func caseInsensitiveText(db *testdb.DB) string {
 	if db.Driver == engine.Postgres {
-		db.Exec("CREATE COLLATION IF NOT EXISTS {loose} (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+		db.Exec("CREATE COLLATION IF NOT EXISTS {case_insensitive} (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
 	}
-	return db.Pick("TEXT COLLATE NOCASE", "text COLLATE {loose}", "nvarchar(50) COLLATE Latin1_General_CI_AS")
+	return db.Pick("TEXT COLLATE NOCASE", "text COLLATE {case_insensitive}", "nvarchar(50) COLLATE Latin1_General_CI_AS")
 }

@@ -74,7 +74,7 @@ func TestStatusGivesLagAndPendingRows(t *testing.T) {
 func TestLightStatusCountsNoLargeTableWithoutAnIndex(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		pending := func() *int64 {
-			status, err := f.rival().Status(f.Context(), f.table.Name, engine.StatusOptions{Light: true})
+			status, err := f.newEngine().Status(f.Context(), f.table.Name, engine.StatusOptions{Light: true})
 			f.ok(err)
 			return status.Pending
 		}

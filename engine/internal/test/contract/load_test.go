@@ -22,7 +22,7 @@ func TestLoadTakesOnlyTheDelta(t *testing.T) {
 		equal(f, "rows read and unchanged", []int64{next.Read, next.Unchanged}, []int64{7, 1})
 		equal(f, "the watermark before the next load", next.Before, first.After)
 		f.watermarkAt(day(16))
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -33,7 +33,7 @@ func TestLoadOfAnEmptySourceCreatesTheTarget(t *testing.T) {
 		equal(f, "the target's columns", f.dst.Columns("dst"), f.src.Columns("src"))
 		f.addDaily(1, 2)
 		f.loads(changes{insert: 2})
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -47,7 +47,7 @@ func TestLoadByIncreasingID(t *testing.T) {
 		run := f.loads(changes{insert: 2})
 		equal(f, "rows read", run.Read, 4)
 		equal(f, "the watermark", run.After, "100")
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -61,7 +61,7 @@ func TestLoadWithACompositeKey(t *testing.T) {
 		f.src.Exec("UPDATE {src} SET customer = 'y', modified = ? WHERE shop = 'b'", day(5))
 		f.add(row{2, "b", "x", day(6)})
 		f.loads(changes{insert: 1, update: 1})
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -77,7 +77,7 @@ func TestLoadRenamesAndComputesColumns(t *testing.T) {
 		f.src.Exec("UPDATE {src} SET total = 0, modified = ? WHERE id = 2", day(5))
 		f.loads(changes{update: 1})
 		f.watermarkAt(day(5))
-		f.settledAs("SELECT id, REPLACE(customer, 'Jo', '?:$1@p1'), id * 2 FROM {src}")
+		f.inStepWith("SELECT id, REPLACE(customer, 'Jo', '?:$1@p1'), id * 2 FROM {src}")
 	})
 }
 
@@ -91,7 +91,7 @@ func TestLoadWithAComputedWatermark(t *testing.T) {
 		f.add(row{3, day(4), nil})
 		equal(f, "rows read", f.loads(changes{insert: 1}).Read, 2)
 		f.watermarkAt(day(4))
-		f.settledAs("SELECT id, COALESCE(modified, created) FROM {src}")
+		f.inStepWith("SELECT id, COALESCE(modified, created) FROM {src}")
 	})
 }
 
@@ -102,7 +102,7 @@ func TestLoadKeepsToWhere(t *testing.T) {
 		f.loads(changes{insert: 5})
 		f.addDaily(9, 10)
 		equal(f, "rows read", f.loads(changes{insert: 1}).Read, 2)
-		f.settledAs("SELECT * FROM {src} WHERE id = 1 OR id % 2 = 0")
+		f.inStepWith("SELECT * FROM {src} WHERE id = 1 OR id % 2 = 0")
 	})
 }
 
@@ -114,7 +114,7 @@ func TestLoadFromAView(t *testing.T) {
 		f.loads(changes{insert: 3})
 		f.edit(2, "Inês", day(5))
 		f.loads(changes{update: 1})
-		f.settledAs("SELECT * FROM {recent}")
+		f.inStepWith("SELECT * FROM {recent}")
 	})
 }
 
@@ -125,7 +125,7 @@ func TestLoadMatchesNamesInAnyCaseAndQuoting(t *testing.T) {
 		f.table.Source, f.table.Target = f.src.Name("[SRC]"), f.dst.Name(`"Dst"`)
 		f.table.Key, f.table.Watermark = []string{"ID"}, "[Modified]"
 		f.loads(changes{insert: 3})
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -170,7 +170,7 @@ func TestLoadFillsNamedStaging(t *testing.T) {
 		f.addDaily(6, 10)
 		f.loads(changes{insert: 5})
 		f.same("SELECT * FROM {src} WHERE id >= 5", staged)
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -205,28 +205,28 @@ func TestLoadWritesOnlyChangedRowsAndCountsThemDespiteTriggers(t *testing.T) {
 			f.edit(2, "Inês", day(4))
 			f.addDaily(5, 5)
 			equal(f, "unchanged rows", f.loads(changes{insert: 1, update: 1}).Unchanged, 2)
-			f.settled()
+			f.inStep()
 			f.audited("2", "5")
 		})
 	})
 }
 
-func TestMeaningARunReadsTheLookBackAndTheUndated(t *testing.T) {
+func TestARunReadsTheLookBackAndTheUndated(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.loaded(1)
 		edge := day(1).Add(-5 * time.Minute)
 		f.add(sale(2, edge), sale(3, edge.Add(-time.Second)), sale(4, nil))
 		f.isAt("the window's start", f.preview(engine.Page{}).Since, edge)
 		equal(f, "rows read", f.loads(changes{insert: 2}).Read, 3)
-		f.settledAs("SELECT * FROM {src} WHERE id <> 3")
+		f.inStepWith("SELECT * FROM {src} WHERE id <> 3")
 
 		f.table.Lookback = "2d"
 		f.loads(changes{insert: 1})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestMeaningTheWatermarkIsASeenValueAndNeverGoesBack(t *testing.T) {
+func TestTheWatermarkIsASeenValueAndNeverGoesBack(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.table.Lookback = "30d"
 		f.loaded(8)
@@ -240,18 +240,18 @@ func TestMeaningTheWatermarkIsASeenValueAndNeverGoesBack(t *testing.T) {
 	})
 }
 
-func TestMeaningTheTargetsTimestampNeverDecides(t *testing.T) {
+func TestTheTargetsTimestampNeverDecides(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.seed(2)
 		f.edit(1, "mistyped", farFuture)
 		f.load()
 		f.edit(1, "corrected", day(3))
 		f.loads(changes{update: 1})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestMeaningStateBelongsToTheNameAndTheTarget(t *testing.T) {
+func TestStateBelongsToTheNameAndTheTarget(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.loaded(3)
 		for _, other := range []*fixture{f.sibling("sales", "copy"), f.sibling("feed", "dst")} {

@@ -9,7 +9,7 @@ import (
 	"tidemark/engine"
 )
 
-func TestFirstLoadsSideBySideShareANewSchemaAndControlTables(t *testing.T) {
+func TestParallelFirstLoadsShareANewSchemaAndStateTables(t *testing.T) {
 	on(t, engine.Postgres, func(f *fixture) {
 		f.seed(4)
 		for n := range 6 {
@@ -30,7 +30,7 @@ func TestFirstLoadsSideBySideShareANewSchemaAndControlTables(t *testing.T) {
 	})
 }
 
-func TestTablesThatFeedOneTargetTakeTurns(t *testing.T) {
+func TestParallelLoadsIntoOneTargetRunOneAfterAnother(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.seed(4)
 		low, high := f.table, f.table

@@ -57,22 +57,22 @@ func (f *fixture) interrupt(n int64) {
 	f.expect(rest.Read <= n-kept+1, "with %d rows left, the next load read %d", n-kept, rest.Read)
 }
 
-func TestMeaningAnInterruptedLoadResumes(t *testing.T) {
+func TestAnInterruptedLoadResumes(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.seed(15)
 		f.interrupt(15)
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestMeaningAnInterruptedLoadResumesWhileHeldBack(t *testing.T) {
+func TestAnInterruptedLoadResumesWhileHeldBack(t *testing.T) {
 	where(t, fromServer, func(f *fixture) {
 		f.seed(15)
 		commit := f.slowWriter()
 		f.interrupt(15)
 		commit(sale(99, day(2)))
 		f.loads(changes{insert: 1})
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -87,7 +87,7 @@ func TestRowsThatChangeDuringALoadAreNotLost(t *testing.T) {
 				f.addDaily(22, 22)
 			})))
 			f.load()
-			f.settled()
+			f.inStep()
 		})
 	})
 }
@@ -102,6 +102,6 @@ func TestRowsThatArriveAfterThePlanAreNotLost(t *testing.T) {
 		f.run(plan)
 		f.covered()
 		f.load()
-		f.settled()
+		f.inStep()
 	})
 }

@@ -27,7 +27,7 @@ func TestResetMovesOnlyTheWatermark(t *testing.T) {
 		f.resetFully()
 		f.hasHazard(f.plan(), engine.HazardFullLoad)
 		equal(f, "rows read", f.loads(changes{update: 1}).Read, 10)
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -78,7 +78,7 @@ func TestResetAndBackfillRejectWrongArguments(t *testing.T) {
 	})
 }
 
-func TestMeaningADateIsItsStartExceptAtTheEndOfABackfill(t *testing.T) {
+func TestADateIsItsStartExceptAtTheEndOfABackfill(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		midnight := func(n int) time.Time { return day(n).Truncate(24 * time.Hour) }
 		f.source(sales)
@@ -95,7 +95,7 @@ func TestMeaningADateIsItsStartExceptAtTheEndOfABackfill(t *testing.T) {
 	})
 }
 
-func TestMeaningTheLookBackAppliesAfterAReset(t *testing.T) {
+func TestTheLookBackAppliesAfterAReset(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.table.Lookback = "1d"
 		f.loaded(6)
@@ -104,7 +104,7 @@ func TestMeaningTheLookBackAppliesAfterAReset(t *testing.T) {
 	})
 }
 
-func TestMeaningResetToARunTakesTheWatermarkFromBeforeIt(t *testing.T) {
+func TestResetToARunTakesTheWatermarkFromBeforeIt(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.loaded(2)
 		f.addDaily(3, 4)
@@ -117,7 +117,7 @@ func TestMeaningResetToARunTakesTheWatermarkFromBeforeIt(t *testing.T) {
 	})
 }
 
-func TestMeaningUndoTakesBackAResetUntilALoadFollows(t *testing.T) {
+func TestUndoTakesBackAResetUntilALoadFollows(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		undo := engine.ResetOptions{Undo: true}
 		f.loaded(5)
@@ -133,7 +133,7 @@ func TestMeaningUndoTakesBackAResetUntilALoadFollows(t *testing.T) {
 	})
 }
 
-func TestFault18ABackfillNeverMovesTheWatermark(t *testing.T) {
+func TestABackfillNeverMovesTheWatermark(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.loaded(10)
 		f.dst.Exec("UPDATE {dst} SET customer = 'spoilt'")
@@ -148,22 +148,22 @@ func TestFault18ABackfillNeverMovesTheWatermark(t *testing.T) {
 		f.watermarkAt(day(10))
 
 		f.loads(changes{insert: 9, update: 1})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault18ABackfillIsNoFirstLoad(t *testing.T) {
+func TestABackfillIsNoFirstLoad(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.table.Watermark = "id"
 		f.seed(6)
 		equal(f, "the backfill", changesOf(f.backfill("3", "4")), changes{insert: 2})
 		equal(f, "the watermark", f.status().Watermark, "")
 		f.loads(changes{insert: 4})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault18OtherTablesAreUntouched(t *testing.T) {
+func TestAResetOrBackfillLeavesOtherTablesAlone(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.loaded(5)
 		other := f.sibling("other", "copy")
@@ -180,7 +180,7 @@ func TestFault18OtherTablesAreUntouched(t *testing.T) {
 	})
 }
 
-func TestFault18AForwardResetSaysHowManyRowsItSkips(t *testing.T) {
+func TestAForwardResetSaysHowManyRowsItSkips(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.loaded(3)
 		f.addDaily(4, 20)

@@ -83,7 +83,7 @@ func TestAPastedScriptDoesWhatRunDoes(t *testing.T) {
 			both(func(f *fixture) *engine.Plan {
 				return f.planReset(engine.ResetOptions{To: "2025-01-04", Reason: "João's \\ :name $(name) */"})
 			})
-			byHand.settledAs("SELECT * FROM {src} WHERE total <> 0")
+			byHand.inStepWith("SELECT * FROM {src} WHERE total <> 0")
 		})
 	})
 }

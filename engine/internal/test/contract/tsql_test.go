@@ -41,7 +41,7 @@ func TestTSQLDatetimeTicksNeitherReloadNorSkip(t *testing.T) {
 			f.add(row{2*i + 1, at})
 			equal(f, "rows read at "+at, f.loads(changes{insert: 1}).Read, 2)
 		}
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -57,7 +57,7 @@ func TestTSQLKeepsTheSeventhDigitOfAWatermark(t *testing.T) {
 		f.load()
 		f.watermarkAt(at)
 		equal(f, "rows read", f.loads(changes{}).Read, 1)
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -83,7 +83,7 @@ func TestTSQLRowversionAsTheWatermark(t *testing.T) {
 		f.loads(changes{insert: 3})
 		f.src.Exec("UPDATE {src} SET customer = 'Ines' WHERE id = 1")
 		f.expect(f.loads(changes{update: 1}).Read <= 2, "the load read rows behind the watermark")
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -112,7 +112,7 @@ func TestTSQLIdentityAndComputedColumnsOfTheSourceAreCopiedAsValues(t *testing.T
 		f.source("id int IDENTITY(100, 7), twice AS (id * 2) PERSISTED, modified datetime2(6)")
 		f.src.Exec("INSERT INTO {src} (modified) VALUES (?), (?)", day(1), day(2))
 		f.loads(changes{insert: 2})
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -122,7 +122,7 @@ func TestTSQLThreePartSourceName(t *testing.T) {
 		f.loaded(2)
 		f.edit(1, "Inês", day(3))
 		f.loads(changes{update: 1})
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -136,7 +136,7 @@ func TestTSQLSourceInAnotherDatabaseOfTheServer(t *testing.T) {
 		f.src.Exec("INSERT INTO "+source+" VALUES (?, ?, ?, ?)", sale(1, day(1))...)
 		f.table.Source = source
 		f.loads(changes{insert: 1})
-		f.settledAs("SELECT * FROM " + source)
+		f.inStepWith("SELECT * FROM " + source)
 	})
 }
 
@@ -158,7 +158,7 @@ func TestTSQLSourceAndTargetMayHaveAnyCollation(t *testing.T) {
 			f.src.Exec("UPDATE {src} SET customer = 'JOSE', modified = ? WHERE id = 'a'", day(3))
 			f.loads(changes{update: 1})
 			f.verifies(differences{})
-			f.settled()
+			f.inStep()
 		})
 	})
 }
@@ -167,7 +167,7 @@ func TestTSQLAVarcharTargetTakesItsOwnAlphabetOnly(t *testing.T) {
 	where(t, into(engine.SQLServer), func(f *fixture) {
 		f.target("id bigint PRIMARY KEY, customer varchar(200) COLLATE Latin1_General_CI_AS, total decimal(12,2), modified datetime2(6)")
 		f.loaded(2)
-		f.settled()
+		f.inStep()
 		f.dst.SkipOnBabelfish("it stores varchar as UTF-8 whatever the collation")
 		f.add(row{4711, "日本語", 1, day(3)})
 		f.refuses("customer", "4711")

@@ -116,15 +116,15 @@ func (f *fixture) roundTrips(samples []sample) {
 
 var typeWord = regexp.MustCompile(`\w+`)
 
-func TestFault16PortableTypesArriveIdentical(t *testing.T) {
+func TestPortableTypesArriveIdentical(t *testing.T) {
 	everywhere(t, func(f *fixture) { f.roundTrips(portableSamples()) })
 }
 
-func TestFault16EachDatabasesOwnTypesArriveIdentical(t *testing.T) {
+func TestEachDatabasesOwnTypesArriveIdentical(t *testing.T) {
 	everywhere(t, func(f *fixture) { f.roundTrips(nativeSamples(f.src)) })
 }
 
-func TestFault16PostgreSQLKeepsAllItsValuesAmongItself(t *testing.T) {
+func TestPostgreSQLKeepsAllItsValuesAmongItself(t *testing.T) {
 	where(t, within(engine.Postgres), func(f *fixture) {
 		f.roundTrips([]sample{
 			{"numeric", []any{"NaN", "1e-200", "1e200"}},
@@ -140,7 +140,7 @@ func TestFault16PostgreSQLKeepsAllItsValuesAmongItself(t *testing.T) {
 	})
 }
 
-func TestFault16SQLiteKeepsEachValuesStorageClassAmongItself(t *testing.T) {
+func TestSQLiteKeepsEachValuesStorageClassAmongItself(t *testing.T) {
 	where(t, within(engine.SQLite), func(f *fixture) {
 		mixed := append(raw("1", "1.0", "'1'", "x'31'", "'a' || char(0) || 'b'"), "2025-01-01T10:00:00+01:00")
 		f.source("id INTEGER, modified TIMESTAMP, untyped, counted INTEGER, dated TIMESTAMP")
@@ -156,7 +156,7 @@ func TestFault16SQLiteKeepsEachValuesStorageClassAmongItself(t *testing.T) {
 	})
 }
 
-func TestFault16KeysOfEveryTypeMatchAgain(t *testing.T) {
+func TestKeysOfEveryTypeMatchAgain(t *testing.T) {
 	keys := map[string]sample{
 		"uuid":      {"{:uuid}", []any{"00112233-4455-6677-8899-aabbccddeeff", "33221100-5544-7766-8899-aabbccddeeff"}},
 		"decimal":   {"{:decimal}", []any{1.5, 10}},
@@ -179,12 +179,12 @@ func TestFault16KeysOfEveryTypeMatchAgain(t *testing.T) {
 			shown := f.preview(engine.Page{Limit: 1}).Rows[0]
 			equal(f, "the reason for the key as shown", f.why(keyOf(shown)).Reason, engine.ReasonPending)
 			equal(f, "the load", changesOf(f.load()), changes{update: 2})
-			f.settled()
+			f.inStep()
 		})
 	})
 }
 
-func TestFault16DecimalsLandInSQLiteAsExactText(t *testing.T) {
+func TestDecimalsLandInSQLiteAsExactText(t *testing.T) {
 	where(t, func(source, target engine.Driver) bool { return source != target && target == engine.SQLite }, func(f *fixture) {
 		f.loaded(1)
 		equal(f, "the total", f.dst.Rows("SELECT typeof(total), total FROM dst"), [][]string{{"text", "1.50"}})
@@ -223,7 +223,7 @@ var (
 	notTSQL     = []engine.Driver{engine.SQLite, engine.Postgres}
 )
 
-func TestFault16ATypeWithNoCounterpartIsRefusedWithItsExpr(t *testing.T) {
+func TestATypeWithNoCounterpartIsRefusedWithItsExpr(t *testing.T) {
 	eachForeign(t, map[string]foreign{
 		"point":       {engine.Postgres, notPostgres, "point", "(1,2)"},
 		"array":       {engine.Postgres, notPostgres, "int[]", "{1,2}"},
@@ -241,7 +241,7 @@ func TestFault16ATypeWithNoCounterpartIsRefusedWithItsExpr(t *testing.T) {
 
 var exprIn = regexp.MustCompile(`CAST\(.*\)`)
 
-func TestFault16AValueWithNoCounterpartFailsByName(t *testing.T) {
+func TestAValueWithNoCounterpartFailsByName(t *testing.T) {
 	eachForeign(t, map[string]foreign{
 		"not_a_number":     {engine.Postgres, notPostgres, "float8", "NaN"},
 		"infinite_time":    {engine.Postgres, []engine.Driver{engine.SQLServer}, "timestamp", "infinity"},

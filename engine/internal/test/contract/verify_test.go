@@ -14,7 +14,7 @@ func listed(v engine.Verification) []string {
 	})))
 }
 
-func TestFault13VerifyFindsWhatNoWatermarkSeesAndRepairMendsIt(t *testing.T) {
+func TestVerifyFindsWhatNoWatermarkSeesAndRepairMendsIt(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.loaded(10)
 		f.verifies(differences{})
@@ -41,7 +41,7 @@ func TestFault13VerifyFindsWhatNoWatermarkSeesAndRepairMendsIt(t *testing.T) {
 		f.audited()
 		f.verifies(differences{})
 		f.watermarkAt(day(10))
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -71,7 +71,7 @@ func TestVerifyLimitsTheListButNotTheCounts(t *testing.T) {
 	})
 }
 
-func TestMeaningPendingRowsAreNotDifferences(t *testing.T) {
+func TestPendingRowsAreNotDifferences(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.table.Deletes.When = "total = 0"
 		f.loaded(4)
@@ -84,7 +84,7 @@ func TestMeaningPendingRowsAreNotDifferences(t *testing.T) {
 	})
 }
 
-func TestMeaningARowThatLeftWhereIsExtra(t *testing.T) {
+func TestARowThatLeftWhereIsExtra(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.table.Where = "total > 0"
 		f.loaded(3)
@@ -92,11 +92,11 @@ func TestMeaningARowThatLeftWhereIsExtra(t *testing.T) {
 		f.loads(changes{})
 		equal(f, "the differences", listed(f.verifies(differences{extra: 1})), []string{"extra 1 []"})
 		equal(f, "the repair", changesOf(f.repair(engine.RepairOptions{DeleteExtra: true})), changes{remove: 1})
-		f.settledAs("SELECT * FROM {src} WHERE total > 0")
+		f.inStepWith("SELECT * FROM {src} WHERE total > 0")
 	})
 }
 
-func TestMeaningDeleteExtraMarksWhereThereIsAFlag(t *testing.T) {
+func TestDeleteExtraMarksWhereThereIsAFlag(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.table.Deletes = engine.Deletes{When: "total = 0", TargetFlag: "is_deleted"}
 		f.loaded(3)
@@ -116,6 +116,6 @@ func TestRepairDoesNotOverwriteWhatChangedSinceItsPlan(t *testing.T) {
 		plan := f.planRepair(engine.RepairOptions{DeleteExtra: true})
 		f.addDaily(2, 2)
 		f.run(plan)
-		f.settled()
+		f.inStep()
 	})
 }

@@ -52,8 +52,8 @@ func (m *model) newest() map[int]version {
 	}
 	winners := map[int]version{}
 	for _, v := range m.source {
-		rival, contested := winners[v.id]
-		if !contested || cmp.Or(cmp.Compare(v.mark, rival.mark), stays(v)-stays(rival), v.total-rival.total) > 0 {
+		leader, contested := winners[v.id]
+		if !contested || cmp.Or(cmp.Compare(v.mark, leader.mark), stays(v)-stays(leader), v.total-leader.total) > 0 {
 			winners[v.id] = v
 		}
 	}

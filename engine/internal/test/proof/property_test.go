@@ -122,7 +122,7 @@ func (w *world) put(v version) {
 	}
 	var mark any
 	if v.mark != none {
-		mark = w.spell(v.mark)
+		mark = w.format(v.mark)
 	}
 	gone := 0
 	if v.gone {
@@ -132,7 +132,7 @@ func (w *world) put(v version) {
 	w.Source.Insert("src", []any{v.id, v.total, mark, gone})
 }
 
-func (w *world) spell(mark int) string {
+func (w *world) format(mark int) string {
 	if w.dated {
 		return Hour(mark).Format(time.DateTime)
 	}
@@ -242,7 +242,7 @@ func (w *world) loadUntil(crashAt func(*engine.Plan) int) {
 func (w *world) backfill(t *rapid.T) {
 	from := w.past(t, "from")
 	to := from + rapid.IntRange(0, 12).Draw(t, "width")
-	p, err := w.engine.PlanLoad(w.Context(), w.Table.Name, engine.LoadOptions{From: w.spell(from), To: w.spell(to)})
+	p, err := w.engine.PlanLoad(w.Context(), w.Table.Name, engine.LoadOptions{From: w.format(from), To: w.format(to)})
 	w.Check(err)
 	versions := w.winners(w.between(from, to))
 	w.run(p, crashPoint(t, p), outcome{target: w.merged(w.target, versions), watermark: w.watermark, piecemeal: versions})
@@ -279,7 +279,7 @@ func (w *world) reset(t *rapid.T) {
 		return
 	}
 	w.unseen = w.unseen || to > w.watermark
-	w.move(t, engine.ResetOptions{To: w.spell(to)}, to)
+	w.move(t, engine.ResetOptions{To: w.format(to)}, to)
 }
 
 func (w *world) undo(t *rapid.T) {

@@ -19,7 +19,7 @@ func TestEightProcessesRaceOnOneTable(t *testing.T) {
 		p := newProject(r)
 		last, outcomes := seeded, map[int]int{}
 		var inserted int64
-		// The first round starts with no target and no control tables. In the others, two reset.
+		// The first round starts with no target and no state tables. In the others, two reset.
 		for round := range Effort(4, 40) {
 			reports := make([]report, racers)
 			var running sync.WaitGroup

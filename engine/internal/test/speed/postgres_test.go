@@ -35,8 +35,8 @@ func BenchmarkPostgres(b *testing.B) {
 	}
 }
 
-// settle keeps one job from paying for the dirty pages and the vacuum of the one before.
-func settle(db *testdb.DB, table string) {
+// flush keeps one job from paying for the dirty pages and the vacuum of the one before.
+func flush(db *testdb.DB, table string) {
 	db.Exec("ALTER TABLE {" + table + "} SET (autovacuum_enabled = off)")
 	db.Exec("CHECKPOINT")
 }
@@ -67,14 +67,14 @@ func firstLoads(b *testing.B, same, across project, rows int) {
 			create(p.target, "by_hand")
 			p.startOver()
 		}
-		settle(db, "by_hand")
+		flush(db, "by_hand")
 		insert.time(b, psql(db, db.Expand("INSERT INTO {by_hand} SELECT * FROM {src};")))
-		settle(db, "dst")
+		flush(db, "dst")
 		same.call(&loadSame, "run", counts{Inserted: rows})
-		settle(other, "by_hand")
+		flush(other, "by_hand")
 		pipe.time(b, exec.Command("sh", "-c", `psql -X -c "$1" "$2" | psql -X -q -c "$3" "$4"`, "sh",
 			db.Expand("COPY {src} TO STDOUT (FORMAT binary)"), db.URL(), other.Expand("COPY {by_hand} FROM STDIN (FORMAT binary)"), other.URL()))
-		settle(other, "dst")
+		flush(other, "dst")
 		across.call(&loadAcross, "run", counts{Inserted: rows})
 	}
 	for _, table := range []string{"dst", "by_hand"} {

@@ -42,8 +42,8 @@ func Diff(a *DB, queryA string, b *DB, queryB string) string {
 		return fmt.Sprintf("- columns %q\n+ columns %q", first.columns, second.columns)
 	}
 	surplus := map[string]int{}
-	first.tally(surplus, second, 1)
-	second.tally(surplus, first, -1)
+	first.countRows(surplus, second, 1)
+	second.countRows(surplus, first, -1)
 	maps.DeleteFunc(surplus, func(_ string, n int) bool { return n == 0 })
 	var lines []string
 	for _, row := range slices.Sorted(maps.Keys(surplus))[:min(len(surplus), 20)] {
@@ -56,14 +56,14 @@ func Diff(a *DB, queryA string, b *DB, queryB string) string {
 	return strings.Join(lines, "\n")
 }
 
-// tally counts rows. SQLite keeps as text what the other side may keep as numbers or times.
-func (r result) tally(counts map[string]int, other result, step int) {
+// countRows adds step to the count of each row. SQLite keeps as text what the other side may keep as numbers or times.
+func (r result) countRows(counts map[string]int, other result, step int) {
 	for _, row := range r.rows {
 		for i := range row {
 			if other.number[i] {
 				row[i] = trimZeros(row[i])
 			} else if other.timed[i] {
-				row[i] = respellTime(row[i])
+				row[i] = normaliseTime(row[i])
 			}
 		}
 		counts[fmt.Sprintf("%q", row)] += step
@@ -146,7 +146,7 @@ func trimZeros(number string) string {
 	return strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
 }
 
-func respellTime(text string) string {
+func normaliseTime(text string) string {
 	if at, ok := ParseTime(text); ok {
 		return at.Format(TimeLayout)
 	}

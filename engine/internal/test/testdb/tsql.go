@@ -20,8 +20,8 @@ const tsqlVariable = "TIDEMARK_TEST_MSSQL"
 type tsqlServer struct {
 	sql       *sql.DB
 	babelfish bool
-	// turns holds the names of the tests that have the server to themselves.
-	turns sync.Map
+	// holders has the names of the tests that have the server to themselves.
+	holders sync.Map
 }
 
 var connectTSQL = sync.OnceValues(func() (*tsqlServer, error) {
@@ -55,7 +55,7 @@ func newTSQL(t testing.TB, driver engine.Driver) *DB {
 	server, err := connectTSQL()
 	check(t, err)
 	if !server.babelfish {
-		server.takeTurn(t)
+		server.reserve(t)
 	}
 	db := &DB{
 		Driver:     driver,
@@ -70,14 +70,14 @@ func newTSQL(t testing.TB, driver engine.Driver) *DB {
 	return db
 }
 
-// takeTurn keeps other tests, of any package, off the server until t ends. They share one database,
+// reserve keeps other tests, of any package, off the server until t ends. They share one database,
 // where their transactions would hold t's watermarks back. Babelfish shows no transactions.
-func (s *tsqlServer) takeTurn(t testing.TB) {
+func (s *tsqlServer) reserve(t testing.TB) {
 	t.Helper()
 	name := ""
 	for part := range strings.SplitSeq(t.Name(), "/") {
 		name += part + "/"
-		if _, held := s.turns.Load(name); held {
+		if _, held := s.holders.Load(name); held {
 			return
 		}
 	}
@@ -86,9 +86,9 @@ func (s *tsqlServer) takeTurn(t testing.TB) {
 	check(t, err)
 	_, err = session.ExecContext(context.Background(), "EXEC sp_getapplock "+lock+", @LockMode = 'Exclusive', @LockTimeout = -1")
 	check(t, err)
-	s.turns.Store(name, true)
+	s.holders.Store(name, true)
 	t.Cleanup(func() {
-		s.turns.Delete(name)
+		s.holders.Delete(name)
 		_, err := session.ExecContext(context.Background(), "EXEC sp_releaseapplock "+lock)
 		check(t, errors.Join(err, session.Close()))
 	})

@@ -9,7 +9,7 @@ import (
 
 func version(id int, customer string, modified any) row { return row{id, customer, 1, modified} }
 
-func TestFault10TheNewestVersionOfAKeyWins(t *testing.T) {
+func TestTheNewestVersionOfAKeyWins(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.keyed = false
 		f.seed(6)
@@ -20,12 +20,12 @@ func TestFault10TheNewestVersionOfAKeyWins(t *testing.T) {
 		f.addDaily(10, 14)
 		f.add(version(2, "newest", day(15)), version(2, "older", day(9)))
 		f.mentions(f.loads(changes{insert: 5, update: 1}).Warnings, "key")
-		f.settledAs("SELECT * FROM {src} s WHERE modified = (SELECT MAX(modified) FROM {src} o WHERE o.id = s.id)")
+		f.inStepWith("SELECT * FROM {src} s WHERE modified = (SELECT MAX(modified) FROM {src} o WHERE o.id = s.id)")
 		f.verifies(differences{})
 	})
 }
 
-func TestFault10TheTieBreakIsFixed(t *testing.T) {
+func TestATieBetweenVersionsOfAKeyAlwaysHasTheSameWinner(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.keyed = false
 		f.source(sales)
@@ -42,7 +42,7 @@ func TestFault10TheTieBreakIsFixed(t *testing.T) {
 	})
 }
 
-func TestFault10ABackfillDoesNotBringAnOlderVersionBack(t *testing.T) {
+func TestABackfillDoesNotBringAnOlderVersionBack(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.keyed = false
 		f.seed(6)
@@ -56,7 +56,7 @@ func TestFault10ABackfillDoesNotBringAnOlderVersionBack(t *testing.T) {
 	})
 }
 
-func TestMeaningTheNewestOfAllTheSourcesRowsWins(t *testing.T) {
+func TestTheNewestOfAllTheSourcesRowsWins(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.keyed = false
 		f.seed(6)
@@ -65,12 +65,12 @@ func TestMeaningTheNewestOfAllTheSourcesRowsWins(t *testing.T) {
 		// The dated versions now lie behind the window, and the undated ones in it.
 		f.add(version(2, "undated", nil))
 		f.loads(changes{})
-		f.settledAs("SELECT * FROM {src} WHERE modified IS NOT NULL")
+		f.inStepWith("SELECT * FROM {src} WHERE modified IS NOT NULL")
 		f.verifies(differences{})
 	})
 }
 
-func TestFault11NullKeysStopTheLoadBeforeItsFirstRange(t *testing.T) {
+func TestNullKeysStopTheLoadBeforeItsFirstRange(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.keyed, f.table.Key = false, []string{"id", "customer"}
 		f.seed(8)
@@ -87,7 +87,7 @@ func TestFault11NullKeysStopTheLoadBeforeItsFirstRange(t *testing.T) {
 	})
 }
 
-func TestFault11ANullInAUniqueKeyIsFoundToo(t *testing.T) {
+func TestANullInAUniqueKeyIsFoundToo(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.keyed, f.table.Key = false, []string{"code"}
 		f.source("code {:text} UNIQUE, modified {:timestamp}")
@@ -100,11 +100,11 @@ func TestFault11ANullInAUniqueKeyIsFoundToo(t *testing.T) {
 func (f *fixture) codes() {
 	f.Helper()
 	f.table.Key = []string{"code"}
-	f.source("code " + strictText(f.src) + ", modified {:timestamp}")
-	f.target("code " + looseText(f.dst) + " PRIMARY KEY, modified {:timestamp}")
+	f.source("code " + caseSensitiveText(f.src) + ", modified {:timestamp}")
+	f.target("code " + caseInsensitiveText(f.dst) + " PRIMARY KEY, modified {:timestamp}")
 }
 
-func TestFault12KeysThatCollideInTheTargetStopTheLoad(t *testing.T) {
+func TestKeysThatCollideInTheTargetStopTheLoad(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.codes()
 		f.add(row{"xyz", day(1)}, row{"b", day(2)}, row{"c", day(3)}, row{"d", day(4)}, row{"XYZ", day(5)})
@@ -123,7 +123,7 @@ func (f *fixture) namesBothSpellings(e engine.Error) {
 	f.expect(strings.Contains(e.Message, "xyz") && strings.Contains(e.Message, "XYZ"), "the error does not name both keys: %s", e.Message)
 }
 
-func TestFault12KeysThatDifferInTrailingBlanksCollideInTSQL(t *testing.T) {
+func TestKeysThatDifferInTrailingBlanksCollideInTSQL(t *testing.T) {
 	where(t, func(source, target engine.Driver) bool { return source != target && target == engine.SQLServer }, func(f *fixture) {
 		f.table.Key = []string{"code"}
 		f.source("code {:text}, modified {:timestamp}")
@@ -132,19 +132,19 @@ func TestFault12KeysThatDifferInTrailingBlanksCollideInTSQL(t *testing.T) {
 	})
 }
 
-func TestFault12ACreatedTargetKeepsKeysApart(t *testing.T) {
+func TestACreatedTargetKeepsKeysApart(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.table.Key = []string{"code"}
-		f.source("code " + strictText(f.src) + ", modified {:timestamp}")
+		f.source("code " + caseSensitiveText(f.src) + ", modified {:timestamp}")
 		f.add(row{"abc", day(1)}, row{"ABC", day(2)})
 		f.loads(changes{insert: 2})
 		f.add(row{"Abc", day(3)}, row{"ábc", day(4)})
 		f.loads(changes{insert: 2})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestMeaningKeysCompareByTheTargetsRules(t *testing.T) {
+func TestKeysCompareByTheTargetsRules(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.codes()
 		f.add(row{"xyz", day(1)})
@@ -156,6 +156,6 @@ func TestMeaningKeysCompareByTheTargetsRules(t *testing.T) {
 			return
 		}
 		f.loads(changes{update: 1})
-		f.settled()
+		f.inStep()
 	})
 }

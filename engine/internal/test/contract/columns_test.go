@@ -18,16 +18,16 @@ func (f *fixture) gainColumn() {
 	f.add(append(sale(4, day(4)), "south"))
 }
 
-func TestFault15ANewColumnIsAWarningByDefault(t *testing.T) {
+func TestANewColumnIsAWarningByDefault(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.gainColumn()
 		f.mentions(f.loads(changes{insert: 1}).Warnings, "region")
 		f.mentions(f.load().Warnings, "region")
-		f.settledAs("SELECT id, customer, total, modified FROM {src}")
+		f.inStepWith("SELECT id, customer, total, modified FROM {src}")
 	})
 }
 
-func TestFault15ANewColumnCanFailTheLoad(t *testing.T) {
+func TestANewColumnCanFailTheLoad(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.table.OnNewColumn = engine.FailOnNewColumn
 		f.gainColumn()
@@ -35,7 +35,7 @@ func TestFault15ANewColumnCanFailTheLoad(t *testing.T) {
 	})
 }
 
-func TestFault15ANewColumnCanBeAddedAndBackfilled(t *testing.T) {
+func TestANewColumnCanBeAddedAndBackfilled(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.table.OnNewColumn, f.table.Staging = engine.AddNewColumn, f.dst.Name("stg")
 		f.gainColumn()
@@ -46,11 +46,11 @@ func TestFault15ANewColumnCanBeAddedAndBackfilled(t *testing.T) {
 
 		f.resetFully()
 		f.loads(changes{update: 1})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault15AListedColumnThatTheTargetLacksIsRefusedUnlessAdded(t *testing.T) {
+func TestAListedColumnThatTheTargetLacksIsRefusedUnlessAdded(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.seed(2)
 		f.target("id {:bigint}")
@@ -58,11 +58,11 @@ func TestFault15AListedColumnThatTheTargetLacksIsRefusedUnlessAdded(t *testing.T
 		f.writesNothing(func() { f.explains(second(f.tryLoad(engine.LoadOptions{})), "customer") })
 		f.table.OnNewColumn = engine.AddNewColumn
 		f.loads(changes{insert: 2})
-		f.settledAs("SELECT id, customer FROM {src}")
+		f.inStepWith("SELECT id, customer FROM {src}")
 	})
 }
 
-func TestFault15ADroppedOrRenamedColumnFailsByName(t *testing.T) {
+func TestADroppedOrRenamedColumnFailsByName(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		rename := func(old, name string) {
 			f.src.Exec(f.src.Pick(
@@ -85,7 +85,7 @@ func TestFault15ADroppedOrRenamedColumnFailsByName(t *testing.T) {
 	})
 }
 
-func TestFault15AWidenedColumnFailsByName(t *testing.T) {
+func TestAWidenedColumnFailsByName(t *testing.T) {
 	where(t, func(source, target engine.Driver) bool {
 		return fromServer(source, target) && intoServer(source, target)
 	}, func(f *fixture) {
@@ -98,10 +98,10 @@ func TestFault15AWidenedColumnFailsByName(t *testing.T) {
 	})
 }
 
-func TestFault16NarrowingWarnsAndAMisfitFails(t *testing.T) {
+func TestNarrowingWarnsAndAnOverflowFails(t *testing.T) {
 	type narrowing struct {
-		from, to     string
-		fits, misfit any
+		from, to        string
+		fits, overflows any
 	}
 	narrowings := map[string]narrowing{
 		"text":      {"{:text}", "varchar(5)", "fits", "does not fit"},
@@ -117,32 +117,32 @@ func TestFault16NarrowingWarnsAndAMisfitFails(t *testing.T) {
 		cases(f, narrowings, func(f *fixture, n narrowing) {
 			f.source("id {:int}, payload " + n.from + ", modified {:timestamp}")
 			f.target("id {:int} PRIMARY KEY, payload " + n.to + ", modified {:timestamp}")
-			f.add(row{1, n.fits, day(1)}, row{4711, n.misfit, day(2)})
+			f.add(row{1, n.fits, day(1)}, row{4711, n.overflows, day(2)})
 			f.refuses("payload", "4711")
 
 			f.src.Exec("UPDATE {src} SET payload = NULL WHERE id = 4711")
 			f.hasHazard(f.plan(), engine.HazardNarrowing, "payload")
 			f.loads(changes{insert: 2})
-			f.settled()
-			f.src.Exec("UPDATE {src} SET payload = ? WHERE id = 4711", n.misfit)
+			f.inStep()
+			f.src.Exec("UPDATE {src} SET payload = ? WHERE id = 4711", n.overflows)
 			f.refuses("payload", "4711")
 		})
 	})
 }
 
-func TestFault16ADecimalIsNotRoundedIntoASQLiteNumber(t *testing.T) {
+func TestADecimalIsNotRoundedIntoASQLiteNumber(t *testing.T) {
 	where(t, func(source, target engine.Driver) bool { return source != target && target == engine.SQLite }, func(f *fixture) {
 		f.source("id {:int}, payload decimal(30,10), modified {:timestamp}")
 		f.target("id INTEGER PRIMARY KEY, payload DECIMAL(30,10), modified TIMESTAMP")
 		f.add(row{1, 12.5, day(1)})
 		f.loads(changes{insert: 1})
-		f.settled()
+		f.inStep()
 		f.add(row{4711, testdb.Raw("12345678901234567890.0123456789"), day(2)})
 		f.refuses("payload", "4711")
 	})
 }
 
-func TestFault17IdentityAndComputedColumnsInTheTarget(t *testing.T) {
+func TestATargetMayHaveIdentityAndComputedColumns(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		if f.dst.Babelfish {
 			// It cannot MERGE under IDENTITY_INSERT.
@@ -158,11 +158,11 @@ func TestFault17IdentityAndComputedColumnsInTheTarget(t *testing.T) {
 		f.edit(70, "Inês", day(3))
 		f.add(append(sale(500, day(4)), 0))
 		f.loads(changes{insert: 1, update: 1})
-		f.settledAs("SELECT id, id * 2, customer, total, modified FROM {src}")
+		f.inStepWith("SELECT id, id * 2, customer, total, modified FROM {src}")
 	})
 }
 
-func TestFault17ASurrogateKeyInTheTargetFillsItself(t *testing.T) {
+func TestASurrogateKeyInTheTargetFillsItself(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.target("surrogate " + f.dst.Pick("INTEGER", "int GENERATED ALWAYS AS IDENTITY", "int IDENTITY") + " PRIMARY KEY, " + sales)
 		f.loaded(3)
@@ -175,7 +175,7 @@ func TestFault17ASurrogateKeyInTheTargetFillsItself(t *testing.T) {
 	})
 }
 
-func TestFault17NamesWithAClosingBracket(t *testing.T) {
+func TestNamesWithAClosingBracketLoad(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.src.SkipOnBabelfish("it cannot parse ]] in a name")
 		f.dst.SkipOnBabelfish("it cannot parse ]] in a name")
@@ -187,7 +187,7 @@ func TestFault17NamesWithAClosingBracket(t *testing.T) {
 	})
 }
 
-func TestFault17NamesThatNeedQuoting(t *testing.T) {
+func TestNamesThatNeedQuotingLoad(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		const source, target = "order details", `it's "a" table`
 		columns := []string{"select", "data de modificação", `a"b`, "e'f", "g.h", "@p1 $1 :i", "%s", "change", "rank"}
@@ -209,7 +209,7 @@ func TestFault17NamesThatNeedQuoting(t *testing.T) {
 	})
 }
 
-func TestFault19AnyRealChangeCounts(t *testing.T) {
+func TestAnyRealChangeOfAValueCountsAsAnUpdate(t *testing.T) {
 	edits := []struct {
 		column   string
 		was, now any
@@ -224,7 +224,7 @@ func TestFault19AnyRealChangeCounts(t *testing.T) {
 	}
 	everywhere(t, func(f *fixture) {
 		columns := func(db *testdb.DB) string {
-			return "id {:int}, word " + looseText(db) + ", essay {:longtext}, bytes {:binary}, ratio {:float}, seen {:timestamp}, " +
+			return "id {:int}, word " + caseInsensitiveText(db) + ", essay {:longtext}, bytes {:binary}, ratio {:float}, seen {:timestamp}, " +
 				"document " + db.Pick("TEXT", "json", "ntext") + ", modified {:timestamp}"
 		}
 		f.source(columns(f.src))
@@ -237,6 +237,6 @@ func TestFault19AnyRealChangeCounts(t *testing.T) {
 			f.src.Exec("UPDATE {src} SET "+edit.column+" = ? WHERE id = ?", edit.now, id)
 		}
 		f.loads(changes{update: int64(len(edits))})
-		f.settled()
+		f.inStep()
 	})
 }

@@ -7,19 +7,19 @@ import (
 	"tidemark/engine/internal/test/proof"
 )
 
-func TestALoadSeesWhatARivalDefinedWhileItWasLooking(t *testing.T) {
+func TestALoadSeesWhatAConcurrentRunDefinedWhileItWasPlanning(t *testing.T) {
 	proof.On(t, proof.Within(), func(t *testing.T, r *proof.Rig) {
 		r.CreateSource(proof.Sales, true)
 		r.AddSales(1, 3)
-		e, rival := r.Open(), r.Open()
+		e, other := r.Open(), r.Open()
 		tap := tapInto(e)
 		// The first query is for the state, and follows the reading of the catalog.
-		loadBehindRival := func() {
+		loadBehindOther := func() {
 			t.Helper()
 			tap.take()
 			tap.choose = func(at trip) *fault {
 				if at.number == 0 {
-					_, err := rival.Load(r.Context(), r.Table.Name, engine.LoadOptions{}, nil)
+					_, err := other.Load(r.Context(), r.Table.Name, engine.LoadOptions{}, nil)
 					r.Check(err)
 				}
 				return nil
@@ -27,7 +27,7 @@ func TestALoadSeesWhatARivalDefinedWhileItWasLooking(t *testing.T) {
 			run, err := e.Load(r.Context(), r.Table.Name, engine.LoadOptions{}, nil)
 			r.Check(err)
 			if changes := proof.ChangesOf(run); changes != (proof.Changes{}) {
-				t.Errorf("after the rival, the load changed %+v", changes)
+				t.Errorf("after the concurrent run, the load changed %+v", changes)
 			}
 		}
 
@@ -35,9 +35,9 @@ func TestALoadSeesWhatARivalDefinedWhileItWasLooking(t *testing.T) {
 		r.Check(err)
 		_, err = e.Run(r.Context(), reset, nil)
 		r.Check(err)
-		loadBehindRival() // It creates the target.
+		loadBehindOther() // It creates the target.
 
 		r.Source.Exec("ALTER TABLE {src} ADD note {:text}")
-		loadBehindRival() // It adds the column.
+		loadBehindOther() // It adds the column.
 	})
 }

@@ -7,8 +7,8 @@ import (
 	"tidemark/engine"
 )
 
-// looks makes every call that only reads, and checks that each sees the pending changes.
-func (f *fixture) looks(want changes) {
+// inspects makes every call that only reads, and checks that each sees the pending changes.
+func (f *fixture) inspects(want changes) {
 	f.Helper()
 	pending := want.insert + want.update
 	preview := f.preview(engine.Page{Limit: 100})
@@ -27,20 +27,20 @@ func statements(plan *engine.Plan) []string {
 	return each(plan.Steps, func(s engine.Step) string { return s.SQL })
 }
 
-// looksBeforeEachLoad looks through the viewer, before a first load and before a later one.
-func (f *fixture) looksBeforeEachLoad(viewer *fixture) {
+// inspectsBeforeEachLoad inspects through the viewer, before a first load and before a later one.
+func (f *fixture) inspectsBeforeEachLoad(viewer *fixture) {
 	f.Helper()
 	f.table.Staging, viewer.table.Staging = f.dst.Name("stg"), f.dst.Name("stg")
 	f.seed(3)
-	f.writesNothing(func() { viewer.looks(changes{insert: 3}) })
+	f.writesNothing(func() { viewer.inspects(changes{insert: 3}) })
 	f.load()
 	f.edit(1, "Inês", day(4))
 	f.addDaily(5, 6)
-	f.writesNothing(func() { viewer.looks(changes{insert: 2, update: 1}) })
+	f.writesNothing(func() { viewer.inspects(changes{insert: 2, update: 1}) })
 }
 
-func TestLookingWritesNothing(t *testing.T) {
-	everywhere(t, func(f *fixture) { f.looksBeforeEachLoad(f) })
+func TestInspectingWritesNothing(t *testing.T) {
+	everywhere(t, func(f *fixture) { f.inspectsBeforeEachLoad(f) })
 }
 
 // readSourceAsReader swaps the source's login for one that can only read.
@@ -58,18 +58,18 @@ func (f *fixture) reader() *fixture {
 	return viewer
 }
 
-func TestMeaningAPreviewWorksForALoginThatCanOnlyRead(t *testing.T) {
+func TestAPreviewWorksForALoginThatCanOnlyRead(t *testing.T) {
 	where(t, intoServer, func(f *fixture) {
 		viewer := f.reader()
-		f.looksBeforeEachLoad(viewer)
+		f.inspectsBeforeEachLoad(viewer)
 		f.writesNothing(func() { viewer.fails(second(viewer.tryLoad(engine.LoadOptions{}))) })
 	})
 }
 
-func TestMeaningAPreviewWorksWithoutTemporaryTables(t *testing.T) {
+func TestAPreviewWorksWithoutTemporaryTables(t *testing.T) {
 	where(t, into(engine.Postgres), func(f *fixture) {
 		f.dst.Exec("REVOKE TEMPORARY ON DATABASE " + f.dst.Text("SELECT current_database()") + " FROM PUBLIC")
-		f.looksBeforeEachLoad(f.reader())
+		f.inspectsBeforeEachLoad(f.reader())
 	})
 }
 
@@ -85,15 +85,15 @@ func TestASourceNeedsOnlySelect(t *testing.T) {
 		f.addDaily(9, 15)
 		f.loads(changes{insert: 7})
 		f.repair(engine.RepairOptions{})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestAReadOnlyProfileLooksButRunsNothing(t *testing.T) {
+func TestAReadOnlyProfileInspectsButRunsNothing(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		viewer := f.sibling("sales", "dst")
 		viewer.profile.ReadOnly = true
-		f.looksBeforeEachLoad(viewer)
+		f.inspectsBeforeEachLoad(viewer)
 		f.dst.Exec("DELETE FROM {dst} WHERE id = 2")
 		f.writesNothing(func() {
 			for _, err := range []error{

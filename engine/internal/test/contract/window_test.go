@@ -13,18 +13,18 @@ import (
 
 var farFuture = day(1).AddDate(200, 0, 0)
 
-func TestFault01RowsThatTieWithTheWatermarkLoad(t *testing.T) {
+func TestRowsThatTieWithTheWatermarkLoad(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.table.Lookback = "0s"
 		f.loaded(4)
 		f.addAt(5, 9, day(4))
 		f.edit(4, "changed within the same tick", day(4))
 		f.loads(changes{insert: 5, update: 1})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault01StateDoesNotGrowWithTies(t *testing.T) {
+func TestStateDoesNotGrowWithTies(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		stateSize := func() (size int) {
 			for _, table := range f.dst.Tables() {
@@ -42,16 +42,16 @@ func TestFault01StateDoesNotGrowWithTies(t *testing.T) {
 	})
 }
 
-func TestFault02LateCommitsWithinTheLookBackLoad(t *testing.T) {
+func TestLateCommitsWithinTheLookBackLoad(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.loaded(4)
 		f.addAt(5, 9, day(4).Add(-4*time.Minute))
 		f.loads(changes{insert: 5})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault02LateIDsWithinTheLookBackLoad(t *testing.T) {
+func TestLateIDsWithinTheLookBackLoad(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.table.Watermark = "id"
 		f.source(sales)
@@ -59,7 +59,7 @@ func TestFault02LateIDsWithinTheLookBackLoad(t *testing.T) {
 		f.load()
 		f.add(sale(4000, nil), sale(4999, nil))
 		equal(f, "rows read", f.loads(changes{insert: 2}).Read, 3)
-		f.settled()
+		f.inStep()
 	})
 }
 
@@ -78,7 +78,7 @@ func (f *fixture) slowWriter() (commit func(row)) {
 	}
 }
 
-func TestFault02OpenTransactionsHoldTheWatermarkBack(t *testing.T) {
+func TestOpenTransactionsHoldTheWatermarkBack(t *testing.T) {
 	type setup struct {
 		watermark, lookback string
 		batchRows           int
@@ -96,13 +96,13 @@ func TestFault02OpenTransactionsHoldTheWatermarkBack(t *testing.T) {
 
 			commit(sale(4, day(4)))
 			f.loads(changes{insert: 1})
-			f.settled()
+			f.inStep()
 			equal(f, "rows read once it has ended", f.load().Read, 1)
 		})
 	})
 }
 
-func TestFault02ALoginThatCanOnlyReadSeesOpenTransactions(t *testing.T) {
+func TestALoginThatCanOnlyReadSeesOpenTransactions(t *testing.T) {
 	where(t, from(engine.Postgres), func(f *fixture) {
 		f.readSourceAsReader()
 		f.seed(3)
@@ -113,11 +113,11 @@ func TestFault02ALoginThatCanOnlyReadSeesOpenTransactions(t *testing.T) {
 		f.ok(second(tx.Exec(f.src.Expand("INSERT INTO {src} VALUES (?, ?, ?, ?)", sale(4, day(1))...))))
 		f.ok(tx.Commit())
 		f.loads(changes{insert: 1})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault03NullAndAncientWatermarksLoad(t *testing.T) {
+func TestNullAndAncientWatermarksLoad(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.seed(4)
 		f.add(sale(5, time.Time{}), sale(6, day(1).AddDate(-200, 0, 0)))
@@ -128,11 +128,11 @@ func TestFault03NullAndAncientWatermarksLoad(t *testing.T) {
 		f.add(sale(12, nil))
 		f.mentions(f.loads(changes{insert: 1, update: 1}).Warnings, "NULL", "modified")
 		f.watermarkAt(day(4))
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault03ASourceWithNoUsableWatermarkLoads(t *testing.T) {
+func TestASourceWithNoUsableWatermarkLoads(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.source(sales)
 		f.addAt(1, 2, nil)
@@ -142,11 +142,11 @@ func TestFault03ASourceWithNoUsableWatermarkLoads(t *testing.T) {
 		f.loads(changes{insert: 1})
 		f.add(sale(4, time.Time{}))
 		f.loads(changes{insert: 1})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault04AFutureRowLoadsAndBlocksNothing(t *testing.T) {
+func TestAFutureRowLoadsAndBlocksNothing(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.seed(4)
 		f.addAt(5, 8, farFuture)
@@ -157,11 +157,11 @@ func TestFault04AFutureRowLoadsAndBlocksNothing(t *testing.T) {
 		f.addDaily(10, 14)
 		f.loads(changes{insert: 5})
 		f.watermarkAt(day(14))
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault05TheWatermarkIsKeptExactly(t *testing.T) {
+func TestTheWatermarkIsKeptExactly(t *testing.T) {
 	type column struct{ kind, lookback, older, mark, next string }
 	columns := map[string]column{
 		"microseconds": {"{:timestamp}", "0s", "'2025-01-01 10:00:00.123455'", "'2025-01-01 10:00:00.123456'", "'2025-01-01 10:00:00.123457'"},
@@ -185,13 +185,13 @@ func TestFault05TheWatermarkIsKeptExactly(t *testing.T) {
 
 			f.add(row{3, testdb.Raw(c.mark)}, row{4, testdb.Raw(c.next)})
 			read := []int64{f.loads(changes{insert: 2}).Read, f.loads(changes{}).Read}
-			f.settled()
+			f.inStep()
 			equal(f, "rows read, and then when idle", read, []int64{3, 1})
 		})
 	})
 }
 
-func TestFault05MixedSpellingsOfTextTimestampsLoad(t *testing.T) {
+func TestTextDatesInMixedFormatsLoad(t *testing.T) {
 	where(t, from(engine.SQLite), func(f *fixture) {
 		f.source("id INTEGER, modified TEXT")
 		f.add(row{1, "2025-01-01T08:00:00"})
@@ -223,10 +223,10 @@ func (f *fixture) knowsTheTimeIn(zone string) {
 	f.watermarkAt(past)
 	lag := f.status().Lag
 	f.expect(lag != nil && *lag > 29*time.Minute && *lag < time.Hour, "the lag is %v, want about half an hour", lag)
-	f.settled()
+	f.inStep()
 }
 
-func TestFault06TheClientsZoneDoesNotMatter(t *testing.T) {
+func TestTheClientsZoneDoesNotMatter(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		cases(f, map[string]string{"utc": "UTC", "east": "Asia/Tokyo", "west": "America/Phoenix"}, func(f *fixture, zone string) {
 			f.table.Timezone = zone
@@ -235,7 +235,7 @@ func TestFault06TheClientsZoneDoesNotMatter(t *testing.T) {
 	})
 }
 
-func TestFault06TheDefaultZoneIsTheSourceServers(t *testing.T) {
+func TestTheDefaultZoneIsTheSourceServers(t *testing.T) {
 	where(t, func(source, _ engine.Driver) bool { return source != engine.SQLServer }, func(f *fixture) {
 		zone := "UTC"
 		if f.src.Driver == engine.Postgres {
@@ -246,7 +246,7 @@ func TestFault06TheDefaultZoneIsTheSourceServers(t *testing.T) {
 	})
 }
 
-func TestFault06DoctorNamesTheLookBackForARepeatedHour(t *testing.T) {
+func TestDoctorNamesTheLookBackForARepeatedHour(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		// Lisbon's clocks showed 01:00 to 02:00 twice on this day.
 		oneOClock := time.Date(2025, time.October, 26, 1, 0, 0, 0, time.UTC)
@@ -260,6 +260,6 @@ func TestFault06DoctorNamesTheLookBackForARepeatedHour(t *testing.T) {
 		f.load()
 		f.add(sale(2, oneOClock))
 		f.loads(changes{insert: 1})
-		f.settled()
+		f.inStep()
 	})
 }

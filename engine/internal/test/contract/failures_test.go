@@ -8,7 +8,7 @@ import (
 	"tidemark/engine"
 )
 
-func TestFault07AFailedMergeRollsBackWithItsWatermark(t *testing.T) {
+func TestAFailedMergeRollsBackWithItsWatermark(t *testing.T) {
 	inEveryShape(t, func(f *fixture) {
 		f.target("id {:bigint} PRIMARY KEY, customer {:text} NOT NULL, total {:decimal}, modified {:timestamp}")
 		f.loaded(2)
@@ -22,11 +22,11 @@ func TestFault07AFailedMergeRollsBackWithItsWatermark(t *testing.T) {
 
 		f.edit(4711, "mended", day(9))
 		f.loads(changes{insert: 11 - run.Inserted})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestMeaningARangeCommitsWholeOrNotAtAll(t *testing.T) {
+func TestARangeCommitsWholeOrNotAtAll(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		cases(f, strategies, func(f *fixture, strategy engine.Strategy) {
 			f.table.Strategy, f.table.Deletes.When = strategy, "total = 0"
@@ -46,7 +46,7 @@ func TestMeaningARangeCommitsWholeOrNotAtAll(t *testing.T) {
 	})
 }
 
-func TestFault08AStopAtAnyMomentLeavesNothingToClear(t *testing.T) {
+func TestAStopAtAnyMomentLeavesNothingToClear(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.src.SkipOnBabelfish("it does not acknowledge a cancelled statement")
 		f.dst.SkipOnBabelfish("it does not acknowledge a cancelled statement")
@@ -62,12 +62,12 @@ func TestFault08AStopAtAnyMomentLeavesNothingToClear(t *testing.T) {
 			f.expect(errors.Is(err, context.Canceled), "stopped at event %d: %v", allowed, err)
 			f.covered()
 		}
-		equal(f, "a load by another process", second(f.rival().Load(f.Context(), f.table.Name, engine.LoadOptions{}, nil)), nil)
-		f.settled()
+		equal(f, "a load by another process", second(f.newEngine().Load(f.Context(), f.table.Name, engine.LoadOptions{}, nil)), nil)
+		f.inStep()
 	})
 }
 
-func TestFault08ADroppedConnectionLosesNothing(t *testing.T) {
+func TestADroppedConnectionLosesNothing(t *testing.T) {
 	where(t, into(engine.Postgres), func(f *fixture) {
 		f.table.BatchRows = 3
 		f.seed(12)
@@ -78,41 +78,41 @@ func TestFault08ADroppedConnectionLosesNothing(t *testing.T) {
 		})
 		f.ok(err)
 		equal(f, "the retried load", changesOf(run), changes{insert: 12})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault09OfOverlappingRunsOneProceeds(t *testing.T) {
-	rivals := map[string]func(*fixture) (*fixture, *engine.Plan){
+func TestOfOverlappingRunsOneProceeds(t *testing.T) {
+	concurrent := map[string]func(*fixture) (*fixture, *engine.Plan){
 		"load": func(f *fixture) (*fixture, *engine.Plan) { r := f.sibling("sales", "dst"); return r, r.plan() },
 		"reset": func(f *fixture) (*fixture, *engine.Plan) {
 			r := f.sibling("sales", "dst")
 			return r, r.planReset(engine.ResetOptions{To: typed(day(20))})
 		},
 		// The lock belongs to the target, whatever the table's name.
-		"second_feed": func(f *fixture) (*fixture, *engine.Plan) { r := f.sibling("feed", "dst"); return r, r.plan() },
+		"second_table": func(f *fixture) (*fixture, *engine.Plan) { r := f.sibling("feed", "dst"); return r, r.plan() },
 	}
 	onEach(t, func(f *fixture) {
-		cases(f, rivals, func(f *fixture, prepare func(*fixture) (*fixture, *engine.Plan)) {
+		cases(f, concurrent, func(f *fixture, prepare func(*fixture) (*fixture, *engine.Plan)) {
 			f.table.BatchRows = 3
 			f.target(sales)
 			f.loaded(2)
 			f.addDaily(3, 10)
-			rival, plan := prepare(f)
+			other, plan := prepare(f)
 			run, err := f.loadAround(1, func() {
-				lost, err := rival.tryRun(plan)
-				f.expect(errors.Is(err, engine.ErrBusy), "want ErrBusy for the rival, got: %v", err)
-				equal(f, "the rival's status", lost.Status, engine.Busy)
+				lost, err := other.tryRun(plan)
+				f.expect(errors.Is(err, engine.ErrBusy), "want ErrBusy for the concurrent run, got: %v", err)
+				equal(f, "the concurrent run's status", lost.Status, engine.Busy)
 			})
 			f.ok(err)
 			equal(f, "the first load", changesOf(run), changes{insert: 8})
 			f.watermarkAt(day(10))
-			f.settled()
+			f.inStep()
 		})
 	})
 }
 
-func TestFault09APlanThatWasOvertakenDoesNotRun(t *testing.T) {
+func TestAPlanThatWasOvertakenDoesNotRun(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		overtaken := func(plan *engine.Plan, overtake func() engine.Run) {
 			f.Helper()
@@ -127,11 +127,11 @@ func TestFault09APlanThatWasOvertakenDoesNotRun(t *testing.T) {
 		f.addDaily(4, 5)
 		overtaken(f.plan(), f.resetFully)
 		overtaken(f.planReset(engine.ResetOptions{To: typed(day(1))}), f.load)
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestFault14AnEmptiedTargetStopsTheLoad(t *testing.T) {
+func TestAnEmptiedTargetStopsTheLoad(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.loaded(5)
 		for _, accident := range []string{"DELETE FROM {dst}", "DROP TABLE {dst}"} {
@@ -140,12 +140,12 @@ func TestFault14AnEmptiedTargetStopsTheLoad(t *testing.T) {
 			f.refuses("dst", "reset")
 			f.resetFully()
 			f.loads(changes{insert: 5})
-			f.settled()
+			f.inStep()
 		}
 	})
 }
 
-func TestFault14AnyResetSettlesAnEmptiedTarget(t *testing.T) {
+func TestAnyResetLetsAnEmptiedTargetLoadAgain(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.loaded(5)
 		f.dst.Exec("DELETE FROM {dst}")
@@ -156,7 +156,7 @@ func TestFault14AnyResetSettlesAnEmptiedTarget(t *testing.T) {
 	})
 }
 
-func TestFault14ATargetThatALoadEmptiedIsNoAccident(t *testing.T) {
+func TestATargetThatALoadEmptiedIsNoAccident(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.table.Deletes.When = "total = 0"
 		f.loaded(2)
@@ -167,7 +167,7 @@ func TestFault14ATargetThatALoadEmptiedIsNoAccident(t *testing.T) {
 	})
 }
 
-func TestFault14AMissingControlRowMeansAFirstLoad(t *testing.T) {
+func TestAMissingControlRowMeansAFirstLoad(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.adopt("{:timestamp}")
 		f.seed(3)
@@ -183,7 +183,7 @@ func TestFault14AMissingControlRowMeansAFirstLoad(t *testing.T) {
 }
 
 // How much memory a load takes is for the benchmarks. This shows that nothing needs the whole table.
-func TestFault20ALargeTableIsTakenInBoundedPieces(t *testing.T) {
+func TestALargeTableIsTakenInBoundedPieces(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		const rows, batch = 3000, 500
 		f.table.Watermark, f.table.Lookback, f.table.BatchRows = "id", "0", batch
@@ -202,6 +202,6 @@ func TestFault20ALargeTableIsTakenInBoundedPieces(t *testing.T) {
 			read, reported := readBy[n]
 			f.expect(reported && read <= int64(n*batch), "by range %d the load had read %d rows: %v", n, read, readBy)
 		}
-		f.settled()
+		f.inStep()
 	})
 }
