@@ -3,6 +3,7 @@ package contract
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"tidemark/engine"
 )
@@ -163,11 +164,19 @@ func TestAPlanInAnotherDialectIsShownButNotRun(t *testing.T) {
 func TestExplainGivesTheServersPlan(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.src.SkipOnBabelfish("it has no SHOWPLAN_TEXT")
-		f.loaded(2)
+		// With this many rows behind the watermark, a server reads the pending ones by the index.
+		f.source(sales)
+		f.addEach(1, 1000, func(id int) any { return day(1).Add(time.Duration(id) * time.Hour) })
+		f.load()
+		if f.src.Driver == engine.Postgres {
+			f.src.Exec("ANALYZE {src}")
+		}
 		f.writesNothing(func() {
 			explained, err := f.engine().Explain(f.Context(), f.table.Name)
 			f.ok(err)
 			f.mentions([]string{explained}, "src")
+			// The query's own text has neither the name of an index nor the words of a plan.
+			f.mentions([]string{explained}, f.src.Pick("USING INDEX src_by_watermark", "src_by_watermark", "|--"), f.src.Pick("SEARCH", "(cost=", "OBJECT:("))
 		})
 	})
 }

@@ -46,7 +46,8 @@ type project struct {
 	program, folder string
 }
 
-func newProject(r *Rig) *project {
+// newProject also registers each of the copies, which loads the same source into a target of that name.
+func newProject(r *Rig, copies ...string) *project {
 	program, err := build()
 	r.Check(err)
 	p := &project{Rig: r, program: program, folder: r.TempDir()}
@@ -54,7 +55,7 @@ func newProject(r *Rig) *project {
 		return fmt.Sprintf("driver: %s, %s: %q", db.Driver, db.Pick("path", "url", "url"), db.URL())
 	}
 	profile := connection(r.Target)
-	table := fmt.Sprintf("source: %s, target: %s, key: id, watermark: modified", r.Table.Source, r.Table.Target)
+	table := fmt.Sprintf("source: %s, key: id, watermark: modified", r.Table.Source)
 	if r.Target.Schema != "" {
 		profile += ", state_schema: " + r.Target.Schema
 	}
@@ -68,7 +69,10 @@ func newProject(r *Rig) *project {
 	if r.Table.Lookback != "" {
 		table += ", lookback: " + r.Table.Lookback
 	}
-	config := fmt.Sprintf("version: 1\nprofiles:\n  test: {%s}\ntables:\n  sales: {%s}\n", profile, table)
+	config := fmt.Sprintf("version: 1\nprofiles:\n  test: {%s}\ntables:\n  sales: {%s, target: %s}\n", profile, table, r.Table.Target)
+	for _, name := range copies {
+		config += fmt.Sprintf("  %s: {%s, target: %s}\n", name, table, r.Target.Name(name))
+	}
 	r.Check(os.WriteFile(filepath.Join(p.folder, "tidemark.yaml"), []byte(config), 0o600))
 	return p
 }
@@ -93,7 +97,7 @@ type report struct {
 func (p *project) command(args ...string) *process {
 	c := &process{Cmd: exec.CommandContext(p.Context(), p.program, append(args, "--json", "--yes")...)}
 	c.Dir, c.Stdout, c.Stderr = p.folder, &c.stdout, &c.stderr
-	c.Env = []string{"HOME=" + p.folder}
+	c.Env = []string{"HOME=" + p.folder, "GORACE=" + os.Getenv("GORACE")}
 	return c
 }
 

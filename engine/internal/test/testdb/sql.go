@@ -203,6 +203,12 @@ func (db *DB) Tables() []string {
 	return names
 }
 
+// LockWaits counts the sessions of a PostgreSQL database that are waiting for a lock.
+func (db *DB) LockWaits() int64 {
+	db.t.Helper()
+	return db.Int("SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'")
+}
+
 // Eventually waits for something that another session or the server does in its own time.
 func (db *DB) Eventually(what string, done func() bool) {
 	db.t.Helper()
