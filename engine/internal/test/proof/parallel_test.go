@@ -27,13 +27,23 @@ func TestParallelLoadsOfOneProcessOverlapUpToTheLimit(t *testing.T) {
 			r.Check(err)
 		}
 		process := p.start("run", "--all", "--parallel", fmt.Sprint(limit))
+		ended := make(chan error, 1)
+		go func() {
+			result, err := process.wait()
+			if err == nil && result.exit != 0 {
+				err = fmt.Errorf("the run exited with %d:\n%s", result.exit, result.output)
+			}
+			ended <- err
+		}()
 		started := func() int64 { return r.Target.Int("SELECT count(*) FROM {tidemark_runs} WHERE run_id = 2") }
-		r.Target.Eventually("the loads wait together", func() bool { return started() >= limit && r.Target.LockWaits() >= limit })
+		r.Target.Eventually("the loads wait together", func() bool {
+			return len(ended) > 0 || started() >= limit && r.Target.LockWaits() >= limit
+		})
 		if running := started(); running != limit {
 			t.Errorf("%d loads have started, want %d", running, limit)
 		}
 		r.Check(blocker.Rollback())
-		p.finish(process, 0)
+		r.Check(<-ended)
 		for _, target := range targets {
 			if diff := testdb.Diff(r.Source, "SELECT * FROM {src}", r.Target, "SELECT * FROM {"+target+"}"); diff != "" {
 				t.Errorf("the source (-) and %s (+) differ:\n%s", target, diff)
