@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"tidemark/engine"
-	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/test/proof"
 )
 
@@ -108,7 +107,10 @@ func prepare(r *proof.Rig, s scenario) *bench {
 	}
 	b.shown = b.newPlan()
 	b.ranges = b.shown.Ranges
-	titles := sqlgen.Each(b.shown.Steps, func(step engine.Step) string { return step.Title })
+	var titles []string
+	for _, step := range b.shown.Steps {
+		titles = append(titles, step.Title)
+	}
 	if (b.ranges > 1) != (s.batchRows > 0) || !slices.Contains(titles, s.step) {
 		r.Fatalf("this is another kind of plan: it has %d ranges and the steps %q", b.ranges, titles)
 	}
