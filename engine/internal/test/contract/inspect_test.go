@@ -3,12 +3,13 @@ package contract
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"tidemark/engine"
 )
 
-// looks makes every call that only reads, and checks that each sees the pending changes.
-func (f *fixture) looks(want changes) {
+// inspects makes every call that only reads, and checks that each sees the pending changes.
+func (f *fixture) inspects(want changes) {
 	f.Helper()
 	pending := want.insert + want.update
 	preview := f.preview(engine.Page{Limit: 100})
@@ -27,20 +28,20 @@ func statements(plan *engine.Plan) []string {
 	return each(plan.Steps, func(s engine.Step) string { return s.SQL })
 }
 
-// looksBeforeEachLoad looks through the viewer, before a first load and before a later one.
-func (f *fixture) looksBeforeEachLoad(viewer *fixture) {
+// inspectsBeforeEachLoad inspects through the viewer, before a first load and before a later one.
+func (f *fixture) inspectsBeforeEachLoad(viewer *fixture) {
 	f.Helper()
 	f.table.Staging, viewer.table.Staging = f.dst.Name("stg"), f.dst.Name("stg")
 	f.seed(3)
-	f.writesNothing(func() { viewer.looks(changes{insert: 3}) })
+	f.writesNothing(func() { viewer.inspects(changes{insert: 3}) })
 	f.load()
 	f.edit(1, "Inês", day(4))
 	f.addDaily(5, 6)
-	f.writesNothing(func() { viewer.looks(changes{insert: 2, update: 1}) })
+	f.writesNothing(func() { viewer.inspects(changes{insert: 2, update: 1}) })
 }
 
-func TestLookingWritesNothing(t *testing.T) {
-	everywhere(t, func(f *fixture) { f.looksBeforeEachLoad(f) })
+func TestInspectingWritesNothing(t *testing.T) {
+	everywhere(t, func(f *fixture) { f.inspectsBeforeEachLoad(f) })
 }
 
 // readSourceAsReader swaps the source's login for one that can only read.
@@ -58,18 +59,18 @@ func (f *fixture) reader() *fixture {
 	return viewer
 }
 
-func TestMeaningAPreviewWorksForALoginThatCanOnlyRead(t *testing.T) {
+func TestAPreviewWorksForALoginThatCanOnlyRead(t *testing.T) {
 	where(t, intoServer, func(f *fixture) {
 		viewer := f.reader()
-		f.looksBeforeEachLoad(viewer)
+		f.inspectsBeforeEachLoad(viewer)
 		f.writesNothing(func() { viewer.fails(second(viewer.tryLoad(engine.LoadOptions{}))) })
 	})
 }
 
-func TestMeaningAPreviewWorksWithoutTemporaryTables(t *testing.T) {
+func TestAPreviewWorksWithoutTemporaryTables(t *testing.T) {
 	where(t, into(engine.Postgres), func(f *fixture) {
 		f.dst.Exec("REVOKE TEMPORARY ON DATABASE " + f.dst.Text("SELECT current_database()") + " FROM PUBLIC")
-		f.looksBeforeEachLoad(f.reader())
+		f.inspectsBeforeEachLoad(f.reader())
 	})
 }
 
@@ -85,15 +86,15 @@ func TestASourceNeedsOnlySelect(t *testing.T) {
 		f.addDaily(9, 15)
 		f.loads(changes{insert: 7})
 		f.repair(engine.RepairOptions{})
-		f.settled()
+		f.inStep()
 	})
 }
 
-func TestAReadOnlyProfileLooksButRunsNothing(t *testing.T) {
+func TestAReadOnlyProfileInspectsButRunsNothing(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		viewer := f.sibling("sales", "dst")
 		viewer.profile.ReadOnly = true
-		f.looksBeforeEachLoad(viewer)
+		f.inspectsBeforeEachLoad(viewer)
 		f.dst.Exec("DELETE FROM {dst} WHERE id = 2")
 		f.writesNothing(func() {
 			for _, err := range []error{
@@ -163,11 +164,19 @@ func TestAPlanInAnotherDialectIsShownButNotRun(t *testing.T) {
 func TestExplainGivesTheServersPlan(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.src.SkipOnBabelfish("it has no SHOWPLAN_TEXT")
-		f.loaded(2)
+		// With this many rows behind the watermark, a server reads the pending ones by the index.
+		f.source(sales)
+		f.addEach(1, 1000, func(id int) any { return day(1).Add(time.Duration(id) * time.Hour) })
+		f.load()
+		if f.src.Driver == engine.Postgres {
+			f.src.Exec("ANALYZE {src}")
+		}
 		f.writesNothing(func() {
 			explained, err := f.engine().Explain(f.Context(), f.table.Name)
 			f.ok(err)
 			f.mentions([]string{explained}, "src")
+			// The query's own text has neither the name of an index nor the words of a plan.
+			f.mentions([]string{explained}, f.src.Pick("USING INDEX src_by_watermark", "src_by_watermark", "|--"), f.src.Pick("SEARCH", "(cost=", "OBJECT:("))
 		})
 	})
 }
