@@ -90,7 +90,9 @@ func (r request) massDeletion(ctx context.Context, t *table.Table, job Job) (pro
 		removals = changes.Extra.Keys
 	}
 	if r.countRemovals && changes.SoftDeletes && t.Stored.TargetFilled && changes.Count > write.MassDeleteRows {
-		delta, err := compare.Open(ctx, t, changes.Extract, changes.Values)
+		rows := changes.Extract
+		rows.Marked = false // Counting needs no ranges.
+		delta, err := compare.Open(ctx, t, rows, changes.Values)
 		if err != nil {
 			return nil, err
 		}
