@@ -52,6 +52,30 @@ func TestImportsRunOneWay(t *testing.T) {
 	}
 }
 
+func TestEnginePackagesImportOnlyThoseBelowThemInTheManual(t *testing.T) {
+	page, err := os.ReadFile("../../docs/architecture.md")
+	succeed(t, err)
+	_, section, _ := strings.Cut(string(page), "### The engine")
+	section, _, _ = strings.Cut(section, "###")
+	rows := regexp.MustCompile("(?m)^\\|[^|]*\\| `(\\w+)` \\|").FindAllStringSubmatch(section, -1)
+	listed := mapped(rows, func(row []string) string { return row[1] })
+	// A package's own folders, such as the drivers, share its row.
+	packageOf := regexp.MustCompile(`engine/internal/(\w+)`).FindStringSubmatch
+
+	eachSourceFile(t, "engine/internal", func(path string, file *ast.File) {
+		name := packageOf(path)[1]
+		row := slices.Index(listed, name)
+		if row < 0 && name != "test" {
+			t.Fatalf("docs/architecture.md does not list the package of %s", path)
+		}
+		for _, spec := range file.Imports {
+			if imported := packageOf(spec.Path.Value); imported != nil && slices.Index(listed, imported[1]) < row {
+				t.Errorf("%s imports %s, which docs/architecture.md lists above it", path, imported[1])
+			}
+		}
+	})
+}
+
 func TestFrontEndsHoldNoSQL(t *testing.T) {
 	statement := regexp.MustCompile(`(?s)\b(SELECT\b.*\bFROM|INSERT INTO|MERGE INTO|UPDATE\b.*\bSET|DELETE FROM|(CREATE|ALTER|DROP) TABLE)\b`)
 	for _, layer := range []string{"cmd", "ui"} {

@@ -53,8 +53,28 @@ func replay(t *testing.T, dir, exchange string) {
 		code = exitDiffers
 	}
 	expectExit(t, cmd, string(output), code)
-	pattern := regexp.MustCompile(` ?\\\.\\\.\\\. ?`).ReplaceAllString(regexp.QuoteMeta(asOnATerminal(shown)), ".*")
-	if !regexp.MustCompile("^" + pattern + "$").MatchString(asOnATerminal(string(output))) {
+	if !abridges(shown, string(output)) {
 		t.Errorf("$ %s\nprints\n%s\nand the page shows\n%s", line, output, shown)
+	}
+}
+
+// abridges reports whether a page shows this output, where "..." stands for any text.
+func abridges(shown, output string) bool {
+	pattern := regexp.MustCompile(` ?\\\.\\\.\\\. ?`).ReplaceAllString(regexp.QuoteMeta(asOnATerminal(shown)), ".*")
+	return regexp.MustCompile("^" + pattern + "$").MatchString(asOnATerminal(output))
+}
+
+func TestTheAnnotatedPlanIsTheDemos(t *testing.T) {
+	page, err := os.ReadFile("../../docs/architecture.md")
+	succeed(t, err)
+	shown := regexp.MustCompile("(?s)```sql(.*?)```").FindStringSubmatch(string(page))[1]
+	// The page has notes of its own, and leaves out statements between any two of its lines.
+	shown = regexp.MustCompile(`( +<- .*)?\n`).ReplaceAllString(shown, " ... ")
+
+	cmd := command(t, t.TempDir(), "sh", "-c", "tidemark demo --dir . --no-ui && tidemark plan vendas --dialect sqlserver")
+	output, _ := cmd.CombinedOutput()
+	expectExit(t, cmd, string(output), exitOK)
+	if !abridges(shown, string(output)) {
+		t.Errorf("docs/architecture.md does not show this plan:\n%s", output)
 	}
 }
