@@ -22,8 +22,8 @@ func (a *app) resetCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "reset TABLE --to VALUE | --to-run ID | --full | --undo",
-		Short: "Move the watermark, without touching the target",
-		Long: `Move the watermark, without touching the target. The next run loads from there.
+		Short: "Reset the watermark, without touching the target",
+		Long: `Reset the watermark, without touching the target. The next run loads from there.
 It shows the old and the new watermark, and asks first.`,
 		Example: `  tidemark reset vendas --to -3d --reason "late corrections"
   tidemark reset vendas --undo`,
@@ -46,9 +46,9 @@ It shows the old and the new watermark, and asks first.`,
 			})
 		}),
 	}
-	cmd.Flags().StringVar(&options.To, "to", "", "move to `VALUE`: an ISO date or time, an ID, -3d from the watermark, or now-3d")
-	countFlag(cmd, &toRun, "to-run", 1, "move to where the watermark was before the run with this `ID`")
-	cmd.Flags().BoolVar(&options.Full, "full", false, "move to the beginning, so that the next run reads every row")
+	cmd.Flags().StringVar(&options.To, "to", "", "reset to `VALUE`: an ISO date or time, an ID, -3d from the watermark, or now-3d")
+	countFlag(cmd, &toRun, "to-run", 1, "reset to where the watermark was before the run with this `ID`")
+	cmd.Flags().BoolVar(&options.Full, "full", false, "reset to the beginning, so that the next run reads every row")
 	cmd.Flags().BoolVar(&options.Undo, "undo", false, "take back the latest reset, unless a load has followed it")
 	reasonFlag(cmd, &options.Reason)
 	dryRunFlag(cmd, &dryRun)

@@ -40,7 +40,7 @@ Without a command, it opens the workbench.`,
 	flags.StringVar(&a.profileName, "profile", "", "`NAME` of the profile to work on (default: default_profile)")
 	flags.BoolVar(&a.json, "json", false, "print exactly one JSON object")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "answer yes to every question, on production too")
-	flags.BoolVar(&a.trace, "trace", false, "log every statement sent, on standard error")
+	flags.BoolVar(&a.trace, "trace", false, "log every statement sent, catalog queries included, on standard error")
 	completeFlag(root, "profile", a.completeProfiles)
 
 	root.AddCommand(

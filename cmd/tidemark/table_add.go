@@ -63,7 +63,7 @@ so without a terminal it needs --watermark, or --yes to take the guess.`,
 	flags.StringVar(&t.Deletes.When, "deletes-when", "", "the `SQL` condition of the source's soft delete")
 	flags.StringVar(&t.Deletes.TargetFlag, "deletes-target-flag", "", "mark deleted rows in this `COLUMN` instead of removing them")
 	choiceFlag(cmd, &t.OnNewColumn, "on-new-column", "the `POLICY` for a new source column", engine.WarnOnNewColumn, engine.AddNewColumn, engine.FailOnNewColumn)
-	countFlag(cmd, &t.BatchRows, "batch-rows", 1, "commit a large load in ranges of `N` rows")
+	countFlag(cmd, &t.BatchRows, "batch-rows", 1, "commit a large load in ranges of `N` rows (default 100000; on Synapse and Fabric 10000000)")
 	choiceFlag(cmd, &t.Strategy, "strategy", "the `STATEMENTS` that change the target", engine.Merge, engine.UpdateInsert)
 	flags.BoolVar(&offline, "offline", false, "do not connect; the source, target, key and watermark must all be given")
 	return cmd

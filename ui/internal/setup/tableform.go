@@ -54,7 +54,7 @@ func (r *registration) ask() {
 			line("Deleted when", "e.g. eliminado = 1", &r.Deletes.When),
 			line("Flag in target", "default: the row is removed", &r.Deletes.TargetFlag),
 			line("Staging table", "default: private to each run", &r.Staging),
-			line("Rows per commit", "default: 100000", &r.batchRows).Validate(rowCount),
+			line("Rows per commit", "default: 100000; Synapse, Fabric: 10000000", &r.batchRows).Validate(rowCount),
 			line("Only on profiles", "e.g. dev, prod", &r.onlyOn),
 			choice("On a new column", &r.OnNewColumn,
 				huh.NewOption("warn", engine.NewColumnPolicy("")), huh.NewOption("add", engine.AddNewColumn), huh.NewOption("fail", engine.FailOnNewColumn)),
