@@ -52,7 +52,7 @@ func (c Column) reachable() string {
 	if c.m.Watermark.Origin.Kind.Dated() {
 		return c.is("<=", sqlgen.Present)
 	}
-	return c.scale().Settled(c.expr())
+	return c.scale().BeforeOpenTransactions(c.expr())
 }
 
 // greatest finds the last value among the rows that meet the conditions. It converts outside the

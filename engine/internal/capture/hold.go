@@ -87,7 +87,7 @@ func stillHolding(ctx context.Context, t *table.Table, from state.Position) ([]d
 // openTransactions lists none where the column's type rules out late commits. It also lists none
 // where the server hides them, and the look-back is then the only defence.
 func openTransactions(ctx context.Context, t *table.Table) ([]db.Transaction, error) {
-	if c := ColumnOf(t.Mapping); c.scale().Settled(c.expr()) != "" {
+	if c := ColumnOf(t.Mapping); c.scale().BeforeOpenTransactions(c.expr()) != "" {
 		return nil, nil
 	}
 	open, err := t.Source.OpenTransactions(ctx, t.Mapping.SourceTable.Name.Database)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"tidemark/engine/human"
 )
 
 // Name is a table's name without quotes. Database and Schema may be empty.
@@ -38,27 +40,15 @@ func ParseName(text string) (Name, error) {
 
 func cutPart(text string) (part, rest string, err error) {
 	text = strings.TrimSpace(text)
-	style := -1
-	if text != "" {
-		style = strings.IndexByte("[\"`", text[0])
-	}
-	if style < 0 {
+	if strings.IndexAny(text, "[\"`") != 0 {
 		part, _, _ = strings.Cut(text, ".")
 		return strings.TrimSpace(part), text[len(part):], nil
 	}
-	closing := "]\"`"[style : style+1]
-	rest = text[1:]
-	for {
-		piece, after, closed := strings.Cut(rest, closing)
-		if !closed {
-			return "", "", errors.New("lacks a closing quote")
-		}
-		part += piece
-		if rest, closed = strings.CutPrefix(after, closing); !closed {
-			return part, rest, nil
-		}
-		part += closing
+	part, rest, closed := human.CutQuoted(text)
+	if !closed {
+		return "", "", errors.New("lacks a closing quote")
 	}
+	return part, rest, nil
 }
 
 // Unquote strips the quotes from a column's name, if it is wholly quoted.

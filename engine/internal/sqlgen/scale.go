@@ -8,8 +8,9 @@ type Scale interface {
 	Sortable(expr string) string
 	// Junk holds for values that, like NULL, are no watermark at all; empty if the type has none.
 	Junk(column string) string
-	// Settled holds for values below which no open transaction can commit, if the type can tell.
-	Settled(column string) string
+	// BeforeOpenTransactions holds for values that no open transaction can undercut. It is empty if
+	// the type cannot tell.
+	BeforeOpenTransactions(column string) string
 	// Number places expr on a linear axis, for a histogram.
 	Number(expr string) string
 	// Extremes are the texts of the lowest and the highest value.
@@ -47,8 +48,8 @@ func (NativeScale) Sortable(expr string) string { return expr }
 // Junk implements Scale.
 func (NativeScale) Junk(string) string { return "" }
 
-// Settled implements Scale.
-func (NativeScale) Settled(string) string { return "" }
+// BeforeOpenTransactions implements Scale.
+func (NativeScale) BeforeOpenTransactions(string) string { return "" }
 
 // Number implements Scale.
 func (s NativeScale) Number(expr string) string { return s.AsNumber(expr) }

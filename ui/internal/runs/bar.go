@@ -25,7 +25,7 @@ func (q *Queue) Bar(width int) []string {
 	}
 	switch {
 	case len(q.batch) > 1:
-		lines = append(lines, q.tally())
+		lines = append(lines, q.totals())
 	case len(q.batch) == 1 && !q.Active():
 		lines = append(lines, q.result(q.batch[0]))
 	}
@@ -113,7 +113,7 @@ func kept(j *job) string {
 	return "Kept " + human.Plural(changed, "row") + ", up to " + text.Mark(run.After) + ". The next load resumes there."
 }
 
-func (q *Queue) tally() string {
+func (q *Queue) totals() string {
 	counts := map[engine.Outcome]int{}
 	var failed []string
 	var total engine.Run

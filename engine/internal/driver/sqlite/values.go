@@ -125,7 +125,7 @@ func (textDates) Sortable(expr string) string {
 // Junk is what sorts before every date: numbers, empty text and 0000-00-00.
 func (textDates) Junk(column string) string { return column + " < '0001-'" }
 
-func (textDates) Settled(string) string { return "" }
+func (textDates) BeforeOpenTransactions(string) string { return "" }
 
 func (textDates) Number(expr string) string { return "julianday(" + expr + ")" }
 

@@ -15,7 +15,7 @@ import (
 // Copy falls back on INSERT statements where the bulk protocol is refused. The protocol has no
 // abort, so after an error the rows before it may be in the table: roll back, or empty it.
 func (c *conn) Copy(ctx context.Context, into db.Destination, source db.RowSource) (int64, error) {
-	rows, err := newFeed(source, into.Columns, c.server.Platform == fabric)
+	rows, err := encodeRows(source, into.Columns, c.server.Platform == fabric)
 	if err != nil {
 		return 0, err
 	}
@@ -57,7 +57,7 @@ func (c *conn) inTransaction(ctx context.Context) (bool, error) {
 }
 
 // fallBack follows a refusal that came before any row was sent.
-func (c *conn) fallBack(ctx context.Context, into db.Destination, rows *feed, wasInTransaction bool, refusal error) (int64, error) {
+func (c *conn) fallBack(ctx context.Context, into db.Destination, rows *encodedRows, wasInTransaction bool, refusal error) (int64, error) {
 	c.connector.bulkRefused.Store(true)
 	if wasInTransaction {
 		still, err := c.inTransaction(ctx)
@@ -78,7 +78,7 @@ func (c *conn) fallBack(ctx context.Context, into db.Destination, rows *feed, wa
 }
 
 // bulk reports refused if the server turned the protocol down while rows was still at its first.
-func (c *conn) bulk(ctx context.Context, into db.Destination, rows *feed) (count int64, refused bool, err error) {
+func (c *conn) bulk(ctx context.Context, into db.Destination, rows *encodedRows) (count int64, refused bool, err error) {
 	bulk := c.session.CreateBulkContext(ctx, into.Table, schema.Table{Columns: into.Columns}.ColumnNames())
 	bulk.Options = tds.BulkOptions{KeepNulls: true, Tablock: !c.warehouse()}
 	var sent int64
@@ -120,8 +120,8 @@ func checkCount(into db.Destination, sent, stored int64) error {
 	return nil
 }
 
-// feed holds a source's current row, checked and in the form that the driver takes.
-type feed struct {
+// encodedRows holds a source's current row, checked and in the form that the driver takes.
+type encodedRows struct {
 	source   db.RowSource
 	columns  []schema.Column
 	encoders []encoder
@@ -129,36 +129,36 @@ type feed struct {
 	done     bool
 }
 
-func newFeed(source db.RowSource, columns []schema.Column, utf8Database bool) (*feed, error) {
-	f := &feed{source: source, columns: columns, values: make([]any, len(columns))}
+func encodeRows(source db.RowSource, columns []schema.Column, utf8Database bool) (*encodedRows, error) {
+	r := &encodedRows{source: source, columns: columns, values: make([]any, len(columns))}
 	for _, column := range columns {
 		if column.Type.Base == "sql_variant" {
 			return nil, db.Errorf(db.Failure, "column %s is a sql_variant, which cannot be copied", column.Name).
 				WithHint("Give the column an expr that casts it to one type.")
 		}
-		f.encoders = append(f.encoders, encoderFor(column.Type, utf8Database))
+		r.encoders = append(r.encoders, encoderFor(column.Type, utf8Database))
 	}
-	return f, nil
+	return r, nil
 }
 
-func (f *feed) advance() error {
-	cells, err := f.source.Next()
+func (r *encodedRows) advance() error {
+	cells, err := r.source.Next()
 	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a broken source, not the end.
-		f.done = true
+		r.done = true
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if len(cells) != len(f.columns) {
-		return db.Errorf(db.Failure, "a row has %d cells for %d columns", len(cells), len(f.columns))
+	if len(cells) != len(r.columns) {
+		return db.Errorf(db.Failure, "a row has %d cells for %d columns", len(cells), len(r.columns))
 	}
 	for i, cell := range cells {
-		if f.values[i] = nil; cell == nil {
+		if r.values[i] = nil; cell == nil {
 			continue
 		}
-		if f.values[i], err = f.encoders[i](cell); err != nil {
-			return db.Errorf(db.Failure, "a value of column %s does not fit %s: %v", f.columns[i].Name, f.columns[i].Type.Native, err).
+		if r.values[i], err = r.encoders[i](cell); err != nil {
+			return db.Errorf(db.Failure, "a value of column %s does not fit %s: %v", r.columns[i].Name, r.columns[i].Type.Native, err).
 				WithHint("Correct the value in the source, or convert the column with an expr.")
 		}
 	}

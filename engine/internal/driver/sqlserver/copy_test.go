@@ -219,7 +219,7 @@ func TestValuesThatWouldBeDamagedAreRefused(t *testing.T) {
 		{scaled("datetimeoffset", 0, 7), instant("0001-01-01T00:00:00+01:00"), "out of range"},
 		{plain("sql_variant"), int64(1), "expr"},
 	} {
-		rows, err := newFeed(sourceOf([]any{test.cell}), []schema.Column{{Name: "total", Type: test.typ}}, false)
+		rows, err := encodeRows(sourceOf([]any{test.cell}), []schema.Column{{Name: "total", Type: test.typ}}, false)
 		if err == nil {
 			err = rows.advance()
 		}

@@ -23,7 +23,7 @@ const (
 )
 
 // insert copies the rows with as few INSERT statements as the limits allow.
-func (c *conn) insert(ctx context.Context, into db.Destination, rows *feed) (int64, error) {
+func (c *conn) insert(ctx context.Context, into db.Destination, rows *encodedRows) (int64, error) {
 	limit := max(min(maxInsertRows, maxParameters/len(into.Columns)), 1)
 	var total int64
 	for !rows.done {
@@ -44,7 +44,7 @@ func (c *conn) insert(ctx context.Context, into db.Destination, rows *feed) (int
 	return total, nil
 }
 
-func nextBatch(rows *feed, limit int) ([]driver.NamedValue, error) {
+func nextBatch(rows *encodedRows, limit int) ([]driver.NamedValue, error) {
 	var values []driver.NamedValue
 	for n, size := 0, 0; n < limit && size < maxInsertBytes && !rows.done; n++ {
 		for i, value := range rows.values {

@@ -212,4 +212,6 @@ func calendarExtremes(t schema.Type) (lowest, highest string) {
 // rowVersions are handled as the numbers that they are.
 type rowVersions struct{ sqlgen.WideIDs }
 
-func (rowVersions) Settled(column string) string { return column + " < MIN_ACTIVE_ROWVERSION()" }
+func (rowVersions) BeforeOpenTransactions(column string) string {
+	return column + " < MIN_ACTIVE_ROWVERSION()"
+}

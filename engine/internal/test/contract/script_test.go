@@ -54,7 +54,7 @@ func (f *fixture) pasteAsSQLCmd(script string) error {
 func TestAPastedScriptDoesWhatRunDoes(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		cases(f, map[string]int{"one_range": 0, "ranges": 2}, func(byHand *fixture, batchRows int) {
-			byEngine := byHand.sibling("twin", "copy")
+			byEngine := byHand.sibling("second", "copy")
 			for _, f := range []*fixture{byHand, byEngine} {
 				f.table.BatchRows, f.table.Deletes.When = batchRows, "total = 0"
 			}

@@ -16,7 +16,7 @@ func TestConversionsOnTheServer(t *testing.T) {
 	for name, test := range map[string]struct {
 		value, want string
 		from, to    schema.Type
-		misfit      bool
+		overflow    bool
 	}{
 		"money keeps four digits as text": {"1.2345", "1.2345", named("money", 0), named("nvarchar", 30), false},
 		"ISO text becomes a datetime":     {"N'2025-01-02 10:00:00'", "2025-01-02 10:00:00", named("nvarchar", 30), named("datetime", 0), false},
@@ -27,8 +27,8 @@ func TestConversionsOnTheServer(t *testing.T) {
 		value := sqlgen.Cast(test.value, test.from.Native)
 		lost := sqlgen.Or("1 = 0", d.Overflow(value, test.from, test.to))
 		got := p.db.Rows("SELECT " + d.Convert(value, test.from, test.to) + ", CASE WHEN " + lost + " THEN 1 ELSE 0 END")[0]
-		if got[0] != test.want || (got[1] == "1") != test.misfit {
-			t.Errorf("%s: got %v, want %s and misfit %v", name, got, test.want, test.misfit)
+		if got[0] != test.want || (got[1] == "1") != test.overflow {
+			t.Errorf("%s: got %v, want %s and overflow %v", name, got, test.want, test.overflow)
 		}
 	}
 }

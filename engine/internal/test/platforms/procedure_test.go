@@ -11,7 +11,7 @@ import (
 func TestTheProcedureTakesTurnsWithTheEngine(t *testing.T) {
 	p := onServer(t, sales)
 	p.sell(1, 2)
-	s := p.install() // before the target and the control tables exist
+	s := p.install() // before the target and the state tables exist
 	first := s.calls(changes{insert: 2})
 	p.movedTo(first, day(2))
 	if first.Kind != engine.KindLoad || first.Reason != "stored procedure" || first.Actor == "" || first.Before != "" {
