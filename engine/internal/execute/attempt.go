@@ -167,7 +167,7 @@ func (a *attempt) describe(ctx context.Context, step plan.Step, values sqlgen.Bi
 	case db.Is(err, db.LockTimeout):
 		described = a.pools.DescribeLockWait(ctx, err, a.plan.Source, `in the step "`+step.Title+`" of `+target)
 	case db.Is(err, db.Forbidden) && step.Role == plan.Ordinary && a.outcome == notStarted:
-		described.Advise("Let this login create tables, or name a schema where it may in the profile's `state_schema`.")
+		described.Hint = problem.Say("Let this login create tables, or name a schema where it may in the profile's `state_schema`.")
 	case db.Is(err, db.Failure) && step.Converts != "" && errors.Is(described, err):
 		described.Message += "; the step converts " + step.Converts
 	}

@@ -148,7 +148,7 @@ func (r *runner) finish(err error) (state.Run, error) {
 		described = problem.Busy("other runs of this table kept getting in first")
 	}
 	if r.last != nil && r.last.outcome == unknown {
-		described.Advise("%s The end of this run could not be logged; %s shows what it committed.", described.Hint, problem.History)
+		described.Hint = problem.Say("%s The end of this run could not be logged; %s shows what it committed.", described.Hint, problem.History)
 	}
 	result.Status, result.Error = OutcomeOf(described), described.Message
 	return result, described

@@ -56,7 +56,7 @@ func Doctor(ctx context.Context, r *table.Registry, name string) ([]Finding, err
 	}
 	cause := r.Pools.Describe(err)
 	if db.Is(err, db.Forbidden) {
-		cause.Advise("Ask a DBA to GRANT SELECT to this login on the source, the target and the tidemark_ tables; to run, it also needs INSERT and UPDATE on all but the source.")
+		cause.Hint = problem.Say("Ask a DBA to GRANT SELECT to this login on the source, the target and the tidemark_ tables; to run, it also needs INSERT and UPDATE on all but the source.")
 	}
 	return []Finding{found("broken", Error, "No run can start: %s.", cause.Message).advise("%s", cause.Hint)}, nil
 }

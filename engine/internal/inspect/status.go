@@ -70,7 +70,7 @@ func History(ctx context.Context, t *table.Target, limit int) ([]state.Run, erro
 	runs, err := t.Log().History(ctx, limit)
 	for i, run := range runs {
 		// The log has the warnings of the plan. This one is known only from the counts.
-		runs[i].Warnings = append(run.Warnings, run.Totals.Warnings()...)
+		runs[i].Warnings = append(runs[i].Warnings, run.Totals.Warnings()...)
 	}
 	return runs, err
 }

@@ -54,7 +54,7 @@ func fromServer(server *db.Error) *Error {
 	}
 	described := &Error{Message: server.Message, Hint: classHint(server.Class), Err: server}
 	if server.Hint != "" {
-		described.Advise("%s", server.Hint)
+		described.Hint = Say("%s", server.Hint)
 	}
 	if server.Class == db.Misconfigured {
 		described.Err = ErrConfig
