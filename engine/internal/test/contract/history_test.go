@@ -38,7 +38,7 @@ func TestHistoryListsEveryKindOfRunNewestFirst(t *testing.T) {
 
 // facts leaves out what two clocks, or two moments, may tell differently.
 func facts(run engine.Run) engine.Run {
-	run.Started, run.Duration, run.Timings, run.Warnings = time.Time{}, 0, nil, nil
+	run.Started, run.Duration, run.Timings, run.Warnings, run.WarningAdvice = time.Time{}, 0, nil, nil, nil
 	return run
 }
 
