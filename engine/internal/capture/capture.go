@@ -16,7 +16,8 @@ import (
 
 // Method is a way of finding changes.
 type Method interface {
-	// Find looks at the source, for a table that has been loaded up to a position. It writes nothing.
+	// Find looks at the source, for a table that has been loaded up to a position. It writes at most
+	// to temporary tables.
 	Find(ctx context.Context, t *table.Table, from state.Position) (Changes, error)
 }
 
@@ -42,7 +43,7 @@ type Changes struct {
 	// Survey is set if the rows lie in a window of the watermark column, and so can be cut into ranges.
 	Survey *Survey
 
-	// Hazards concern the rows, and Costs the way in which they are read.
+	// Hazards are warnings about the data, and Costs are warnings about speed.
 	Hazards, Costs problem.Hazards
 }
 

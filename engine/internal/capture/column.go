@@ -46,8 +46,8 @@ func (c Column) undatedCases() []string {
 	return sqlgen.NonEmpty([]string{sqlgen.If(c.m.Watermark.Nullable || junk == "", c.expr()+" IS NULL"), junk})
 }
 
-// reachable holds for the values that the watermark may take: those that are not in the future,
-// and below which the type rules out a later commit. It is empty if all may be taken.
+// reachable is the condition for the values that the watermark may take. A date must not be in the
+// future, and a rowversion must be older than every open transaction. It is empty for other types.
 func (c Column) reachable() string {
 	if c.m.Watermark.Origin.Kind.Dated() {
 		return c.is("<=", sqlgen.Present)

@@ -27,7 +27,7 @@ type Everything struct {
 // Find implements Method.
 func (e Everything) Find(ctx context.Context, t *table.Table, from state.Position) (Changes, error) {
 	w := Since(t, from.Watermark)
-	c := Changes{Extract: w.Beyond(t.Mapping, AllRows{}), Values: w.Values, Next: from}
+	c := Changes{Extract: w.Classify(t.Mapping, AllRows{}), Values: w.Values, Next: from}
 	delta, err := compare.Open(ctx, t, c.Extract, c.Values)
 	if err != nil {
 		return c, err

@@ -13,9 +13,9 @@ import (
 	"tidemark/engine/internal/watermark"
 )
 
-// A transaction can commit rows that are older than ones already loaded. So a value that was seen
-// in the source becomes the watermark only through a load that starts reading after every
-// transaction that was open at that moment has ended. This needs no clock.
+// A transaction can commit rows that are older than ones already loaded. So when a load sees the
+// source's newest value, it notes which transactions are open. The watermark advances to that value
+// only after they have all ended and the rows have been read again. This rule needs no clock.
 
 // advance is how far a load may move the watermark, and what it leaves for a later one.
 type advance struct {

@@ -15,8 +15,8 @@ import (
 	"tidemark/engine/internal/watermark"
 )
 
-// Cuts are the values at which a large window is cut into ranges: the last value of each range but
-// the last. Rows that tie are never cut apart.
+// Cuts are the values at which a large window is cut into ranges: the inclusive upper bound of
+// every range except the final one. Rows that tie are never cut apart.
 type Cuts []string
 
 // Large reports whether changes are too many for one commit, and can be cut.
@@ -88,7 +88,7 @@ func AtSource(m *mapping.Mapping, c Changes, cuts Cuts) (Changes, Ranges) {
 
 // InStaging keeps each row's watermark, so that StagedRange can pick a range of the staged rows.
 func InStaging(c Changes, cuts Cuts) (Changes, Ranges) {
-	c.Extract.Marked = true
+	c.Extract.KeepWatermark = true
 	return c, Ranges{cuts, func(m *mapping.Mapping) (string, string) { return m.Target.Scale(m.Watermark.Type).Extremes() }}
 }
 

@@ -82,8 +82,8 @@ func (s *Survey) query(m *mapping.Mapping, w Window, newest *string) (db.Result,
 		r := result(d.Count("*"), sqlgen.CountIf(d, c.Undated()), sqlgen.CountIf(d, inFuture), greatest, reachable)
 		return r, m.Select(r.Columns(), w.Condition(m))
 	}
-	// The index alone answers each count, which it could not for an OR of two. The future rows are
-	// not tested against the lower bound: of two bounds on one side, a server may seek by the wider.
+	// Dated and undated rows are counted apart, since an OR would keep the server from using the index.
+	// The count of future rows leaves out the lower bound, or the server might scan from there.
 	count := func(conditions ...string) string { return sqlgen.Nest(m.Select([]string{d.Count("*")}, conditions...)) }
 	rows, undated := count(w.bounded(m)), "0"
 	if w.Undated {

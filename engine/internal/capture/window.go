@@ -56,9 +56,9 @@ func (w Window) Extract() compare.Extract {
 	return compare.Extract{Rows: w, UndatedLast: w.Lower && w.Undated}
 }
 
-// Beyond reads rows whether or not they are in the window, and notes of each whether it is.
-func (w Window) Beyond(m *mapping.Mapping, rows compare.Selection) compare.Extract {
-	return compare.Extract{Rows: rows, Pending: cmp.Or(w.Condition(m), "1 = 1")}
+// Classify reads the selected rows wherever they lie, and notes of each whether it is in the window.
+func (w Window) Classify(m *mapping.Mapping, rows compare.Selection) compare.Extract {
+	return compare.Extract{Rows: rows, InWindow: cmp.Or(w.Condition(m), "1 = 1")}
 }
 
 // Condition holds for the window's rows. It is empty if that is every row.

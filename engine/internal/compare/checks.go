@@ -48,9 +48,9 @@ func Checks(c Comparison) []Check {
 	return checks
 }
 
-// Sound reports whether every source row can become a target row of its own, unchanged. It does not
-// rule out NULL keys, which the source can count by itself.
-func Sound(c Comparison) bool {
+// NeedsNoChecks reports whether every source row can become a target row of its own, unchanged. It
+// does not rule out NULL keys, which the source can count by itself.
+func NeedsNoChecks(c Comparison) bool {
 	return c.TrustedKey() && !slices.ContainsFunc(Checks(c), func(check Check) bool { return check.Code != sqlgen.NullKey })
 }
 

@@ -39,9 +39,9 @@ func (c Comparison) Labelled(more ...string) string {
 		from += "\n" + c.Target.Lookup(c.TargetName(), c.sameKey(), c.Extract.Seek)
 	}
 	columns = append(columns,
-		sqlgen.If(c.Extract.Marked, "s."+WatermarkColumn),
+		sqlgen.If(c.Extract.KeepWatermark, "s."+WatermarkColumn),
 		sqlgen.If(c.RemoveWhen != "", "s."+deletedColumn),
-		sqlgen.If(c.Extract.whole(), "s."+pendingColumn),
+		sqlgen.If(c.Extract.readsOutsideWindow(), "s."+pendingColumn),
 		versions,
 		sqlgen.If(c.keysMayCollide(), c.collision()+" AS "+collisionColumn),
 		c.action()+" AS "+sqlgen.ActionColumn)
@@ -51,13 +51,13 @@ func (c Comparison) Labelled(more ...string) string {
 // Columns are those of Labelled.
 func (c Comparison) Columns() []mapping.Field {
 	columns, number := slices.Clone(c.Fields), sqlgen.BigInt(c.Target)
-	if c.Extract.Marked {
+	if c.Extract.KeepWatermark {
 		columns = append(columns, sortableWatermark(c.Mapping))
 	}
 	if c.RemoveWhen != "" {
 		columns = append(columns, mapping.Field{Name: deletedColumn, Type: number})
 	}
-	if c.Extract.whole() {
+	if c.Extract.readsOutsideWindow() {
 		columns = append(columns, mapping.Field{Name: pendingColumn, Type: number})
 	}
 	columns = append(columns, mapping.Field{Name: versionsColumn, Type: number})
@@ -78,7 +78,7 @@ var RowsRead = sqlgen.Sum("s." + versionsColumn)
 // ToStage is the labelled rows that a run stages. Where rows outside the watermark's window are
 // read, it keeps only their changes, and leaves the pending ones to the next load.
 func (c Comparison) ToStage() string {
-	if !c.Extract.whole() {
+	if !c.Extract.readsOutsideWindow() {
 		return c.Labelled()
 	}
 	return sqlgen.SelectOne("*", sqlgen.Nest(c.Labelled())+" AS s", Filter{Behind: true}.condition(c))
@@ -191,12 +191,12 @@ func (c Comparison) spelling(column func(mapping.Field) string) string {
 }
 
 // collision names two spellings that the target takes for one key. Both are among the extracted
-// rows, or one is in the target already. If the source no longer has that one, the key was only
-// respelt, but a remote source cannot be asked.
+// rows, or one is in the target already. If the source no longer has the target's spelling, the key
+// was merely renamed. A remote source cannot be asked that, so there it counts as a collision.
 func (c Comparison) collision() string {
 	both := func(a, b string) string { return c.Target.Concat(a, c.Target.Literal(" and "), b) }
 	sql := "CASE WHEN s.tidemark_least <> s.tidemark_greatest THEN " + both("s.tidemark_least", "s.tidemark_greatest")
-	if c.Absent || c.Extract.whole() || !slices.ContainsFunc(c.Keys(), mapping.Field.MayCollide) {
+	if c.Absent || c.Extract.readsOutsideWindow() || !slices.ContainsFunc(c.Keys(), mapping.Field.MayCollide) {
 		return sql + " END"
 	}
 	stored := c.spelling(c.Stored)

@@ -88,7 +88,7 @@ type group struct {
 func (g *group) result(c Comparison, filter Filter) db.Result {
 	d := c.Target
 	oldest, newest, number := "NULL", "NULL", func(expr string) string { return expr }
-	if c.Extract.Marked {
+	if c.Extract.KeepWatermark {
 		oldest, newest, number = "MIN(s."+WatermarkColumn+")", "MAX(s."+WatermarkColumn+")", d.Scale(c.Watermark.Type).Number
 	}
 	result := db.Result{

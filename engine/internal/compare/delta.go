@@ -33,7 +33,7 @@ func Open(ctx context.Context, t *table.Table, x Extract, values sqlgen.Bindings
 	if !m.Remote {
 		return d, nil
 	}
-	if local, ok := m.AtSource(); ok && !t.Stored.TargetFilled {
+	if local, ok := m.AtSource(); ok && !t.Stored.TargetHasRows {
 		d.comparison, d.conn = New(local, x), t.Source
 		return d, nil
 	}

@@ -31,18 +31,18 @@ type Selection interface {
 // Extract is the source's side of a comparison.
 type Extract struct {
 	Rows Selection
-	// Pending is set where every row of a key is read, in or outside the watermark's window. It is
-	// the condition, on the source, for the rows that the next load will read anyway.
-	Pending string
-	// Marked keeps each row's watermark, even where that is not needed to find a key's newest row.
-	Marked bool
+	// InWindow is set if rows outside the watermark's window are read too. It is the condition, on
+	// the source, for the rows inside it, which the next load will read anyway.
+	InWindow string
+	// KeepWatermark adds WatermarkColumn, even where that is not needed to find a key's newest row.
+	KeepWatermark bool
 	// UndatedLast says that some rows have no watermark, and lists them after the others.
 	UndatedLast bool
 	// Seek says that the rows are few, and the target is large and indexed.
 	Seek bool
 }
 
-func (x Extract) whole() bool { return x.Pending != "" }
+func (x Extract) readsOutsideWindow() bool { return x.InWindow != "" }
 
 // Columns lists what the extract yields: the fields, and then its helper columns.
 func (x Extract) Columns(m *mapping.Mapping) []mapping.Field {
@@ -52,14 +52,14 @@ func (x Extract) Columns(m *mapping.Mapping) []mapping.Field {
 			Name: name, Expr: sqlgen.Cast(sqlgen.Flag(condition), "bigint"), Origin: sqlgen.BigInt(m.Source), Type: sqlgen.BigInt(m.Target),
 		})
 	}
-	if x.Marked || !m.TrustedKey() {
+	if x.KeepWatermark || !m.TrustedKey() {
 		columns = append(columns, sortableWatermark(m))
 	}
 	if m.RemoveWhen != "" {
 		add(deletedColumn, m.RemoveWhen)
 	}
-	if x.whole() {
-		add(pendingColumn, x.Pending)
+	if x.readsOutsideWindow() {
+		add(pendingColumn, x.InWindow)
 	}
 	return columns
 }

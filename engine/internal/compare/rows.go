@@ -46,7 +46,7 @@ type Row struct {
 // result reads the columns that come before a row's cells.
 func (r *Row) result(c Comparison, changed *string) db.Result {
 	pending := "1"
-	if c.Extract.whole() {
+	if c.Extract.readsOutsideWindow() {
 		pending = "s." + pendingColumn
 	}
 	return db.Result{
@@ -94,7 +94,7 @@ func RowsQuery(c Comparison, filter Filter) string {
 	columns := slices.Concat(new(Row).result(c, nil).Columns(), sqlgen.Each(fields, c.Staged), old)
 
 	var order []string
-	if mark := "s." + WatermarkColumn; c.Extract.Marked {
+	if mark := "s." + WatermarkColumn; c.Extract.KeepWatermark {
 		// Sorted by the bare column, a window with undated rows is read by walking the whole index.
 		order = sqlgen.NonEmpty([]string{sqlgen.If(c.Extract.UndatedLast, sqlgen.Flag(mark+" IS NULL")), mark})
 	}

@@ -60,7 +60,7 @@ func newAttempt(pools *conn.Pools, p *load.Plan, report func(Event)) *attempt {
 	}
 }
 
-// progress takes a nil attempt for none.
+// progress says how far the run has come. a is nil before the first attempt.
 func (a *attempt) progress() progress {
 	switch {
 	case a == nil:

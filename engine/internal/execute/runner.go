@@ -99,7 +99,8 @@ func (r *runner) nextPlan(ctx context.Context, planner load.Planner) (*load.Plan
 	return p, err
 }
 
-// covers reports whether a new plan does no more than the one that was shown.
+// covers reports whether a retry may run in place of the plan that was shown. It may find other
+// rows, but must have no DDL that was not shown, and a reset must start from the same watermark.
 func covers(shown, retry *load.Plan) bool {
 	if shown.Kind == plan.Reset {
 		return shown.Before == retry.Before

@@ -144,7 +144,7 @@ func (v variables) checkTables() []string {
 			v.refuse(target+" IS NULL", emptied),
 			v.refuse("NOT EXISTS (SELECT 1 FROM "+v.TargetName()+")", emptied),
 		})) + "\nEND",
-		compile(compare.Extract{Rows: capture.AllRows{}, Marked: true}.Query(v.Mapping)),
+		compile(compare.Extract{Rows: capture.AllRows{}, KeepWatermark: true}.Query(v.Mapping)),
 		targetColumns,
 	}
 }

@@ -117,7 +117,7 @@ func countRepeatedKeys(m *mapping.Mapping, d sqlgen.Syntax, from string) string 
 // values searches the whole source for rows that the target would refuse or confuse. NULL keys have
 // their own examination.
 func values(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
-	x := capture.Window{}.Beyond(t.Mapping, capture.AllRows{})
+	x := capture.Window{}.Classify(t.Mapping, capture.AllRows{})
 	reported := func(check compare.Check) bool { return check.Code != sqlgen.NullKey }
 	if !slices.ContainsFunc(compare.Checks(compare.New(t.Mapping, x)), reported) {
 		return nil, nil

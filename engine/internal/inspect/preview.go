@@ -76,7 +76,7 @@ func PreviewOf(ctx context.Context, t *table.Table, page Page, buckets int) (Pre
 	if err != nil {
 		return Preview{}, err
 	}
-	x.Marked = page.Limit > 0 || buckets > 0
+	x.KeepWatermark = page.Limit > 0 || buckets > 0
 	delta, err := compare.Open(ctx, t, x, survey.Window.Values)
 	if err != nil {
 		return Preview{}, err
@@ -125,7 +125,7 @@ func PendingRows(ctx context.Context, t *table.Table, page Page, each func(compa
 	if err != nil {
 		return err
 	}
-	x.Marked = true
+	x.KeepWatermark = true
 	delta, err := compare.Open(ctx, t, x, survey.Window.Values)
 	if err != nil {
 		return err

@@ -50,7 +50,7 @@ type Difference struct {
 // Verify compares every row of the source with the target, and lists up to limit keys of each mismatch.
 func Verify(ctx context.Context, t *table.Table, limit int) (Verification, error) {
 	m, w := t.Mapping, capture.Since(t, t.Start.Watermark)
-	delta, err := compare.Open(ctx, t, w.Beyond(m, capture.AllRows{}), w.Values)
+	delta, err := compare.Open(ctx, t, w.Classify(m, capture.AllRows{}), w.Values)
 	if err != nil {
 		return Verification{}, err
 	}

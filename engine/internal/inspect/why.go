@@ -82,7 +82,7 @@ func equalsKey(d sqlgen.Source, expr string, t schema.Type, position int) string
 
 // compareKey gives no reason if a run would never read the key.
 func compareKey(ctx context.Context, t *table.Table, w capture.Window) (answer Answer, err error) {
-	x := w.Beyond(t.Mapping, oneKey{})
+	x := w.Classify(t.Mapping, oneKey{})
 	x.Seek = t.Mapping.Seeks(1)
 	delta, err := compare.Open(ctx, t, x, w.Values)
 	if err != nil {

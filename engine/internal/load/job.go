@@ -24,8 +24,8 @@ type Job struct {
 	Hooks   []write.Hook
 }
 
-// In gives the job as it would be on a target of another dialect. Such a job is asked for to see
-// its MERGE, so it takes no shortcut that would hide that.
+// In gives the job as it would be on a target of another dialect. People ask for that to see the
+// usual MERGE, so the job takes neither the Append nor the OnePass shortcut.
 func (j Job) In(d sqlgen.Dialect) Job {
 	j.Mapping, j.Store.Tables = j.Mapping.In(d), j.Store.In(d)
 	j.Changes.Allows &= plan.DirectRanges

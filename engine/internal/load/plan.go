@@ -26,7 +26,7 @@ type Plan struct {
 	Again Planner
 }
 
-// Planner makes a plan. It writes nothing.
+// Planner makes a plan. It writes at most to temporary tables.
 type Planner func(context.Context) (*Plan, error)
 
 // planner opens a table for each plan that it makes.

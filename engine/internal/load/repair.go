@@ -18,8 +18,8 @@ type RepairOptions struct {
 // Repair plans to mend the differences that lie behind the watermark.
 func Repair(ctx context.Context, r *table.Registry, name string, o RepairOptions) (*Plan, error) {
 	return planner(r, name, func(ctx context.Context, t *table.Table) (*Plan, error) {
-		// A repair fills an emptied target, which is the one refusal that it overrules.
-		if t.Assessment.Refusal != nil && t.Stored.TargetFilled {
+		// A load refuses a target that was emptied, but a repair is the way to fill it again.
+		if t.Assessment.Refusal != nil && t.Stored.TargetHasRows {
 			return nil, t.Assessment.Refusal
 		}
 		return planChanges(ctx, t, request{

@@ -89,9 +89,9 @@ func (r request) massDeletion(ctx context.Context, t *table.Table, job Job) (pro
 	if changes.Extra != nil {
 		removals = changes.Extra.Keys
 	}
-	if r.countRemovals && changes.SoftDeletes && t.Stored.TargetFilled && changes.Count > write.MassDeleteRows {
+	if r.countRemovals && changes.SoftDeletes && t.Stored.TargetHasRows && changes.Count > write.MassDeleteRows {
 		rows := changes.Extract
-		rows.Marked = false // Counting needs no ranges.
+		rows.KeepWatermark = false // Counting needs no ranges.
 		delta, err := compare.Open(ctx, t, rows, changes.Values)
 		if err != nil {
 			return nil, err

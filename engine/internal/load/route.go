@@ -71,7 +71,7 @@ func chooseRoute(ctx context.Context, t *table.Table, job Job) (Job, Route, erro
 // possibleShortcuts lists the shortcuts that the job allows, and that suit the two tables.
 func possibleShortcuts(ctx context.Context, t *table.Table, job Job, large bool) (plan.Shortcuts, error) {
 	m, possible := t.Mapping, job.allows()
-	if t.Stored.TargetFilled || !canAppend(job) {
+	if t.Stored.TargetHasRows || !canAppend(job) {
 		possible &^= plan.Append
 	}
 	if !canMergeInOnePass(job) {

@@ -18,7 +18,7 @@ type Append struct{}
 
 // canAppend rules out triggers, which would add to the server's count of the rows.
 func canAppend(j Job) bool {
-	return compare.Sound(j.comparison()) && !j.TargetTable.Triggers && !j.Target.Traits().Warehouse
+	return compare.NeedsNoChecks(j.comparison()) && !j.TargetTable.Triggers && !j.Target.Traits().Warehouse
 }
 
 // StaleIf implements Route.

@@ -57,7 +57,7 @@ func TestAShortcutIsTakenOnlyIfEveryFeatureAllowsIt(t *testing.T) {
 			test.change(&job)
 			job.Writer = write.For(job.Mapping, false)
 			opened := &table.Table{Mapping: job.Mapping}
-			opened.Stored.TargetFilled = filled
+			opened.Stored.TargetHasRows = filled
 			if _, got, err := chooseRoute(t.Context(), opened, job); got != want || err != nil {
 				t.Errorf("%s, with rows in the target %v: got %T and %v, want %T", name, filled, got, err, want)
 			}

@@ -9,15 +9,17 @@ import (
 	"tidemark/engine/internal/table"
 )
 
-// Steps writes the five steps of an incremental load. They run under the table's lock.
+// Steps writes the five steps of an incremental load. They run under the table's lock. The route
+// decides how steps 3 and 4 are done: Staged is the plain one, and route.go chooses among them.
 func Steps(job Job, route Route) plan.Program {
 	store := job.Store
 	return store.Locked(
-		// 1. Create the control table, if this is the first run in the database (package state).
+		// 1. Create the control table, which is Tidemark's state, on the first run (package state).
 		store.Create(),
 		// 2. Read the watermark. The run stops if it is no longer the one that the plan started from.
 		store.CheckWatermark(route.StaleIf(job)...),
-		// 3. Extract and load the new rows into staging (capture), and label and check them (compare).
+		// 3. Extract and load the new rows into staging (capture). Each is checked, and labelled as
+		// an insert, an update, a delete or unchanged (compare).
 		route.Stage(job),
 		// The last two steps commit together, so the watermark never passes a row that was not written.
 		plan.Transaction(job.Target,
@@ -29,7 +31,7 @@ func Steps(job Job, route Route) plan.Program {
 	)
 }
 
-// planChanges works out the values that the steps need. It only reads.
+// planChanges works out the values that the steps need. It changes neither target nor state.
 func planChanges(ctx context.Context, t *table.Table, r request) (*Plan, error) {
 	// Opening the table has read its watermark. The method finds the rows that have changed since,
 	// and decides where the watermark will go.

@@ -61,7 +61,7 @@ func Locate(row Row, m *mapping.Mapping, control *Control, clock time.Time) (Sta
 		found.Hazards.Add(problem.Skip, "The watermark %s is in the future, so rows dated before it are skipped. %s moves it back.", at, problem.Reset.For(name))
 	}
 	switch movedBack := own.Watermark.After(start.Watermark); {
-	case row.TargetFilled || !start.Watermark.IsSet():
+	case row.TargetHasRows || !start.Watermark.IsSet():
 	case row.TargetHadRows && !movedBack:
 		found.Refuse(problem.Failure("the target %s was emptied or dropped since the last run, but the watermark is still %s", target, at).
 			Advise("%s loads it again. Any other reset accepts that the older rows are gone.", problem.ResetFull.For(name)))

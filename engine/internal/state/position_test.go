@@ -20,7 +20,7 @@ func TestWhereTheNextRunStarts(t *testing.T) {
 		Watermark: mapping.Field{Column: "modified"}, Axis: watermark.Axis{Type: dates},
 	}
 	// A table is loaded anew if this text changes, so it is spelt out here.
-	loaded := Row{Known: true, Column: "shop.sales.modified (time)", Watermark: february, TargetHadRows: true, TargetFilled: true}
+	loaded := Row{Known: true, Column: "shop.sales.modified (time)", Watermark: february, TargetHadRows: true, TargetHasRows: true}
 	adopted := &Control{Watermark: schema.Column{Type: dates}}
 	for name, test := range map[string]struct {
 		change         func(*Row)
@@ -34,7 +34,7 @@ func TestWhereTheNextRunStarts(t *testing.T) {
 		"another watermark column":     {change: func(r *Row) { r.Column = "shop.sales.id (id)" }, hazards: []problem.Kind{problem.Changed}},
 		"a watermark in the future":    {change: func(r *Row) { r.Watermark = future }, want: future, hazards: []problem.Kind{problem.Skip}},
 		"an unreadable watermark":      {change: func(r *Row) { r.Watermark = "soon" }, refused: true},
-		"an emptied target":            {change: func(r *Row) { r.TargetFilled = false }, want: february, refused: true},
+		"an emptied target":            {change: func(r *Row) { r.TargetHasRows = false }, want: february, refused: true},
 
 		"a control table as we left it": {
 			change: func(r *Row) { r.ControlSeen, r.ControlWritten = january, january }, control: adopted, want: february,

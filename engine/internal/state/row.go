@@ -24,7 +24,8 @@ type Row struct {
 	Definition                  string
 	// ControlSeen is in the adopted control table now. ControlWritten is what our last run left there.
 	ControlSeen, ControlWritten string
-	TargetHadRows, TargetFilled bool
+	// TargetHadRows is what the last run recorded, and TargetHasRows is what is true now.
+	TargetHadRows, TargetHasRows bool
 	// OtherTarget is a target that a table of this name was loaded into before.
 	OtherTarget string
 }
@@ -45,7 +46,7 @@ func Read(ctx context.Context, c *conn.Reader, s Store, target schema.Table) (r 
 	if s.Control != nil {
 		control = s.Control.Value()
 	}
-	result := db.Result{db.BoolOf(filled, &r.TargetFilled), db.TextOf(control, &r.ControlSeen)}
+	result := db.Result{db.BoolOf(filled, &r.TargetHasRows), db.TextOf(control, &r.ControlSeen)}
 	if s.Exist() {
 		stored, state := s.Stored(), s.name(s.State)
 		otherTarget := sqlgen.SelectOne("MAX(target_table)", state, "table_name = "+sqlgen.TableName.SQL(), "target_table <> "+sqlgen.TargetName.SQL())

@@ -45,7 +45,7 @@ func NewTables(d sqlgen.Dialect, profile config.Profile, described []schema.Tabl
 // Exist reports whether all three tables are there.
 func (t Tables) Exist() bool { return t.Version.Exists && t.State.Exists && t.Runs.Exists }
 
-// Written lists the tables that a run writes to. Until they exist, one stands for all three.
+// Written lists the tables that a run writes to. Before they exist, it lists only the state table.
 func (t Tables) Written() []schema.Table {
 	written := []schema.Table{t.State}
 	if t.Exist() {

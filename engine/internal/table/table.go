@@ -27,9 +27,10 @@ func (t *Target) Log() state.Log { return state.Log{Store: t.Store, Conn: t.Conn
 // Table is an open table. It is complete, and nothing changes it.
 type Table struct {
 	Target
-	// Source is the target's connection where that can read the source too.
+	// Source reads the source table. It is the target's connection if the two share a database, or
+	// if the source is attached to it.
 	Source *conn.Reader
-	// Attach is the statement that made that so, if one did.
+	// Attach is the statement that attached the source, if one did.
 	Attach  string
 	Mapping *mapping.Mapping
 	// Clock is the source's time, if the watermark is a date or a time.

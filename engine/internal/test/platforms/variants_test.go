@@ -104,7 +104,7 @@ func variants(d sqlgen.Dialect) []variant {
 		j.Changes, j.UniqueKey = capture.Changes{Extract: capture.Window{Lower: true, Upper: "<="}.Extract()}, false
 	})
 	vary("a repair", staged, func(j *load.Job) {
-		j.Changes = capture.Changes{Extract: sinceWatermark.Beyond(j.Mapping, capture.AllRows{}), Extra: &capture.Extra{}}
+		j.Changes = capture.Changes{Extract: sinceWatermark.Classify(j.Mapping, capture.AllRows{}), Extra: &capture.Extra{}}
 	})
 	all = append(all, variant{"a reset", load.ResetSteps(delta(d, "dw").Store)})
 	if _, counts := d.(sqlgen.RowCounters); counts {
@@ -118,7 +118,7 @@ func steps(p plan.Program) []plan.Step { return append(p.Steps(), p.Rollback, p.
 // inspections are the queries of status, preview, verify and doctor.
 func inspections(j load.Job) []string {
 	m, x := j.Mapping, j.Changes.Extract
-	x.Marked = true
+	x.KeepWatermark = true
 	c, indexed := compare.New(m, x), *m
 	indexed.SourceTable.Indexes = []schema.Index{{Columns: []string{m.Watermark.Column}}}
 	return []string{
