@@ -1,6 +1,7 @@
 package config
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -11,6 +12,9 @@ import (
 
 // DefaultLockTimeout bounds each wait for a lock, unless the profile says otherwise.
 const DefaultLockTimeout = 15 * time.Second
+
+// MaxLockTimeout is about 24 days. Every database takes its time-out as milliseconds in 32 bits.
+const MaxLockTimeout = math.MaxInt32 * time.Millisecond
 
 // Profile is a target database and the tables that are loaded into it.
 type Profile struct {

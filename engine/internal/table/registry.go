@@ -24,7 +24,7 @@ type Registry struct {
 
 // NewRegistry checks a profile, and connects to nothing yet.
 func NewRegistry(profile config.Profile, hooks conn.Hooks) (*Registry, error) {
-	profile.LockTimeout = cmp.Or(profile.LockTimeout, config.DefaultLockTimeout)
+	profile.LockTimeout = min(cmp.Or(profile.LockTimeout, config.DefaultLockTimeout), config.MaxLockTimeout)
 	if err := profile.Validate(); err != nil {
 		return nil, err
 	}

@@ -77,7 +77,7 @@ func (id identity) platform(host, configured string) (string, error) {
 func (k *connector) sessionOptions(platform string) []string {
 	options := []string{"SET NOCOUNT OFF"}
 	if k.lockTimeout > 0 {
-		options = append(options, fmt.Sprintf("SET LOCK_TIMEOUT %d", min(max(k.lockTimeout.Milliseconds(), 1), 1<<31-1)))
+		options = append(options, fmt.Sprintf("SET LOCK_TIMEOUT %d", max(k.lockTimeout.Milliseconds(), 1)))
 	}
 	if platform != fabric {
 		options = append(options, abortOnError)

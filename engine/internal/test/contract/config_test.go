@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"tidemark/engine"
 )
@@ -232,4 +233,13 @@ func TestABrokenConnectionDoesNotShowThePassword(t *testing.T) {
 	} {
 		keepsTheSecret(t, connection)
 	}
+}
+
+func TestALockTimeoutOfWeeksIsTheLongestThatTheDatabaseTakes(t *testing.T) {
+	onEach(t, func(f *fixture) {
+		f.seed(2)
+		f.profile.LockTimeout = 4 * 7 * 24 * time.Hour
+		f.mentions([]string{f.plan().Script()}, " 2147483647;")
+		equal(f, "the rows inserted", f.load().Inserted, 2)
+	})
 }
