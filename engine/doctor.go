@@ -26,6 +26,8 @@ type Finding struct {
 	SQL string
 	// MessageAdvice and HintAdvice are the Message and the Hint with their remedies as data.
 	MessageAdvice, HintAdvice Advice
+	// Common is the Message without the table's own names, for saying it once of many tables. It may be empty.
+	Common string
 }
 
 // Doctor says whether a table's key and watermark column can be trusted, the gravest finding
@@ -34,7 +36,7 @@ func (e *Engine) Doctor(ctx context.Context, table string) ([]Finding, error) {
 	findings, err := inspect.Doctor(ctx, e.registry, table)
 	return convert(findings, func(f inspect.Finding) Finding {
 		return Finding{
-			Code: f.Code, Severity: Severity(f.Severity), Message: f.Message.String(), Hint: f.Hint.String(), SQL: f.SQL,
+			Code: f.Code, Severity: Severity(f.Severity), Message: f.Message.String(), Hint: f.Hint.String(), SQL: f.SQL, Common: f.Common,
 			MessageAdvice: adviceOf(f.Message), HintAdvice: adviceOf(f.Hint),
 		}
 	}), e.explain(err)

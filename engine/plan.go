@@ -66,6 +66,8 @@ const (
 	HazardHeld      HazardKind = "held"
 	HazardChanged   HazardKind = "changed"
 	HazardData      HazardKind = "data"
+	HazardUnseen    HazardKind = "unseen"
+	HazardUnfilled  HazardKind = "unfilled"
 )
 
 // Hazard is something to know before running a plan.
@@ -78,6 +80,9 @@ type Hazard struct {
 
 // Warnings are the messages of the hazards that deserve attention in a log.
 func (p *Plan) Warnings() []string {
+	if p.prepared != nil {
+		return problem.Texts(p.prepared.Hazards.Warnings())
+	}
 	var warnings []string
 	for _, h := range p.Hazards {
 		if problem.Kind(h.Kind).Warns() {

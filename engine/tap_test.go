@@ -8,6 +8,7 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/schema"
 )
 
 // trip is one call on a connection.
@@ -132,8 +133,8 @@ func (c *tapped) Raw() db.RawCopier {
 	return c
 }
 
-func (c *tapped) Export(ctx context.Context, query db.Statement, w io.Writer, progress func(int64)) error {
-	return c.pass(trip{query: &query}, func() error { return c.Conn.Raw().Export(ctx, query, w, progress) })
+func (c *tapped) Export(ctx context.Context, query db.Statement, columns []schema.Column, w io.Writer, progress func(int64)) error {
+	return c.pass(trip{query: &query}, func() error { return c.Conn.Raw().Export(ctx, query, columns, w, progress) })
 }
 
 func (c *tapped) Import(ctx context.Context, into db.Destination, r io.Reader) (int64, error) {

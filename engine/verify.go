@@ -17,11 +17,13 @@ type Check struct {
 // Mismatch is the way in which a key differs between source and target.
 type Mismatch string
 
-// The mismatches. An Extra key is in the target and nowhere in the source.
+// The mismatches. An Extra key is in the target and nowhere in the source. A Repeated one is in
+// several rows of the target.
 const (
 	Missing   Mismatch = "missing"
 	Different Mismatch = "different"
 	Extra     Mismatch = "extra"
+	Repeated  Mismatch = "repeated"
 )
 
 // Difference is a key that a run would not mend.
@@ -44,10 +46,12 @@ type Verification struct {
 	Warnings    []string
 	// WarningAdvice is the Warnings with their remedies as data.
 	WarningAdvice []Advice
+	// Repeated counts the keys that several rows of the target have.
+	Repeated int64
 }
 
 // InStep reports whether there are no differences.
-func (v Verification) InStep() bool { return v.Missing+v.Different+v.Extra == 0 }
+func (v Verification) InStep() bool { return v.Missing+v.Different+v.Extra+v.Repeated == 0 }
 
 // Verify compares every row of the source with the target, inside the target's database. It finds
 // what no watermark can: updates that left the watermark column alone, and hard deletes.
@@ -55,7 +59,7 @@ func (e *Engine) Verify(ctx context.Context, name string, limit int) (Verificati
 	v, err := withTable(ctx, e, name, func(t *table.Table) (inspect.Verification, error) { return inspect.Verify(ctx, t, limit) })
 	verification := Verification{
 		Checks:  convert(v.Checks, func(c inspect.Check) Check { return Check(c) }),
-		Missing: v.Missing, Different: v.Different, Extra: v.Extra, Pending: v.Pending, Key: v.Key,
+		Missing: v.Missing, Different: v.Different, Extra: v.Extra, Repeated: v.Repeated, Pending: v.Pending, Key: v.Key,
 		Differences: convert(v.Listed, func(d inspect.Difference) Difference {
 			return Difference{Mismatch: Mismatch(d.Mismatch), Key: cellsOf(d.Key), Columns: d.Columns}
 		}),

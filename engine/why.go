@@ -18,6 +18,10 @@ const (
 	ReasonFiltered Reason = "filtered out"
 	ReasonDeleted  Reason = "deleted"
 	ReasonUnknown  Reason = "not found"
+	// ReasonRepeated is a key that the target has more than once.
+	ReasonRepeated Reason = "repeated"
+	// ReasonUnloadable is a row with a value that the target's column cannot hold, or cannot update.
+	ReasonUnloadable Reason = "cannot be loaded"
 )
 
 // Answer explains one key. Source and Target are nil where the row is absent.

@@ -105,7 +105,7 @@ func (a *app) printHistory(table string, runs []engine.Run, more bool) {
 		a.say("")
 	}
 	if len(runs) == 0 {
-		a.say("%s: no runs yet", table)
+		a.say("%s: no runs yet, or none that this login can see", table)
 		return
 	}
 	a.say("%s:", table)

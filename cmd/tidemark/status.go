@@ -119,5 +119,5 @@ func checkLag(ctx context.Context, p *project, table string, status engine.Statu
 			return late("the last successful load", time.Since(runs[i].Started))
 		}
 	}
-	return &engine.Error{Message: "the table has never been loaded", Hint: "Run `tidemark run " + table + "`."}
+	return &engine.Error{Message: "the table has never been loaded", Hint: "Run `tidemark run " + table + "`. If it has run, this login may not be able to see its state."}
 }

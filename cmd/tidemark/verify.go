@@ -18,6 +18,7 @@ type verifyReport struct {
 	Missing     int64        `json:"missing"`
 	Different   int64        `json:"different"`
 	Extra       int64        `json:"extra"`
+	Repeated    int64        `json:"repeated"`
 	Pending     int64        `json:"pending"`
 	Checks      []check      `json:"checks"`
 	Differences []difference `json:"differences"`
@@ -113,6 +114,10 @@ func (a *app) verify(ctx context.Context, p *project, table string, options veri
 	}
 	switch {
 	case result.Error != nil:
+	case found.Repeated > 0:
+		a.say("No repair can choose among the rows of a repeated key. Delete the copies, and add the unique index that `tidemark doctor %s` gives.", table)
+	case found.Missing+found.Different > 0 && options.repair:
+		a.say("The repair could not mend these. `tidemark why %s KEY` explains one.", table)
 	case found.Missing+found.Different > 0:
 		a.say("Mend them with `tidemark verify %s --repair`.", table)
 	case found.Extra > 0:
@@ -161,7 +166,7 @@ func newVerifyReport(table string, v engine.Verification) *verifyReport {
 	key := mapped(v.Key, func(name string) engine.Heading { return engine.Heading{Name: name} })
 	result := &verifyReport{
 		entry: newEntry(table, v.Warnings), InStep: v.InStep(),
-		Missing: v.Missing, Different: v.Different, Extra: v.Extra, Pending: v.Pending,
+		Missing: v.Missing, Different: v.Different, Extra: v.Extra, Repeated: v.Repeated, Pending: v.Pending,
 		Checks: mapped(v.Checks, func(c engine.Check) check { return check{c.Name, c.Passed, c.Detail} }),
 		Differences: mapped(v.Differences, func(d engine.Difference) difference {
 			return difference{d.Mismatch, newCells(key, d.Key), list(d.Columns)}
@@ -177,6 +182,9 @@ func (a *app) printVerification(table string, v engine.Verification) {
 	verdict := "in step"
 	if !v.InStep() {
 		verdict = fmt.Sprintf("%s missing, %s different, %s extra", display.Number(v.Missing), display.Number(v.Different), display.Number(v.Extra))
+	}
+	if v.Repeated > 0 {
+		verdict += ", " + display.Number(v.Repeated) + " repeated"
 	}
 	if v.Pending > 0 {
 		verdict += "; " + human.Plural(v.Pending, "row") + " pending"
@@ -197,7 +205,7 @@ func (a *app) printVerification(table string, v engine.Verification) {
 	display.Table(a.out(), columns, mapped(v.Differences, func(d engine.Difference) []string {
 		return append(append([]string{string(d.Mismatch)}, mapped(d.Key, cellText)...), strings.Join(d.Columns, ", "))
 	}))
-	if all := v.Missing + v.Different + v.Extra; all > int64(len(v.Differences)) {
+	if all := v.Missing + v.Different + v.Extra + v.Repeated; all > int64(len(v.Differences)) {
 		a.say("%d of %s are listed. See --limit.", len(v.Differences), display.Number(all))
 	}
 }

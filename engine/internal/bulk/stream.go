@@ -70,7 +70,7 @@ func (s stream) raw(ctx context.Context, from, to db.RawCopier) (int64, error) {
 	return together(ctx,
 		func(ctx context.Context) error {
 			buffered := bufio.NewWriterSize(w, batchBytes)
-			err := from.Export(ctx, s.Query, buffered, s.Progress)
+			err := from.Export(ctx, s.Query, mapping.StagedColumns(s.Fields), buffered, s.Progress)
 			if err == nil {
 				err = buffered.Flush()
 			}

@@ -46,11 +46,18 @@ func (c Column) undatedCases() []string {
 	return sqlgen.NonEmpty([]string{sqlgen.If(c.m.Watermark.Nullable || junk == "", c.expr()+" IS NULL"), junk})
 }
 
+func (c Column) readable() string { return c.scale().Readable(c.expr()) }
+
+// Unreadable holds for the text that is no date.
+func (c Column) Unreadable() string {
+	return sqlgen.And(c.expr()+" IS NOT NULL", sqlgen.Or(c.scale().Junk(c.expr()), "NOT ("+c.readable()+")"))
+}
+
 // reachable is the condition for the values that the watermark may take. A date must not be in the
 // future, and a rowversion must be older than every open transaction. It is empty for other types.
 func (c Column) reachable() string {
 	if c.m.Watermark.Origin.Kind.Dated() {
-		return c.is("<=", sqlgen.Present)
+		return sqlgen.And(c.is("<=", sqlgen.Present), c.readable())
 	}
 	return c.scale().BeforeOpenTransactions(c.expr())
 }

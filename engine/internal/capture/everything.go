@@ -42,6 +42,9 @@ func (e Everything) Find(ctx context.Context, t *table.Table, from state.Positio
 	switch {
 	case e.DeleteExtra && t.Mapping.TargetTable.Exists:
 		c.Extra, c.Count = &Extra{Keys: found.Extra}, c.Count+found.Extra
+		if other := t.Stored.Sibling; found.Extra > 0 && other != "" && t.Mapping.Siblings == nil {
+			c.Hazards.Add(problem.Data, "A table named %s has loaded this target too. If it still does, the extra rows include its own.", other)
+		}
 	case found.Extra > 0:
 		c.Hazards.Add(problem.Data, "The target has %s that the source lacks. Only %s touches such rows.",
 			problem.Count(found.Extra, "key", "keys"), problem.DeleteExtra)

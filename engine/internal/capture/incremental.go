@@ -25,7 +25,7 @@ func (Incremental) Find(ctx context.Context, t *table.Table, from state.Position
 	if resumes {
 		start = from.ResumeFrom
 	}
-	survey, err := SurveyWindow(ctx, t, Since(t, start))
+	survey, err := SurveySince(ctx, t, start)
 	if err != nil {
 		return Changes{}, err
 	}
@@ -39,7 +39,11 @@ func (Incremental) Find(ctx context.Context, t *table.Table, from state.Position
 	c := survey.changes(m, next.position())
 	c.Advances, c.Hazards = true, nil
 	if !survey.Window.Lower {
-		c.Hazards.Add(problem.FullLoad, "%s has no watermark, so this is a first load: every row of the source is read.", t.Config.Name)
+		say := c.Hazards.Add
+		if survey.Rows == 0 {
+			say = c.Hazards.Note // An empty source gives no watermark, and so has a first load every time.
+		}
+		say(problem.FullLoad, "%s has no watermark, so this is a first load: every row of the source is read.", t.Config.Name)
 	}
 	c.Hazards = append(c.Hazards, survey.Hazards...)
 	if n := int64(len(next.heldBy)); n > 0 {

@@ -19,15 +19,19 @@ import (
 // every range except the final one. Rows that tie are never cut apart.
 type Cuts []string
 
-// Large reports whether changes are too many for one commit, and can be cut.
+// Large reports whether changes are too many for one commit, and can be cut. Those of a target that
+// refers to itself cannot, since a row may be older than its parent.
 func Large(m *mapping.Mapping, c Changes) bool {
-	return c.Survey != nil && c.Survey.Rows-c.Survey.Undated > int64(m.BatchRows())
+	return c.Survey != nil && !m.TargetTable.RefersToItself && c.Survey.Rows-c.Survey.Undated > int64(m.BatchRows())
 }
 
 // CutByIndex finds the cuts by walking the source's index. ok is false if that index is not in the
 // order of time, because its text dates are not all spelt alike.
 func CutByIndex(ctx context.Context, t *table.Table, s *Survey) (cuts Cuts, ok bool, err error) {
 	m, c, w := t.Mapping, ColumnOf(t.Mapping), s.Window
+	if s.Unreadable > 0 {
+		return nil, false, nil
+	}
 	if c.textDate() {
 		unlike, spelling := c.SpeltUnlike(s.Greatest)
 		if other, err := t.Source.First(ctx, w.Values.With(spelling), c.First(w.bounded(m), unlike)); other != nil || err != nil {
@@ -136,8 +140,8 @@ func firstRangeStart(m *mapping.Mapping, w Window) string {
 		lowest, _ := c.scale().Extremes()
 		return lowest
 	case c.textDate():
-		const widestOffset = 16 * time.Hour
-		return m.Axis.Text(w.From.Add(-widestOffset))
+		// No offset is as wide as a day, and the day's own rows may be spelt in any way.
+		return m.Axis.Text(w.From.Add(-48 * time.Hour))
 	default:
 		return m.Axis.Text(w.From)
 	}
@@ -156,7 +160,7 @@ func (r SourceRange) Query(m *mapping.Mapping, columns []mapping.Field) string {
 	}
 	condition := inRange(c.expr(), c.bound(sqlgen.RangeFrom), c.bound(sqlgen.RangeTo), c.textDate(), undated...)
 	if r.Window.Lower && c.textDate() {
-		condition = sqlgen.And(condition, sqlgen.Or(c.Sortable()+" >= "+c.bound(sqlgen.Lower), c.Undated()))
+		condition = sqlgen.And(condition, sqlgen.Or("ifnull("+c.Sortable()+" >= "+c.bound(sqlgen.Lower)+", 1)", c.Undated()))
 	}
 	return m.Read(columns, condition)
 }

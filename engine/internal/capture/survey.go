@@ -20,6 +20,8 @@ type Survey struct {
 	Window Window
 	// Rows includes the Undated ones and those dated in the Future.
 	Rows, Undated, Future int64
+	// Nulls are among the Undated rows. Unreadable counts the text that is no date, Undated or not.
+	Nulls, Unreadable int64
 	// Greatest is the window's last value in the order of its index, as it is stored.
 	Greatest string
 	// Newest is the highest value to which the watermark may move.
@@ -44,14 +46,34 @@ func SurveyWindow(ctx context.Context, t *table.Table, w Window) (s Survey, err 
 	if !m.UniqueKey && s.Undated == 0 {
 		s.Window.Undated = false
 	}
-	if s.Undated > 0 {
-		s.Hazards.Add(problem.Data, "%s no %s (NULL), and so must be read on every run.", problem.Count(s.Undated, "row has", "rows have"), m.Watermark.Name)
+	if s.Nulls = s.Undated; ColumnOf(m).textDate() {
+		err = s.noteUnreadable(ctx, t)
+	}
+	if s.Nulls > 0 {
+		s.Hazards.Add(problem.Data, "%s no %s (NULL), and so must be read on every run.", problem.Count(s.Nulls, "row has", "rows have"), m.Watermark.Name)
 	}
 	if s.Future > 0 {
 		s.Hazards.Add(problem.Data, "%s dated in the future, up to %s. Such rows are loaded, but the watermark does not follow them.",
 			problem.Count(s.Future, "row is", "rows are"), s.Greatest)
 	}
-	return s, nil
+	return s, err
+}
+
+// noteUnreadable tells the text that is no date from NULL, and reports it.
+func (s *Survey) noteUnreadable(ctx context.Context, t *table.Table) error {
+	m, c := t.Mapping, ColumnOf(t.Mapping)
+	var undated int64
+	var example string
+	result := db.Result{
+		db.IntOf(m.Source.Count("*"), &s.Unreadable), db.IntOf(sqlgen.CountIf(m.Source, c.Undated()), &undated), db.TextOf("MAX("+c.expr()+")", &example),
+	}
+	row, err := t.Source.First(ctx, s.Window.Values, m.Select(result.Columns(), s.Window.Condition(m), c.Unreadable()))
+	if result.Read(row); s.Unreadable > 0 {
+		s.Nulls = max(0, s.Nulls-undated)
+		s.Hazards.Add(problem.Data, "%s a %s that is no ISO date, such as %.40q. Such rows are loaded, but a later change to one can be missed. "+
+			"Correct them, or convert the column with an `expr`.", problem.Count(s.Unreadable, "row has", "rows have"), m.Watermark.Name, example)
+	}
+	return err
 }
 
 // SurveyQuery is what SurveyWindow asks.
@@ -71,7 +93,7 @@ func (s *Survey) query(m *mapping.Mapping, w Window, newest *string) (db.Result,
 	}
 	inFuture := "1 = 0"
 	if m.Watermark.Origin.Kind.Dated() {
-		inFuture = c.is(">", sqlgen.Future)
+		inFuture = sqlgen.And(c.is(">", sqlgen.Future), c.readable())
 	}
 	if !m.WatermarkIndexed() {
 		greatest := "MAX(" + c.AsIndexed() + ")"
@@ -94,22 +116,25 @@ func (s *Survey) query(m *mapping.Mapping, w Window, newest *string) (db.Result,
 	return r, sqlgen.Select(r.Columns(), "")
 }
 
-// readNewest reads the newest value as the source stores it.
-func (s *Survey) readNewest(ctx context.Context, t *table.Table, stored string) (watermark.Value, error) {
+// readNewest reads the newest value as the source stores it. Text dates are read by the same SQL
+// that picks the window's rows, so that the two cannot disagree.
+func (s *Survey) readNewest(ctx context.Context, t *table.Table, stored string) (value watermark.Value, err error) {
 	m, c := t.Mapping, ColumnOf(t.Mapping)
-	value, err := m.Axis.Parse(stored)
-	if c.textDate() && value.IsSet() {
+	switch {
+	case !c.textDate():
+		value, err = m.Axis.Parse(stored)
+	case stored != "":
 		// Only a date that is spelt in another way can be later than the greatest text.
 		unlike, spelling := c.SpeltUnlike(stored)
-		values := s.Window.Values.With(spelling).With(sqlgen.Bindings{sqlgen.Probe: m.WatermarkValue(m.Axis.Text(value))})
-		row, err := t.Source.First(ctx, values, m.Select([]string{"MAX(" + c.Sortable() + ")"}, unlike, c.is(">=", sqlgen.Probe), c.reachable()))
-		if err != nil {
-			return value, err
+		values, probe := s.Window.Values.With(spelling).With(sqlgen.Bindings{sqlgen.Probe: sqlgen.Text(stored)}), sqlgen.Probe.SQL()
+		candidates := sqlgen.And(sqlgen.Or(c.expr()+" = "+probe, unlike), c.scale().Compare(c.expr(), ">=", c.scale().Sortable(probe)))
+		row, err := t.Source.First(ctx, values, m.Select([]string{"MAX(" + c.Sortable() + ")"}, candidates, c.reachable()))
+		if err == nil {
+			value, _ = m.Axis.Parse(row.Text(0)) // The year 0 cannot be read, and is no watermark.
 		}
-		latest, _ := m.Axis.Parse(row.Text(0))
-		return watermark.Max(value, latest), nil
-	}
-	if c.textDate() && !t.Start.Watermark.IsSet() && s.Rows > s.Undated {
+		return value, err
+	case !t.Start.Watermark.IsSet() && s.Greatest > "0001-" && s.Future == 0:
+		// No row has a date, so the column is more likely the wrong one than untidy.
 		_, err = m.Axis.Parse(s.Greatest)
 	}
 	// A value of a date type that cannot be read is infinity or before the year 1. The watermark does not follow it.
@@ -128,6 +153,9 @@ func (s *Survey) changes(m *mapping.Mapping, next state.Position) Changes {
 		Next: next, Allows: plan.Append | plan.OnePass | plan.DirectRanges, Survey: s, Hazards: slices.Clone(s.Hazards),
 	}
 	c.Extract.Seek = m.Seeks(s.Rows)
+	if m.TargetTable.RefersToItself && s.Rows > int64(m.BatchRows()) {
+		c.Costs.Note(problem.Data, "%s has a foreign key to itself, so all the rows are written in one commit.", m.TargetTable.Name)
+	}
 	if !m.WatermarkIndexed() && !m.SourceTable.View && !m.Source.Traits().Warehouse {
 		c.Costs.Add(problem.NoIndex, "No index of %s starts with %s, so every run scans the whole source.", m.Config.Source, m.Watermark.Name)
 	}

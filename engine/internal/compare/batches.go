@@ -22,17 +22,16 @@ const (
 // batches sends a remote source's rows to the target as parameters, ordered by key, and compares
 // them batch by batch. That needs no permission to create anything.
 type batches struct {
-	comparison     Comparison
 	source, target *conn.Reader
 }
 
-func (b *batches) each(ctx context.Context, values sqlgen.Bindings, query func(Comparison) string, each func(db.Row) error) error {
-	m, x := b.comparison.Mapping, b.comparison.Extract
+func (b *batches) each(ctx context.Context, c Comparison, values sqlgen.Bindings, query func(Comparison) string, each func(db.Row) error) error {
+	m, x := c.Mapping, c.Extract
 	columns, batch := x.Columns(m), values.With(nil)
 	var previous db.Row
 	var rows, bytes int
 	flush := func() error {
-		c, full := b.comparison, batch
+		full := batch
 		c.From = valuesTable(m, columns, rows)
 		batch, rows, bytes = values.With(nil), 0, 0
 		return b.target.Each(ctx, full, query(c), each)

@@ -41,8 +41,11 @@ func Checks(c Comparison) []Check {
 			checks = append(checks, Check{sqlgen.NullValue, "NULL in " + f.Name + ", which the target does not allow", sqlgen.And(written, isNull)})
 		}
 	}
+	for _, column := range c.Unfilled() {
+		checks = append(checks, Check{sqlgen.Unfilled, "no value for " + column + ", which the target requires", sqlgen.ActionIs(sqlgen.Insert)})
+	}
 	if c.keysMayCollide() {
-		fault := "another spelling that the target's collation of " + collatedKeys(c) + " takes for the same key"
+		fault := "another spelling that the target's " + collatedKeys(c) + " takes for the same key"
 		checks = append(checks, Check{sqlgen.KeyCollision, fault, "s." + collisionColumn + " IS NOT NULL"})
 	}
 	return checks
@@ -68,7 +71,7 @@ func Guards(c Comparison, labelled string) []string {
 			message := "the source has " + check.fault + ", in %s of the rows read"
 			guard(name, sqlgen.FaultText(d, check.Code, message, d.AsText("c.n", sqlgen.BigInt(d))), counted, "c.n > 0")
 		case sqlgen.KeyCollision:
-			message := "the source keys %s are one key under the target's collation of " + collatedKeys(c)
+			message := "the source keys %s are one key under the target's " + collatedKeys(c)
 			guard(name, sqlgen.FaultText(d, check.Code, message, "s."+collisionColumn), rows, check.condition)
 		default:
 			guard(name, sqlgen.FaultText(d, check.Code, "the row with %s has "+check.fault, keyText(c)), rows, check.condition)
@@ -82,8 +85,13 @@ func Guards(c Comparison, labelled string) []string {
 	return guards
 }
 
+// collatedKeys names what makes the target overlook a key's spelling.
 func collatedKeys(c Comparison) string {
-	return strings.Join(sqlgen.Each(c.caseInsensitiveKeys(), func(f mapping.Field) string { return f.Name }), ", ")
+	rule := "collation"
+	if slices.ContainsFunc(c.Keys(), mapping.Field.Respelt) {
+		rule = "type"
+	}
+	return rule + " of " + strings.Join(sqlgen.Each(c.keysWithSpellings(), func(f mapping.Field) string { return f.Name }), ", ")
 }
 
 // keyText names a staged row by its key.

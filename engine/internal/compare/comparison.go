@@ -36,7 +36,7 @@ func (c Comparison) Labelled(more ...string) string {
 		versions, from, newest = "s."+versionsColumn, sqlgen.Nest(c.ranked())+" AS s", "s.tidemark_rank = 1"
 	}
 	if !c.Absent {
-		from += "\n" + c.Target.Lookup(c.TargetName(), c.sameKey(), c.Extract.Seek)
+		from += "\n" + c.lookup()
 	}
 	columns = append(columns,
 		sqlgen.If(c.Extract.KeepWatermark, "s."+WatermarkColumn),
@@ -109,6 +109,12 @@ func (c Comparison) ranked() string {
 	return sqlgen.Select(columns, c.From+" AS s")
 }
 
+// lookup joins each row to the target's row with its key.
+func (c Comparison) lookup() string {
+	columns := sqlgen.Each(c.FieldsThat(func(f mapping.Field) bool { return !f.Added }), c.Stored)
+	return c.Target.Lookup(c.TargetName(), columns, c.sameKey(), c.Extract.Seek)
+}
+
 func (c Comparison) sameKey() string {
 	return sqlgen.And(sqlgen.Each(c.Keys(), func(f mapping.Field) string { return c.Stored(f) + " = " + c.Converted(f) })...)
 }
@@ -144,9 +150,33 @@ func (c Comparison) action() string {
 		when(sqlgen.And(deleted, c.differs(f)), sqlgen.Delete)
 	}
 	if differences := c.Differences(); len(differences) > 0 {
-		when(strings.Join(differences, "\n    OR "), sqlgen.Update)
+		when(sqlgen.Chain(differences, "\n    OR "), sqlgen.Update)
+	}
+	if unfaithful := c.unfaithful(); c.Extract.Audit && len(unfaithful) > 0 {
+		when(sqlgen.Chain(unfaithful, "\n    OR "), Unfaithful)
 	}
 	return "CASE\n" + strings.Join(cases, "\n") + "\n  ELSE 'unchanged'\nEND"
+}
+
+// Unfaithful labels, in an Audit, a row that no run would write although the target does not hold
+// what the source does.
+const Unfaithful = "unfaithful"
+
+func (c Comparison) unfaithful() []string {
+	conditions := sqlgen.NonEmpty(sqlgen.Each(c.Fields, c.heldUnfaithfully))
+	if c.keysMayCollide() {
+		conditions = append(conditions, "s.tidemark_least <> s.tidemark_greatest")
+	}
+	return conditions
+}
+
+// heldUnfaithfully holds where a field's value was rounded or cannot be updated. It is empty if neither can happen.
+func (c Comparison) heldUnfaithfully(f mapping.Field) string {
+	var rounded string
+	if f.Lossy {
+		rounded = c.Target.Overflow(c.Staged(f), f.Type, f.Target.Type)
+	}
+	return sqlgen.Or(rounded, sqlgen.If(f.Fixed(), c.differs(f)))
 }
 
 // Differences are the conditions of which any one makes a matched row an update.
@@ -168,10 +198,11 @@ func (c Comparison) ExtraKeys() string {
 }
 
 // keysMayCollide reports whether the target could take two keys of the source for one.
-func (c Comparison) keysMayCollide() bool { return !c.TrustedKey() && len(c.caseInsensitiveKeys()) > 0 }
+func (c Comparison) keysMayCollide() bool { return !c.TrustedKey() && len(c.keysWithSpellings()) > 0 }
 
-func (c Comparison) caseInsensitiveKeys() []mapping.Field {
-	return c.FieldsThat(func(f mapping.Field) bool { return f.Key && f.Target.Type.CaseInsensitive })
+// keysWithSpellings lists the key columns in which the target takes several spellings for one value.
+func (c Comparison) keysWithSpellings() []mapping.Field {
+	return c.FieldsThat(func(f mapping.Field) bool { return f.Key && (f.Target.Type.CaseInsensitive || f.Respelt()) })
 }
 
 // exactText is a value as text that compares byte by byte.
@@ -179,11 +210,11 @@ func (c Comparison) exactText(expr string, f mapping.Field) string {
 	return c.Target.Exact(c.Target.AsText(expr, f.Type), sqlgen.Varchar(c.Target, 0))
 }
 
-// spelling is the exact text of a key's case-insensitive columns. The quotes make trailing blanks count.
+// spelling is the exact text of the keysWithSpellings. The quotes make trailing blanks count.
 func (c Comparison) spelling(column func(mapping.Field) string) string {
 	quote := c.Target.Literal(`"`)
 	parts := []string{quote}
-	for _, f := range c.caseInsensitiveKeys() {
+	for _, f := range c.keysWithSpellings() {
 		parts = append(parts, c.exactText(column(f), f), c.Target.Literal(`", "`))
 	}
 	parts[len(parts)-1] = quote
@@ -196,7 +227,8 @@ func (c Comparison) spelling(column func(mapping.Field) string) string {
 func (c Comparison) collision() string {
 	both := func(a, b string) string { return c.Target.Concat(a, c.Target.Literal(" and "), b) }
 	sql := "CASE WHEN s.tidemark_least <> s.tidemark_greatest THEN " + both("s.tidemark_least", "s.tidemark_greatest")
-	if c.Absent || c.Extract.readsOutsideWindow() || !slices.ContainsFunc(c.Keys(), mapping.Field.MayCollide) {
+	keepsSpelling := slices.ContainsFunc(c.Keys(), mapping.Field.MayCollide) && !slices.ContainsFunc(c.Keys(), mapping.Field.Respelt)
+	if c.Absent || c.Extract.readsOutsideWindow() || !keepsSpelling {
 		return sql + " END"
 	}
 	stored := c.spelling(c.Stored)
@@ -208,12 +240,12 @@ func (c Comparison) collision() string {
 	return sql + "\n  WHEN " + sqlgen.And(c.matched(), stored+" <> s.tidemark_least") + "\n  THEN " + outcome + " END"
 }
 
-// Live holds for the target's rows that are not marked as deleted. It is empty without a delete flag.
+// Live holds for the table's own rows of the target that are not marked as deleted. It may be empty.
 func Live(m *mapping.Mapping) string {
 	if f, ok := m.DeleteFlag(); ok {
-		return storedFlag(m, f) + " = " + m.FlagValue(f, false)
+		return sqlgen.And(m.OwnRows(), storedFlag(m, f)+" = "+m.FlagValue(f, false))
 	}
-	return ""
+	return m.OwnRows()
 }
 
 // storedFlag reads NULL as not deleted, since that is what older rows hold when the column is added.

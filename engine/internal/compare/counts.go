@@ -2,8 +2,10 @@ package compare
 
 import (
 	"fmt"
+	"strings"
 
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/state"
@@ -45,6 +47,8 @@ func (n Counts) Warnings() (warnings []problem.Advice) {
 	return append(warnings, n.All.Warnings()...)
 }
 
+func (n Counts) liveKeys() int64 { return n.All.Changes() + n.All.Unchanged - n.SoftDeleted }
+
 func (n *Counts) add(g group) {
 	n.All = n.All.Plus(totalsOf(g.action, g.keys)).Plus(state.Totals{Read: g.read})
 	n.Passing = n.Passing.Plus(totalsOf(g.action, g.passing))
@@ -68,7 +72,7 @@ func totalsOf(action string, keys int64) state.Totals {
 	switch action {
 	case sqlgen.Insert:
 		return state.Totals{Inserted: keys}
-	case sqlgen.Update:
+	case sqlgen.Update, Unfaithful:
 		return state.Totals{Updated: keys}
 	case sqlgen.Delete:
 		return state.Totals{Deleted: keys}
@@ -122,6 +126,12 @@ func HistogramQuery(c Comparison, origin, width float64) string {
 	bucket := fmt.Sprintf("FLOOR((%s - (%.17e)) / %.17e) AS bucket", number, origin, width)
 	buckets := sqlgen.SelectOne(bucket, sqlgen.Nest(c.Labelled())+" AS s", sqlgen.IsChange, "s."+WatermarkColumn+" IS NOT NULL")
 	return sqlgen.Select([]string{"bucket", c.Target.Count("*")}, sqlgen.Nest(buckets)+" AS b") + "\nGROUP BY bucket"
+}
+
+// RepeatedKeysQuery lists the keys that several live rows of the target have.
+func RepeatedKeysQuery(m *mapping.Mapping) string {
+	keys := sqlgen.Each(m.Keys(), m.Stored)
+	return sqlgen.Select(keys, m.TargetName()+" AS t", Live(m)) + "\nGROUP BY " + strings.Join(keys, ", ") + " HAVING COUNT(*) > 1"
 }
 
 // CountExtraQuery counts the comparison's ExtraKeys.

@@ -1,14 +1,18 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"slices"
 	"strings"
 
+	"tidemark/engine/internal/bulk"
 	"tidemark/engine/internal/conn"
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/table"
 )
@@ -37,9 +41,11 @@ func Open(ctx context.Context, t *table.Table, x Extract, values sqlgen.Bindings
 		d.comparison, d.conn = New(local, x), t.Source
 		return d, nil
 	}
+	t.Conn.Conn.Pin(true)
 	_, err := t.Conn.Exec(ctx, nil, x.CreateLanding(m))
 	if db.Is(err, db.Forbidden) {
-		d.batches = &batches{comparison: d.comparison, source: t.Source, target: d.conn}
+		t.Conn.Conn.Pin(false)
+		d.batches = &batches{source: t.Source, target: d.conn}
 		return d, nil
 	}
 	if err != nil {
@@ -55,6 +61,7 @@ func Open(ctx context.Context, t *table.Table, x Extract, values sqlgen.Bindings
 // Close drops the temporary table, if there is one.
 func (d *Delta) Close(ctx context.Context) {
 	if w := d.landedIn; w != nil {
+		w.Conn.Pin(false)
 		_, err := w.Exec(ctx, nil, w.Dialect.DropTemp(LandingTemp))
 		w.Broken = err != nil
 	}
@@ -64,7 +71,7 @@ func (d *Delta) Close(ctx context.Context) {
 func (d *Delta) each(ctx context.Context, filter Filter, query func(Comparison) string, each func(db.Row) error) error {
 	values := d.values.With(filter.values())
 	if d.batches != nil {
-		return d.batches.each(ctx, values, query, each)
+		return d.batches.each(ctx, d.comparison, values, query, each)
 	}
 	return d.conn.Each(ctx, values, d.comparison.Target.Recompile(query(d.comparison)), each)
 }
@@ -81,7 +88,51 @@ func (d *Delta) Counts(ctx context.Context, filter Filter) (n Counts, err error)
 		n.add(g)
 		return nil
 	})
+	if db.Is(err, db.Failure) && d.batches == nil {
+		err = cmp.Or(d.findUnconvertible(ctx), err)
+	}
 	return n, err
+}
+
+// findUnconvertible names the row of a value that the server refuses to convert, or gives nil. It
+// converts one column of the rows in order, and counts how many arrive before the error.
+func (d *Delta) findUnconvertible(ctx context.Context) error {
+	c := d.comparison
+	ordered := sqlgen.SelectOne("*", c.From+" AS s") + "\nORDER BY " + strings.Join(sqlgen.Each(c.Keys(), c.Staged), ", ")
+	from := func(offset, limit int) string { return sqlgen.Nest(c.Target.Page(ordered, offset, limit)) + " AS s" }
+	for _, f := range c.FieldsThat(func(f mapping.Field) bool { return f.Lossy }) {
+		converted := 0
+		convert := sqlgen.Select([]string{sqlgen.Flag(c.Converted(f) + " IS NULL"), sqlgen.Flag(c.Target.Overflow(c.Staged(f), f.Type, f.Target.Type))}, from(0, math.MaxInt32))
+		refusal := d.conn.Each(ctx, d.values, convert, func(db.Row) error {
+			converted++
+			return nil
+		})
+		if !db.Is(refusal, db.Failure) {
+			continue
+		}
+		if key, _ := d.conn.First(ctx, d.values, sqlgen.SelectOne(keyText(c), from(converted, 1))); key != nil {
+			return problem.Failure("the row with %s has a value of %s that does not fit %s: %v", key.Text(0), f.Name, f.Target.Type.Native, refusal).
+				Because(bulk.ErrOverflow).Advise("%s", problem.FaultHint(sqlgen.Overflow))
+		}
+	}
+	return nil
+}
+
+// Doubts gives the warnings that a run of these rows would log.
+func (d *Delta) Doubts(ctx context.Context) (warnings []problem.Advice, err error) {
+	for _, doubt := range Doubts(d.comparison) {
+		query := func(c Comparison) string { return sqlgen.SelectOne("1", "", doubt.Among(sqlgen.Nest(c.Labelled()))) }
+		err := d.each(ctx, Filter{}, query, func(db.Row) error {
+			if !slices.Contains(warnings, doubt.Warning) {
+				warnings = append(warnings, doubt.Warning)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return warnings, nil
 }
 
 // Rows streams a page of the labelled rows. A limit of zero means all of them.
@@ -139,8 +190,10 @@ type Differences struct {
 	Missing, Different, Extra int64
 	// Pending counts the changes that are left to the next load.
 	Pending int64
-	// TargetRows counts the target's live rows.
-	TargetRows int64
+	// Repeated counts the keys that several live rows of the target have.
+	Repeated int64
+	// SourceRows counts the source's live keys, and TargetRows the target's live rows.
+	SourceRows, TargetRows int64
 }
 
 // Differences counts the differences. The extract must hold the whole source.
@@ -150,8 +203,23 @@ func (d *Delta) Differences(ctx context.Context) (found Differences, err error) 
 	}
 	behind, c := found.Passing, d.comparison
 	found.Missing, found.Different, found.Pending = behind.Inserted, behind.Updated+behind.Deleted, found.All.Changes()-behind.Changes()
-	if c.Absent {
+	if found.SourceRows = found.liveKeys(); c.Absent {
 		return found, nil
+	}
+	if !c.TargetKeyed() {
+		if found.Repeated, err = d.conn.Count(ctx, nil, sqlgen.SelectOne(c.Target.Count("*"), sqlgen.Nest(RepeatedKeysQuery(c.Mapping))+" AS t")); err != nil {
+			return found, err
+		}
+	}
+	if found.Repeated > 0 {
+		// The join has counted a source row once for each of its copies.
+		alone := *d
+		alone.comparison.Absent = true
+		counts, err := alone.Counts(ctx, Filter{})
+		if err != nil {
+			return found, err
+		}
+		found.SourceRows = counts.liveKeys()
 	}
 	if found.TargetRows, err = d.conn.Count(ctx, nil, sqlgen.SelectOne(c.Target.Count("*"), c.TargetName()+" AS t", Live(c.Mapping))); err != nil {
 		return found, err
@@ -170,11 +238,21 @@ func (d *Delta) ExtraKeys(ctx context.Context, limit int) (keys []db.Row, listed
 	if d.batches != nil {
 		return nil, false, nil
 	}
+	keys, err = d.firstKeys(ctx, d.comparison.ExtraKeys(), limit)
+	return keys, true, err
+}
+
+// RepeatedKeys lists the first keys that the target repeats.
+func (d *Delta) RepeatedKeys(ctx context.Context, limit int) ([]db.Row, error) {
+	return d.firstKeys(ctx, RepeatedKeysQuery(d.comparison.Mapping), limit)
+}
+
+func (d *Delta) firstKeys(ctx context.Context, query string, limit int) (keys []db.Row, err error) {
 	c := d.comparison
-	query := sqlgen.SelectOne("*", sqlgen.Nest(c.ExtraKeys())+" AS s") + "\nORDER BY " + strings.Join(sqlgen.Each(c.Keys(), c.Staged), ", ")
+	query = sqlgen.SelectOne("*", sqlgen.Nest(query)+" AS s") + "\nORDER BY " + strings.Join(sqlgen.Each(c.Keys(), c.Staged), ", ")
 	err = d.conn.Each(ctx, d.values, c.Target.Page(query, 0, limit), func(row db.Row) error {
 		keys = append(keys, slices.Clone(row))
 		return nil
 	})
-	return keys, true, err
+	return keys, err
 }

@@ -38,6 +38,8 @@ type Extract struct {
 	KeepWatermark bool
 	// UndatedLast says that some rows have no watermark, and lists them after the others.
 	UndatedLast bool
+	// Audit also finds the rows that are Unfaithful.
+	Audit bool
 	// Seek says that the rows are few, and the target is large and indexed.
 	Seek bool
 }

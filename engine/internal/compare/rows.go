@@ -25,7 +25,8 @@ func (f Filter) condition(c Comparison) string {
 	key := sqlgen.Or(sqlgen.Each(c.Keys(), func(key mapping.Field) string {
 		return "LOWER(" + c.exactText(c.Staged(key), key) + ") LIKE LOWER(" + sqlgen.Probe.SQL() + ") ESCAPE '!'"
 	})...)
-	return sqlgen.And(sqlgen.If(action == "", sqlgen.IsChange), action, sqlgen.If(f.Key != "", key), sqlgen.If(f.Behind, "s."+pendingColumn+" = 0"))
+	behind := sqlgen.Or("s."+pendingColumn+" = 0", sqlgen.If(c.Extract.Audit, sqlgen.ActionIs(Unfaithful)))
+	return sqlgen.And(sqlgen.If(action == "", sqlgen.IsChange), action, sqlgen.If(f.Key != "", key), sqlgen.If(f.Behind, behind))
 }
 
 func (f Filter) values() sqlgen.Bindings {
@@ -84,8 +85,8 @@ func RowsQuery(c Comparison, filter Filter) string {
 		name, value, differs := fmt.Sprint("tidemark_old_", i), "NULL", "'0'"
 		if !c.Absent {
 			value = c.Stored(f)
-			if f.Updatable() {
-				differs = "CASE WHEN " + c.differs(f) + " THEN '1' ELSE '0' END"
+			if condition := sqlgen.Or(sqlgen.If(f.Updatable(), c.differs(f)), sqlgen.If(c.Extract.Audit, c.heldUnfaithfully(f))); condition != "" {
+				differs = "CASE WHEN " + condition + " THEN '1' ELSE '0' END"
 			}
 		}
 		more, old, changed = append(more, value+" AS "+name), append(old, "s."+name), append(changed, differs)

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"regexp"
 	"strings"
 
 	"tidemark/engine/internal/schema"
@@ -18,3 +19,8 @@ func IsStateTable(name schema.Name) bool {
 	table := strings.ToLower(name.Table[strings.LastIndex(name.Table, ".")+1:])
 	return table == VersionTable || table == StateTable || table == RunsTable
 }
+
+var helperColumn = regexp.MustCompile(`(?i)^tidemark_(action|mark|deleted|pending|versions|twin|rank|least|greatest|matched|changed|probe|old_\d+)$`)
+
+// IsHelperColumn reports whether a name is that of a column which travels beside the loaded ones.
+func IsHelperColumn(name string) bool { return helperColumn.MatchString(name) }

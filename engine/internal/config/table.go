@@ -91,6 +91,9 @@ func (t Table) validateNames() *problem.Error {
 		if err != nil {
 			return problem.Misuse("%v", err).In(key).Advise("Write schema.table, with brackets or double quotes around a part that holds a dot.")
 		}
+		if key == "target" && IsStateTable(name) {
+			return problem.Misuse("the target %s has the name of one of Tidemark's own tables", text).In(key).Advise("Name another table.")
+		}
 		if name.Database != "" && key != "source" {
 			return problem.Misuse("`%s` names a database, but must be in the profile's own", key).In(key).Advise("Write schema.table.")
 		}

@@ -126,6 +126,9 @@ type Conn interface {
 	Exec(ctx context.Context, statements ...Statement) (int64, error)
 	// Copy writes rows through the bulk protocol, inside the open transaction if there is one.
 	Copy(ctx context.Context, into Destination, rows RowSource) (int64, error)
+	// Pin asks to stay with one session of the server, as a lock or a temporary table needs. The
+	// trip that follows Pin(false) is the last that is sure to reach that session.
+	Pin(pinned bool)
 	// Reusable reports whether the connection is worth keeping for later work.
 	Reusable() bool
 	Close() error
@@ -144,11 +147,11 @@ type Catalog interface {
 	// OpenTransactions lists the transactions that could yet commit rows to a database (empty:
 	// the current one), except Tidemark's own. The error is of class Hidden if they are not shown.
 	OpenTransactions(ctx context.Context, database string) ([]Transaction, error)
-	// Locked reports whether another session holds the lock that the dialect takes by this name.
-	// The error is of class Hidden on a platform without such locks.
-	Locked(ctx context.Context, name string) (bool, error)
+	// LockHolder describes the session that holds the lock that the dialect takes by this name, and
+	// is empty if none does. The error is of class Hidden on a platform without such locks.
+	LockHolder(ctx context.Context, name string) (string, error)
 	// Denied lists those of the privileges (SELECT, INSERT, UPDATE, DELETE) that the login lacks
-	// on a table. For a table that does not exist, it lists CREATE if the login cannot create it.
+	// on a table's Columns. For a table that does not exist, it lists CREATE if the login cannot create it.
 	Denied(ctx context.Context, table schema.Table, privileges ...string) ([]string, error)
 	// Explain gives the server's plan for a query that has no placeholders.
 	Explain(ctx context.Context, query string) (string, error)
@@ -159,6 +162,8 @@ type Server struct {
 	// Platform is one of the drivers' names. It is detected, and may differ from the configured one.
 	Platform string
 	Version  string
+	// Identity tells a source's database from others. Where it can, it survives a change of address.
+	Identity string
 	Warnings []string
 }
 
@@ -197,7 +202,8 @@ type RowSource interface {
 
 // RawCopier moves rows in the database's own binary format.
 type RawCopier interface {
-	// Export writes a query's rows to w, and reports the running count now and then.
-	Export(ctx context.Context, query Statement, w io.Writer, progress func(rows int64)) error
+	// Export writes a query's rows to w, and reports the running count now and then. The error is of
+	// class Outdated if the rows do not have the types of the columns.
+	Export(ctx context.Context, query Statement, columns []schema.Column, w io.Writer, progress func(rows int64)) error
 	Import(ctx context.Context, into Destination, r io.Reader) (int64, error)
 }

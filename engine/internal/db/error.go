@@ -22,6 +22,12 @@ const (
 	LockTimeout
 	// Duplicate is a violated unique key.
 	Duplicate
+	// NoParent is a violated foreign key.
+	NoParent
+	// TooWide is a statement with more columns than the database takes.
+	TooWide
+	// Outdated means that a table is no longer what the catalog said it was.
+	Outdated
 	// Forbidden is a missing permission, or a write to a read-only database.
 	Forbidden
 	// Invalid SQL names something that does not exist, or cannot be parsed.

@@ -24,6 +24,8 @@ type Driver struct {
 	Dialect func(location string) sqlgen.Dialect
 	// Procedures says that the database runs the exported procedure.
 	Procedures bool
+	// Logins says that what a connection can see depends on who made it.
+	Logins bool
 	// Attach is set where one connection can read a second database of the same kind. It gives the
 	// statement that allows that, if one is needed, and the schema of that database's tables.
 	Attach func(target, source string) (statement, schema string)
@@ -31,10 +33,10 @@ type Driver struct {
 
 // All lists the drivers.
 var All = []Driver{
-	{Name: "sqlserver", Title: "SQL Server", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.SQLServer)), Procedures: true},
-	{Name: "synapse", Title: "Synapse", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.Synapse)), Procedures: true},
-	{Name: "fabric", Title: "Fabric Warehouse", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.Fabric)), Procedures: true},
-	{Name: "postgres", Title: "PostgreSQL", NewConnector: postgres.NewConnector, Dialect: fixed(postgres.Dialect())},
+	{Name: "sqlserver", Title: "SQL Server", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.SQLServer)), Procedures: true, Logins: true},
+	{Name: "synapse", Title: "Synapse", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.Synapse)), Procedures: true, Logins: true},
+	{Name: "fabric", Title: "Fabric Warehouse", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.Fabric)), Procedures: true, Logins: true},
+	{Name: "postgres", Title: "PostgreSQL", NewConnector: postgres.NewConnector, Dialect: fixed(postgres.Dialect()), Logins: true},
 	{Name: "sqlite", Title: "SQLite", NewConnector: sqlite.NewConnector, Dialect: sqlite.Dialect, Attach: sqlite.Attach},
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"time"
 
 	"tidemark/engine/internal/conn"
@@ -49,6 +50,12 @@ type attempt struct {
 	// err is what ended the attempt, and failedRole the role of the step that it came from.
 	err        *problem.Error
 	failedRole plan.Role
+	// unconverted says that the server may have refused to convert a value.
+	unconverted bool
+	// blocker describes the session whose lock kept the attempt out. blockedByNoRun says that the
+	// log has no run at work that could own that session.
+	blocker        string
+	blockedByNoRun bool
 }
 
 func newAttempt(pools *conn.Pools, p *load.Plan, report func(Event)) *attempt {
@@ -91,6 +98,7 @@ func (a *attempt) send(ctx context.Context) (err error) {
 	}
 	defer a.releaseSource()
 	a.target.Broken = true
+	a.target.Conn.Pin(true)
 	program, ranges := a.plan.Program, a.plan.Values.Ranges
 	if err := a.sendSteps(ctx, program.Once, 0, ranges[0]); err != nil {
 		return err
@@ -106,6 +114,7 @@ func (a *attempt) send(ctx context.Context) (err error) {
 		a.reportRows(a.run.Read)
 	}
 	a.outcome, a.event.Range = succeeded, 0
+	a.target.Conn.Pin(false)
 	// The work is done. If the clean-up fails, closing the connection releases the same things.
 	a.target.Broken = a.sendSteps(ctx, program.Cleanup, len(program.Once)+len(program.EachRange), nil) != nil
 	a.releaseTarget()
@@ -141,7 +150,13 @@ func (a *attempt) sendSteps(ctx context.Context, steps []plan.Step, before int, 
 
 func (a *attempt) sendStep(ctx context.Context, step plan.Step, values sqlgen.Bindings) (changed int64, err error) {
 	if step.Copy == nil {
-		return a.target.Exec(ctx, values, step.Statements...)
+		// A trigger that writes the old value back would keep a step going for ever.
+		const mostRepeats = 1000
+		changed, err = a.target.Exec(ctx, values, step.Statements...)
+		for n := 0; step.Role == plan.Repeats && err == nil && changed > 0 && n < mostRepeats; n++ {
+			changed, err = a.target.Exec(ctx, values, step.Statements...)
+		}
+		return changed, err
 	}
 	if a.source == nil {
 		if a.source, err = a.pools.Reader(ctx, a.plan.Source); err != nil {
@@ -162,18 +177,34 @@ func (a *attempt) reportRows(rows int64) {
 func (a *attempt) describe(ctx context.Context, step plan.Step, values sqlgen.Bindings, err error) *problem.Error {
 	described, target := a.pools.Describe(err), a.plan.Config.Target
 	switch {
-	case db.Is(err, db.LockTimeout) && step.Role == plan.Locks:
-		described = problem.Busy("another run holds the target " + target)
+	case step.Role == plan.Locks && (db.Is(err, db.LockTimeout) || errors.Is(described, problem.ErrBusy)):
+		described = a.describeBusy(ctx)
 	case db.Is(err, db.LockTimeout):
 		described = a.pools.DescribeLockWait(ctx, err, a.plan.Source, `in the step "`+step.Title+`" of `+target)
 	case db.Is(err, db.Forbidden) && step.Role == plan.Ordinary && a.outcome == notStarted:
 		described.Hint = problem.Say("Let this login create tables, or name a schema where it may in the profile's `state_schema`.")
-	case db.Is(err, db.Failure) && step.Converts != "" && errors.Is(described, err):
+	case (db.Is(err, db.Failure) || db.Is(err, db.Invalid)) && step.Converts != "" && errors.Is(described, err):
 		described.Message += "; the step converts " + step.Converts
+		a.unconverted = true
 	}
 	described.Step = step.Title
 	described.SQL, _ = a.plan.SQL(step, values) // If a value is missing, then that is the error being described.
 	return described
+}
+
+// describeBusy names whoever holds the target's lock. What cannot be found out is left unsaid.
+func (a *attempt) describeBusy(ctx context.Context) *problem.Error {
+	store, message := a.plan.Store, "another run holds the target "+a.plan.Config.Target
+	session, _ := a.target.LockHolder(ctx, store.LockName())
+	run, _ := state.Log{Store: store, Conn: a.target.Reader}.Running(ctx)
+	a.blockedByNoRun = run == nil && store.Exist()
+	if run != nil {
+		message += fmt.Sprintf(": a %s by %s, since %s", run.Kind, run.Actor, run.Started.UTC().Format(time.DateTime+" MST"))
+	}
+	if a.blocker = session; session == "" {
+		return problem.Busy(message)
+	}
+	return problem.Busy(message).Advise("Wait for it to end. If it hangs, end %s; nothing that it committed is lost.", "its session ("+session+")")
 }
 
 // readRun reads the attempt's entry of the log, if there is one.

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
+	"tidemark/engine/internal/bulk"
+	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/load"
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
@@ -26,6 +29,8 @@ type runner struct {
 	last *attempt
 	// earlier holds the run's kind, start and warnings, and the totals of the attempts before the last.
 	earlier state.Run
+	// lost is the error with which an attempt lost its connection, if one did.
+	lost *problem.Error
 }
 
 func (e *Executor) newRunner(kind plan.Kind, progress func(Event)) *runner {
@@ -84,6 +89,15 @@ func (r *runner) try(ctx context.Context, planner load.Planner) error {
 	if r.last.execute(ctx); r.last.outcome == succeeded {
 		return nil
 	}
+	if r.last.unconverted {
+		// The server names at most the value. Looking for its row has waited until the lock was released.
+		if row, found := errors.AsType[*problem.Error](p.FindUnconvertible(ctx)); found && errors.Is(row, bulk.ErrOverflow) {
+			r.last.err.Message, r.last.err.Hint = row.Message, row.Hint
+		}
+	}
+	if db.Is(r.last.err, db.Transient) {
+		r.lost = r.last.err
+	}
 	return r.last.err
 }
 
@@ -100,13 +114,13 @@ func (r *runner) nextPlan(ctx context.Context, planner load.Planner) (*load.Plan
 }
 
 // covers reports whether a retry may run in place of the plan that was shown. It may find other
-// rows, but must have no DDL that was not shown, and a reset must start from the same watermark.
+// rows, but must have no DDL that was not shown and no more extra keys to delete, and a reset must start from the same watermark.
 func covers(shown, retry *load.Plan) bool {
 	if shown.Kind == plan.Reset {
 		return shown.Before == retry.Before
 	}
 	seen := shown.Program.Definitions()
-	return !slices.ContainsFunc(retry.Program.Definitions(), func(ddl string) bool { return !slices.Contains(seen, ddl) })
+	return retry.ExtraKeys() <= shown.ExtraKeys() && !slices.ContainsFunc(retry.Program.Definitions(), func(ddl string) bool { return !slices.Contains(seen, ddl) })
 }
 
 // begin makes an attempt at a plan the last one.
@@ -114,7 +128,7 @@ func (r *runner) begin(p *load.Plan, report func(Event)) {
 	if r.last == nil {
 		r.earlier.Before = p.Before
 	} else {
-		r.earlier.Totals = r.earlier.Plus(r.last.run.Totals)
+		r.earlier.Totals, r.earlier.Warnings = r.earlier.Plus(r.last.run.Totals), r.warnings()
 	}
 	for _, warning := range p.Hazards.Warnings() {
 		if !slices.Contains(r.earlier.Warnings, warning) {
@@ -122,6 +136,13 @@ func (r *runner) begin(p *load.Plan, report func(Event)) {
 		}
 	}
 	r.last = newAttempt(r.Registry.Pools, p, report)
+}
+
+// warnings are those of the plans, and then those that only the last attempt's own steps have logged.
+func (r *runner) warnings() []problem.Advice {
+	planned := strings.Join(problem.Texts(r.earlier.Warnings), "\n")
+	logged := slices.DeleteFunc(slices.Clone(r.last.run.Warnings), func(w problem.Advice) bool { return strings.Contains(planned, w.String()) })
+	return slices.Concat(r.earlier.Warnings, logged)
 }
 
 func (r *runner) logRefusal(ctx context.Context, p *load.Plan, refusal *problem.Error) {
@@ -138,7 +159,7 @@ func (r *runner) finish(err error) (state.Run, error) {
 	if r.last != nil {
 		result = r.last.run
 		result.Totals, result.Timings = result.Plus(r.earlier.Totals), r.last.timings
-		result.Before, result.Warnings = r.earlier.Before, slices.Concat(r.earlier.Warnings, result.Totals.Warnings())
+		result.Before, result.Warnings = r.earlier.Before, slices.Concat(r.warnings(), result.Totals.Warnings())
 	}
 	result.Started, result.Duration, result.Status = r.started, time.Since(r.started), state.OK
 	if err == nil {
@@ -147,6 +168,10 @@ func (r *runner) finish(err error) (state.Run, error) {
 	described := r.Registry.Pools.Describe(err)
 	if errors.Is(err, problem.ErrStale) && r.shown == nil {
 		described = problem.Busy("other runs of this table kept getting in first")
+	}
+	if errors.Is(err, problem.ErrBusy) && r.lost != nil && r.last.blockedByNoRun {
+		described = problem.Failure("%s; the server has not noticed, and keeps the target locked for that connection", r.lost.Message).Because(r.lost.Err).
+			Advise("End its session (%s), or wait until the server does, and run again. What was committed stays.", r.last.blocker)
 	}
 	if r.last != nil && r.last.outcome == unknown {
 		described.Hint = problem.Say("%s The end of this run could not be logged; %s shows what it committed.", described.Hint, problem.History)

@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"tidemark/engine/internal/capture"
@@ -127,7 +128,9 @@ func (v variables) lowest() string {
 func (v variables) checkTables() []string {
 	d := v.Target
 	compile := func(query string) string {
-		return "EXEC(" + d.Literal("DECLARE @n int; SET @n = "+sqlgen.Nest(sqlgen.Select([]string{"COUNT(*)"}, sqlgen.Nest(query)+" AS a", "1 = 0"))) + ")"
+		// The line breaks in this literal are only layout, so they may be indented.
+		batch := "DECLARE @n int; SET @n = " + sqlgen.Nest(sqlgen.Select([]string{"COUNT(*)"}, sqlgen.Nest(query)+" AS a", "1 = 0"))
+		return "EXEC(N'" + strings.ReplaceAll(batch, "'", "''") + "')"
 	}
 	target := "OBJECT_ID(" + d.Literal(v.TargetName()) + ")"
 	const emptied = "The target was emptied or dropped, but its watermark was kept. Use tidemark reset."

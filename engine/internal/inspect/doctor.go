@@ -25,6 +25,8 @@ type Finding struct {
 	Message, Hint  problem.Advice
 	// SQL is a statement that mends it, where there is one.
 	SQL string
+	// Common is the Message without the table's own names, if other tables are likely to share it.
+	Common string
 }
 
 // found makes a finding. Its message takes what problem.Say takes.
@@ -37,11 +39,16 @@ func (f Finding) advise(format string, args ...any) Finding {
 	return f
 }
 
+func (f Finding) inCommon(message string) Finding {
+	f.Common = message
+	return f
+}
+
 // examination looks for one sort of trouble. What it found before an error still counts.
 type examination func(context.Context, *table.Table) ([]Finding, error)
 
 var examinations = []examination{
-	assessment, indexes, permissions, watermarkValues, ties, spellings, keys, values, lateCommits, localTime,
+	assessment, indexes, permissions, watermarkValues, hiddenRows, ties, spellings, keys, siblings, values, lateCommits, localTime,
 }
 
 // Doctor says whether a table's key and watermark column can be trusted, the gravest finding first.
@@ -86,9 +93,16 @@ func assessment(_ context.Context, t *table.Table) (findings []Finding, _ error)
 		switch name := t.Config.Name; h.Kind {
 		case problem.Narrowing:
 			f = found("narrowing", Warning, "%s", h.Message).advise("Widen the target's column, or round on purpose with an `expr`.")
+		case problem.Unseen:
+			f = found("unseen", Warning, "%s", h.Message).advise("Ask a DBA for a login that sees all of it.")
+		case problem.Unfilled:
+			f = found(string(sqlgen.Unfilled), Error, "%s", h.Message).advise("%s", problem.FaultHint(sqlgen.Unfilled))
 		case problem.Changed:
 			f = found("drift", Warning, "%s", h.Message).advise("%s shows whether older rows are affected.", problem.Verify.For(name))
 		default:
+			if h.Expected {
+				continue
+			}
 			f = found("state", Warning, "%s", h.Message).advise("%s shows what happened.", problem.History.For(name))
 		}
 		findings = append(findings, f)

@@ -27,13 +27,14 @@ func indexes(_ context.Context, t *table.Table) (findings []Finding, _ error) {
 			advise("Read the server's plan with %s.", problem.Explain.For(t.Config.Name)))
 	default:
 		f := found("no-watermark-index", Warning, "No index of %s starts with %s, so every run scans the whole source.", source, column).
-			advise("Add an index in the source.")
+			advise("Add an index in the source.").inCommon("No index of the source starts with the watermark column, so every run scans the whole source.")
 		f.SQL = sqlgen.CreateIndex(m.Source, source, false, column)
 		findings = append(findings, f)
 	}
 	if target := m.TargetTable; !m.TargetKeyed() && !target.View && !m.Target.Traits().Warehouse {
 		f := found("no-key-index", Warning, "%s has no unique index on %s, so a merge may scan it, and nothing stops a second row with the same key.",
-			target.Name, strings.Join(m.KeyNames(), ", ")).advise("Add a unique index in the target.")
+			target.Name, strings.Join(m.KeyNames(), ", ")).advise("Add a unique index in the target.").
+			inCommon("The target has no unique index on the key, so a merge may scan it, and nothing stops a second row with the same key.")
 		f.SQL = sqlgen.CreateIndex(m.Target, target.Name, true, m.KeyNames()...)
 		findings = append(findings, f)
 	}
@@ -49,7 +50,15 @@ type need struct {
 
 func needs(t *table.Table) []need {
 	m, target := t.Mapping, t.Conn.Reader
-	all := []need{{t.Source, m.SourceTable, []string{"SELECT"}}}
+	// A login may have been granted just the columns that are loaded.
+	source, loaded := m.SourceTable, m.TargetTable
+	source.Columns = slices.DeleteFunc(slices.Clone(source.Columns), func(c schema.Column) bool {
+		return c.Name != m.Watermark.Column && !slices.ContainsFunc(m.Fields, func(f mapping.Field) bool { return f.Column == c.Name })
+	})
+	loaded.Columns = mapping.StagedColumns(m.FieldsThat(func(f mapping.Field) bool { return !f.Added }))
+	updated := loaded
+	updated.Columns = mapping.StagedColumns(m.FieldsThat(func(f mapping.Field) bool { return !f.Added && f.Updatable() }))
+	all := []need{{t.Source, source, []string{"SELECT"}}}
 	if t.ReadOnly {
 		return all
 	}
@@ -57,10 +66,11 @@ func needs(t *table.Table) []need {
 	for _, written := range t.Store.Written() {
 		all = append(all, need{target, written, writes})
 	}
-	if m.RemoveWhen != "" {
-		writes = append(slices.Clone(writes), "DELETE")
+	all = append(all, need{target, loaded, sqlgen.NonEmpty([]string{"SELECT", "INSERT", sqlgen.If(m.RemoveWhen != "", "DELETE")})})
+	if updated.Exists {
+		all = append(all, need{target, updated, []string{"UPDATE"}})
 	}
-	return append(all, need{target, m.TargetTable, writes})
+	return all
 }
 
 func permissions(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
@@ -109,6 +119,17 @@ func keys(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
 	return findings, err
 }
 
+func siblings(_ context.Context, t *table.Table) (findings []Finding, _ error) {
+	for _, other := range t.Mapping.Siblings {
+		if other.KeysCanMeet() {
+			findings = append(findings, found("shared-target", Warning,
+				"%s loads the same target, and nothing keeps their keys apart. A key that both have is one row, which each overwrites or deletes.", other.Name).
+				advise("%s", mapping.MarkRowsHint))
+		}
+	}
+	return findings, nil
+}
+
 func countRepeatedKeys(m *mapping.Mapping, d sqlgen.Syntax, from string) string {
 	groups := sqlgen.SelectOne("1 AS n", from) + "\nGROUP BY " + strings.Join(sqlgen.Each(m.KeyNames(), d.Quote), ", ") + " HAVING COUNT(*) > 1"
 	return sqlgen.SelectOne(d.Count("*"), sqlgen.Nest(groups)+" AS g")
@@ -118,8 +139,8 @@ func countRepeatedKeys(m *mapping.Mapping, d sqlgen.Syntax, from string) string 
 // their own examination.
 func values(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
 	x := capture.Window{}.Classify(t.Mapping, capture.AllRows{})
-	reported := func(check compare.Check) bool { return check.Code != sqlgen.NullKey }
-	if !slices.ContainsFunc(compare.Checks(compare.New(t.Mapping, x)), reported) {
+	reported := func(check compare.Check) bool { return check.Code != sqlgen.NullKey && check.Code != sqlgen.Unfilled }
+	if c := compare.New(t.Mapping, x); !slices.ContainsFunc(compare.Checks(c), reported) && compare.Doubts(c) == nil {
 		return nil, nil
 	}
 	delta, err := compare.Open(ctx, t, x, nil)
@@ -132,6 +153,13 @@ func values(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
 		if f.Keys > 0 && reported(f.Check) {
 			findings = append(findings, found(string(f.Code), Error, "%s. A run that reads one stops.", f.Describe(f.Keys)).advise("%s", problem.FaultHint(f.Code)))
 		}
+	}
+	if err != nil {
+		return findings, err
+	}
+	doubts, err := delta.Doubts(ctx)
+	for _, doubt := range doubts {
+		findings = append(findings, found("doubtful-value", Warning, "%s", doubt).advise("The rows load, with this warning."))
 	}
 	return findings, err
 }

@@ -26,9 +26,9 @@ func watermarkValues(ctx context.Context, t *table.Table) (findings []Finding, _
 	if unusable, ok := errors.AsType[*problem.Error](err); ok {
 		return []Finding{found("unreadable-watermark", Error, "No load can run: %s.", unusable.Message).advise("%s", unusable.Hint)}, nil
 	}
-	if survey.Undated > 0 {
+	if survey.Nulls > 0 {
 		findings = append(findings, found("null-watermark", Warning, "%s NULL in %s. Such rows are read on every run, which gets slow if there are many.",
-			problem.Count(survey.Undated, "row has", "rows have"), m.Watermark.Name).advise("Fill it in, and make the column NOT NULL."))
+			problem.Count(survey.Nulls, "row has", "rows have"), m.Watermark.Name).advise("Fill it in, and make the column NOT NULL."))
 	}
 	if survey.Future > 0 {
 		findings = append(findings, found("future-dates", Warning,
@@ -37,13 +37,28 @@ func watermarkValues(ctx context.Context, t *table.Table) (findings []Finding, _
 			advise("Correct them. If the column is in a zone east of the server's, name that zone in `timezone`."))
 	}
 	if err == nil && !m.Axis.Dated() {
-		findings = append(findings, numbers(m)...)
+		findings = append(findings, numbers(m, db.Row{survey.Greatest}.Int(0))...)
+	}
+	return findings, err
+}
+
+// hiddenRows reports the signs that the watermark hides rows from the next load.
+func hiddenRows(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
+	survey, err := capture.SurveySince(ctx, t, t.Start.Watermark)
+	if problem.IsRefusal(err) {
+		return nil, nil // watermarkValues has reported it.
+	}
+	for _, h := range survey.Hazards {
+		if h.Kind == problem.Skip {
+			findings = append(findings, found("hidden-rows", Warning, "%s", h.Message).advise("%s shows whether rows were missed.", problem.Verify.For(t.Config.Name)))
+		}
 	}
 	return findings, err
 }
 
 // numbers says what a watermark that is no date can miss.
-func numbers(m *mapping.Mapping) (findings []Finding) {
+func numbers(m *mapping.Mapping, greatest int64) (findings []Finding) {
+	unit, units, unix := watermark.UnixUnit(greatest, time.Now())
 	column := m.Watermark.Name
 	stored, _ := m.SourceTable.Column(m.Watermark.Column)
 	switch keyed := m.Keys()[0].Column == m.Watermark.Column; {
@@ -51,7 +66,13 @@ func numbers(m *mapping.Mapping) (findings []Finding) {
 	case keyed && m.UniqueKey:
 		// The command is for a scheduler, so it is no remedy for a front end to reword.
 		findings = append(findings, found("id-watermark", Info, "The watermark %s is the row's own ID, so runs see new rows, but no updates of older ones.", column).
-			advise("If rows change, use a modification time, or schedule %s.", problem.Repair.For(m.Config.Name).String()))
+			advise("If rows change, use a modification time, or schedule %s.", problem.Repair.For("TABLE").String()).
+			inCommon("The watermark is the row's own ID, so runs see new rows, but no updates of older ones."))
+	case unix && !stored.Identity:
+		if m.Config.Lookback == "" && unit < time.Second {
+			findings = append(findings, found("unix-time", Warning, "%s seems to hold Unix time in %s, so the default look-back of %d is only %s.",
+				column, units, m.Lookback.IDs, time.Duration(m.Lookback.IDs)*unit).advise("Set `lookback: %d`, which is five minutes.", mapping.DefaultLookback/unit))
+		}
 	case !keyed && !stored.Identity:
 		findings = append(findings, found("id-watermark", Info,
 			"The watermark %s is an ordinary number, so runs see a change only if it raises that number above those of all other rows.", column).
@@ -92,7 +113,7 @@ func spellings(ctx context.Context, t *table.Table) ([]Finding, error) {
 		return nil, err
 	}
 	const hint = "Store them all as YYYY-MM-DD HH:MM:SS, in UTC."
-	junk, err := t.Source.First(ctx, nil, c.First(m.Watermark.Expr+" IS NOT NULL", sqlgen.Or(c.Undated(), c.Sortable()+" IS NULL")))
+	junk, err := t.Source.First(ctx, nil, c.First(c.Unreadable()))
 	if err != nil {
 		return nil, err
 	}
@@ -114,6 +135,11 @@ func lateCommits(ctx context.Context, t *table.Table) ([]Finding, error) {
 	m := t.Mapping
 	if m.Axis.Type.Kind == schema.RowVersion {
 		return nil, nil
+	}
+	if copied := m.SourceTable.CopyOf; copied != "" {
+		return []Finding{found("late-commits", Warning,
+			"The rows come through %s, which does not show the transactions that write them. A row that commits later than the look-back is missed until `verify` finds it.", copied).
+			advise("Read the tables behind it, or keep `lookback` longer than their longest transaction.")}, nil
 	}
 	open, err := t.Source.OpenTransactions(ctx, m.SourceTable.Name.Database)
 	if hidden, ok := errors.AsType[*db.Error](err); ok && hidden.Class == db.Hidden {
@@ -152,11 +178,13 @@ func localTime(_ context.Context, t *table.Table) (findings []Finding, _ error) 
 	case shift > 0:
 		findings = append(findings, found("local-time", Warning,
 			"%s holds local time (%s). When clocks go back an hour repeats, and rows of its second pass can fall behind the watermark.", m.Watermark.Name, name).
-			advise("Set %s, which covers that hour, or store UTC.", covering))
+			advise("Set %s, which covers that hour, or store UTC.", covering).
+			inCommon("The watermark column holds local time ("+name+"). When clocks go back an hour repeats, and rows of its second pass can fall behind the watermark."))
 	case m.Axis.Zone == nil:
 		findings = append(findings, found("local-time", Info,
 			"%s has no time zone, and is taken to be in %s. If it holds local time, the hour that repeats in autumn can lose rows.", m.Watermark.Name, name).
-			advise("If so, name the zone in `timezone` and set %s; if not, set `timezone: %s`.", covering, name))
+			advise("If so, name the zone in `timezone` and set %s; if not, set `timezone: %s`.", covering, name).
+			inCommon("The watermark column has no time zone, and is taken to be in "+name+". If it holds local time, the hour that repeats in autumn can lose rows."))
 	}
 	return findings, nil
 }

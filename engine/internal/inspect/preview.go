@@ -57,7 +57,7 @@ type Preview struct {
 
 // pending surveys the next load's window, and gives the extract that reads it.
 func pending(ctx context.Context, t *table.Table) (compare.Extract, capture.Survey, error) {
-	survey, err := capture.SurveyWindow(ctx, t, capture.Since(t, t.Start.Watermark))
+	survey, err := capture.SurveySince(ctx, t, t.Start.Watermark)
 	// Without undated rows, the window is one plain stretch of the index, which is read fastest and in order.
 	survey.Window.Undated = survey.Undated > 0
 	x := survey.Window.Extract()
@@ -89,6 +89,10 @@ func PreviewOf(ctx context.Context, t *table.Table, page Page, buckets int) (Pre
 	m := t.Mapping
 	p := Preview{Watermark: m.Axis.Text(t.Start.Watermark), Since: m.Axis.Text(survey.Window.From), Counts: counts, Headings: headings(m)}
 	if p.Warnings, err = pendingWarnings(ctx, t, survey, counts); err != nil {
+		return p, err
+	}
+	doubts, err := delta.Doubts(ctx)
+	if p.Warnings = append(p.Warnings, doubts...); err != nil {
 		return p, err
 	}
 	if page.Limit > 0 && counts.Passing.Changes() > int64(page.Offset) {

@@ -37,6 +37,7 @@ const (
 	Missing   = "missing"
 	Different = "different"
 	Extra     = "extra"
+	Repeated  = "repeated"
 )
 
 // Difference is a key that no load would mend.
@@ -50,7 +51,9 @@ type Difference struct {
 // Verify compares every row of the source with the target, and lists up to limit keys of each mismatch.
 func Verify(ctx context.Context, t *table.Table, limit int) (Verification, error) {
 	m, w := t.Mapping, capture.Since(t, t.Start.Watermark)
-	delta, err := compare.Open(ctx, t, w.Classify(m, capture.AllRows{}), w.Values)
+	x := w.Classify(m, capture.AllRows{})
+	x.Audit = true
+	delta, err := compare.Open(ctx, t, x, w.Values)
 	if err != nil {
 		return Verification{}, err
 	}
@@ -60,6 +63,9 @@ func Verify(ctx context.Context, t *table.Table, limit int) (Verification, error
 		return Verification{}, err
 	}
 	v := Verification{Differences: found, Key: m.KeyNames(), Warnings: append(t.Assessment.Warnings(), found.Warnings()...)}
+	if others := m.Indistinct(); found.Extra > 0 && others != "" {
+		v.Warnings = append(v.Warnings, problem.Say("The extra rows include those of %s, which loads the same target. %s", others, mapping.MarkRowsHint))
+	}
 	if limit > 0 {
 		if err := v.list(ctx, m, delta, limit); err != nil {
 			return v, err
@@ -89,25 +95,38 @@ func (v *Verification) list(ctx context.Context, m *mapping.Mapping, delta *comp
 	if err := list(v.Missing, Missing, sqlgen.Insert); err != nil {
 		return err
 	}
-	if err := list(v.Different, Different, sqlgen.Update, sqlgen.Delete); err != nil || v.Extra == 0 {
+	if err := list(v.Different, Different, sqlgen.Update, sqlgen.Delete, compare.Unfaithful); err != nil {
 		return err
+	}
+	if v.Repeated > 0 {
+		keys, err := delta.RepeatedKeys(ctx, limit)
+		if v.listKeys(Repeated, keys); err != nil {
+			return err
+		}
+	}
+	if v.Extra == 0 {
+		return nil
 	}
 	keys, listed, err := delta.ExtraKeys(ctx, limit)
 	if !listed {
 		v.Warnings = append(v.Warnings, problem.Say("The extra keys are counted but not listed, because this login may not create a temporary table."))
 	}
-	for _, key := range keys {
-		v.Listed = append(v.Listed, Difference{Mismatch: Extra, Key: key})
-	}
+	v.listKeys(Extra, keys)
 	return err
+}
+
+func (v *Verification) listKeys(mismatch string, keys []db.Row) {
+	for _, key := range keys {
+		v.Listed = append(v.Listed, Difference{Mismatch: mismatch, Key: key})
+	}
 }
 
 // quickChecks are the three with which a hand-written load is usually checked. They can all pass
 // while rows are wrong.
 func quickChecks(ctx context.Context, t *table.Table, found compare.Differences) ([]Check, error) {
-	survey, err := capture.SurveyWindow(ctx, t, capture.Since(t, watermark.Value{}))
+	survey, err := capture.SurveySince(ctx, t, watermark.Value{})
 	describe := func(v watermark.Value) string { return watermark.Describe(t.Mapping.Axis.Text(v)) }
-	at, sourceRows := t.Start.Watermark, found.All.Changes()+found.All.Unchanged-found.SoftDeleted
+	at, sourceRows := t.Start.Watermark, found.SourceRows
 	return []Check{
 		{"counts agree", sourceRows == found.TargetRows, fmt.Sprintf("%d in the source, %d in the target", sourceRows, found.TargetRows)},
 		{"the watermark reached the newest row", !survey.Newest.After(at),

@@ -23,6 +23,8 @@ const (
 	Filtered = "filtered out"
 	Deleted  = "deleted"
 	NotFound = "not found"
+	// Unfaithful rows differ in a way that no run mends. A key can also be Repeated in the target.
+	Unfaithful = "cannot be loaded"
 )
 
 // Answer explains one key. Source and Target are nil where the row is absent.
@@ -49,6 +51,9 @@ func Why(ctx context.Context, t *table.Table, key []string) (Answer, error) {
 	if err == nil && answer.Reason == "" {
 		answer, err = explainAbsence(ctx, t, w.Values)
 	}
+	if err == nil {
+		err = answer.noteCopies(ctx, t, w.Values)
+	}
 	if db.Is(err, db.Failure) {
 		err = problem.Misuse("%s is not a key of %s: %v", strings.Join(key, ", "), name, err).Advise("The key is %s.", strings.Join(columns, ", "))
 	}
@@ -57,6 +62,26 @@ func Why(ctx context.Context, t *table.Table, key []string) (Answer, error) {
 		answer.Changed = make([]bool, len(answer.Headings))
 	}
 	return answer, err
+}
+
+// noteCopies overrules the answer if the target has the key more than once, in any spelling that the source takes for it.
+func (a *Answer) noteCopies(ctx context.Context, t *table.Table, key sqlgen.Bindings) error {
+	m := t.Mapping
+	if !m.TargetTable.Exists || m.TargetKeyed() && !m.SplitsKeys() {
+		return nil
+	}
+	same := sqlgen.Each(m.Keys(), func(f mapping.Field) string {
+		return f.Folded(m.Stored(f)) + " = " + f.Folded(m.Target.Bound(sqlgen.KeyParam(f.KeyPosition).SQL(), f.Target.Type))
+	})
+	copies, err := t.Conn.Count(ctx, key, sqlgen.SelectOne(m.Target.Count("*"), m.TargetName()+" AS t", append(same, compare.Live(m))...))
+	if copies > 1 {
+		a.Reason, a.Detail, a.Hint = Repeated, fmt.Sprintf("The target has %d rows with this key.", copies), problem.FaultHint(sqlgen.TargetDuplicate)
+		if m.SplitsKeys() {
+			a.Detail += " It tells apart spellings that the source takes for one."
+			a.Hint = problem.Say("%s removes those that the source no longer has.", problem.RepairExtra.For(m.Config.Name))
+		}
+	}
+	return err
 }
 
 // oneKey selects the source's rows whose key is given by KeyParam 0, 1 and so on.
@@ -83,13 +108,13 @@ func equalsKey(d sqlgen.Source, expr string, t schema.Type, position int) string
 // compareKey gives no reason if a run would never read the key.
 func compareKey(ctx context.Context, t *table.Table, w capture.Window) (answer Answer, err error) {
 	x := w.Classify(t.Mapping, oneKey{})
-	x.Seek = t.Mapping.Seeks(1)
+	x.Seek, x.Audit = t.Mapping.Seeks(1), true
 	delta, err := compare.Open(ctx, t, x, w.Values)
 	if err != nil {
 		return answer, err
 	}
 	defer delta.Close(ctx)
-	anyAction := compare.Filter{Actions: []string{sqlgen.Insert, sqlgen.Update, sqlgen.Delete, sqlgen.Unchanged}}
+	anyAction := compare.Filter{Actions: []string{sqlgen.Insert, sqlgen.Update, sqlgen.Delete, sqlgen.Unchanged, compare.Unfaithful}}
 	err = delta.Rows(ctx, anyAction, 0, 1, func(row compare.Row) error {
 		answer = explainRow(t.Mapping, row, w)
 		return nil
@@ -104,6 +129,9 @@ func explainRow(m *mapping.Mapping, row compare.Row, w capture.Window) Answer {
 		a.Reason, a.Detail = Deleted, fmt.Sprintf("The source row is soft-deleted (%s), and the target has followed.", m.Config.Deletes.When)
 	case unchanged:
 		a.Reason, a.Detail = InStep, "The target holds the same values as the source."
+	case row.Action == compare.Unfaithful:
+		a.Reason, a.Detail = Unfaithful, "The target holds another value, and no run would write it: the target's column cannot hold the source's, or is an identity column."
+		a.Hint = problem.Say("Change that column of the target, and then use %s.", problem.Repair.For(m.Config.Name))
 	case row.Pending:
 		a.Reason, a.Detail = Pending, fmt.Sprintf("The next run will %s this row.", row.Action)
 		a.Hint = problem.Say("Load it with %s.", problem.Run.For(m.Config.Name))

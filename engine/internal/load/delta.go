@@ -1,6 +1,7 @@
 package load
 
 import (
+	"slices"
 	"strings"
 
 	"tidemark/engine/internal/compare"
@@ -82,13 +83,34 @@ func (d delta) fill() []plan.Step {
 		{Title: stageTitle, Statements: statements, Converts: converts},
 		{Title: "Check keys and values", Statements: append(compare.Guards(c, rows.Rows), d.Writer.Guards(rows)...), Converts: converts},
 	}
+	steps = append(steps, plan.Do("Log what is doubtful", sqlgen.Each(compare.Doubts(c), d.warnOf)...))
 	for _, hook := range d.Hooks {
 		steps = append(steps, hook.AfterStaging(rows)...)
 	}
 	return steps
 }
 
-func (d delta) merge() []plan.Step { return d.Writer.Apply(d.staged()) }
+func (d delta) warnOf(doubt compare.Doubt) string {
+	return d.Store.WarnIf(doubt.Among(d.Target.Temp(deltaTemp)), doubt.Warning)
+}
+
+func (d delta) merge() []plan.Step {
+	steps := d.Writer.Apply(d.staged())
+	if !d.TargetTable.Triggers {
+		return steps
+	}
+	// The columns that the plan adds are there by now.
+	written := *d.Mapping
+	written.Fields = slices.Clone(written.Fields)
+	for i := range written.Fields {
+		written.Fields[i].Added = false
+	}
+	undone := compare.Undone(compare.New(&written, d.Changes.Extract), d.inRange)
+	if extra := d.staged().ExtraKeys; extra != "" {
+		undone = undone.OrKept(&written, extra)
+	}
+	return append(steps, plan.Do("Check what the triggers did", d.warnOf(undone)))
+}
 
 // counts come from the labels and not from the driver, whose counts include what triggers do.
 func (d delta) counts() state.Counts {

@@ -22,13 +22,17 @@ type Job struct {
 	Ranges  capture.Ranges
 	Writer  write.Method
 	Hooks   []write.Hook
+	// Retyped lists the conditions under which a table no longer has the types that the steps assume.
+	Retyped []string
+	// Refills is as in a state.Commit.
+	Refills bool
 }
 
 // In gives the job as it would be on a target of another dialect. People ask for that to see the
 // usual MERGE, so the job takes neither the Append nor the OnePass shortcut.
 func (j Job) In(d sqlgen.Dialect) Job {
 	j.Mapping, j.Store.Tables = j.Mapping.In(d), j.Store.In(d)
-	j.Changes.Allows &= plan.DirectRanges
+	j.Changes.Allows, j.Retyped = j.Changes.Allows&plan.DirectRanges, nil
 	return j
 }
 
@@ -63,7 +67,15 @@ func (j Job) hazards() problem.Hazards {
 func (j Job) inRanges() bool { return len(j.Ranges.Cuts) > 0 }
 
 func (j Job) commit(counts state.Counts) state.Commit {
-	return state.Commit{Target: j.TargetName(), Counts: counts, Advances: j.Changes.Advances, InRanges: j.inRanges()}
+	return state.Commit{Target: j.TargetName(), Counts: counts, Advances: j.Changes.Advances, InRanges: j.inRanges(), Refills: j.Refills}
+}
+
+// checkTypes comes after the rows are written, since a table cannot be altered while they await their commit.
+func (j Job) checkTypes() []plan.Step {
+	if len(j.Retyped) == 0 {
+		return nil
+	}
+	return []plan.Step{plan.Do("Check the column types", sqlgen.StopIf(j.Target, "retyped", sqlgen.Stale, "a column changed after this plan was made", j.Retyped...))}
 }
 
 func (j Job) comparison() compare.Comparison { return compare.New(j.Mapping, j.Changes.Extract) }

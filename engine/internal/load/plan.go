@@ -3,6 +3,8 @@ package load
 import (
 	"context"
 
+	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/compare"
 	"tidemark/engine/internal/config"
 	"tidemark/engine/internal/driver"
 	"tidemark/engine/internal/plan"
@@ -24,6 +26,30 @@ type Plan struct {
 	Registry *table.Registry
 	// Again plans what is left, for a retry.
 	Again Planner
+
+	found capture.Changes
+}
+
+// ExtraKeys counts the target's keys that the plan deletes because the source lacks them.
+func (p *Plan) ExtraKeys() int64 {
+	if p.found.Extra == nil {
+		return 0
+	}
+	return p.found.Extra.Keys
+}
+
+// FindUnconvertible looks for the row whose value the server has refused to convert. The error wraps
+// bulk.ErrOverflow if it finds one.
+func (p *Plan) FindUnconvertible(ctx context.Context) error {
+	_, err := table.With(ctx, p.Registry, p.Table, func(t *table.Table) (compare.Counts, error) {
+		delta, err := compare.Open(ctx, t, p.found.Extract, p.found.Values)
+		if err != nil {
+			return compare.Counts{}, err
+		}
+		defer delta.Close(ctx)
+		return delta.Counts(ctx, compare.Filter{})
+	})
+	return err
 }
 
 // Planner makes a plan. It writes at most to temporary tables.

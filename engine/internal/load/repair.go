@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/table"
 )
 
@@ -19,8 +21,12 @@ type RepairOptions struct {
 func Repair(ctx context.Context, r *table.Registry, name string, o RepairOptions) (*Plan, error) {
 	return planner(r, name, func(ctx context.Context, t *table.Table) (*Plan, error) {
 		// A load refuses a target that was emptied, but a repair is the way to fill it again.
-		if t.Assessment.Refusal != nil && t.Stored.TargetHasRows {
-			return nil, t.Assessment.Refusal
+		if refusal := t.Assessment.Refusal; refusal != nil && refusal != t.Start.Emptied {
+			return nil, refusal
+		}
+		if others := t.Mapping.Indistinct(); o.DeleteExtra && others != "" {
+			return nil, problem.Misuse("the target %s is also loaded by %s, whose rows cannot be told from the extra rows of %s", t.Config.Target, others, name).
+				Advise("%s", mapping.MarkRowsHint)
 		}
 		return planChanges(ctx, t, request{
 			kind: plan.Repair, method: capture.Everything{DeleteExtra: o.DeleteExtra}, reason: o.Reason, allowMassDelete: o.AllowMassDelete,

@@ -2,6 +2,7 @@ package load
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"tidemark/engine/internal/capture"
@@ -10,6 +11,7 @@ import (
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/table"
@@ -32,14 +34,28 @@ type request struct {
 
 func (r request) job(t *table.Table, changes capture.Changes) Job {
 	job := Job{Mapping: t.Mapping, Store: t.Store, Changes: changes, Writer: write.For(t.Mapping, r.allowMassDelete), Hooks: r.hooks}
+	job.Retyped, job.Refills = retyped(t.Mapping), !t.Stored.TargetHasRows && t.Stored.Sibling != ""
 	if r.shownFor != nil {
 		return job.In(t.Conn.Pool.Dialect(*r.shownFor))
 	}
 	return job
 }
 
-// assemble gives the steps their values and their hazards.
-func (r request) assemble(ctx context.Context, t *table.Table, job Job, program plan.Program) (*Plan, error) {
+// retyped leaves out a target that the plan itself alters, and a remote source, whose rows are checked as they come.
+func retyped(m *mapping.Mapping) (conditions []string) {
+	shapes, known := m.Target.(sqlgen.Shapes)
+	watch := func(wanted bool, t schema.Table) {
+		if known && wanted && t.Shape != 0 && t.Name.Database == "" {
+			conditions = append(conditions, fmt.Sprint(shapes.Shape(t.Name), " <> ", t.Shape))
+		}
+	}
+	watch(!m.Remote, m.SourceTable)
+	watch(len(m.Added()) == 0, m.TargetTable)
+	return conditions
+}
+
+// assemble gives the steps their values and their hazards. found is the job's changes before they were cut into ranges.
+func (r request) assemble(ctx context.Context, t *table.Table, found capture.Changes, job Job, program plan.Program) (*Plan, error) {
 	massDeletion, err := r.massDeletion(ctx, t, job)
 	if err != nil {
 		return nil, err
@@ -57,7 +73,7 @@ func (r request) assemble(ctx context.Context, t *table.Table, job Job, program 
 		e.Hazards.Add(problem.Data, "`where`, `expr` and `deletes.when` are shown as they were written, for %s.", t.Conn.Driver.Title)
 	}
 	p, err := newPlan(t.Target, job.Store, e, program, bind(t, job))
-	if r.shownFor != nil {
+	if p.found = found; r.shownFor != nil {
 		p.Driver, p.Translated = *r.shownFor, true
 	}
 	return p, err

@@ -67,6 +67,10 @@ func (o ResetOptions) destination(ctx context.Context, t *table.Table) (to water
 		if err != nil {
 			return to, "", err
 		}
+		if typed.ClockForWatermark {
+			return to, "", problem.Misuse("%s has no watermark to count back from, and %s would move it forward, past rows that no run has read", t.Config.Name, o.To).
+				Advise("The next run reads every row as it is. To skip the older rows on purpose, count from the clock, as in now-3d.")
+		}
 		// The column may have fewer digits than were typed.
 		to, err = axis.Parse(axis.Text(typed.Value))
 		return to, "", err

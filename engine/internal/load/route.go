@@ -74,6 +74,10 @@ func possibleShortcuts(ctx context.Context, t *table.Table, job Job, large bool)
 	if t.Stored.TargetHasRows || !canAppend(job) {
 		possible &^= plan.Append
 	}
+	// Only Append can create a target in the commit of its first rows, and so leaves none after a failure.
+	if !m.TargetTable.Exists && !possible.Has(plan.Append) {
+		possible &^= plan.DirectRanges
+	}
 	if !canMergeInOnePass(job) {
 		possible &^= plan.OnePass
 	}

@@ -31,17 +31,21 @@ func (Append) StaleIf(j Job) []string {
 
 // Stage implements Route.
 func (a Append) Stage(j Job) plan.Part {
-	part := plan.Once(write.AddColumns(j.Mapping), write.CreateTarget(j.Mapping))
+	part := plan.Once(write.AddColumns(j.Mapping), write.CreateSchema(j.Mapping))
 	// A script cannot know how many rows it has copied, but the target holds no others.
 	part.Defaults = sqlgen.Bindings{sqlgen.Copied: sqlgen.Script(sqlgen.Subquery(j.CountTarget()))}
 	if j.Remote && !a.copiesIntoTarget(j) {
 		part.Once = append(part.Once, plan.Do(createStagingTitle, j.Changes.Extract.CreateLanding(j.Mapping)))
 		part.EachRange, part.Temps = []plan.Step{j.emptyStaging(compare.LandingTemp), j.land()}, []string{compare.LandingTemp}
 	}
+	if j.Target.Traits().DDLBlocksCatalog {
+		part.EachRange = append(part.EachRange, write.CreateTargetInSchema(j.Mapping))
+	}
 	return part
 }
 
-// Merge implements Route.
+// Merge implements Route. A new target commits with its first rows, so that a failure leaves none
+// behind whose types would be in the way of the remedy.
 func (a Append) Merge(j Job) []plan.Step {
 	fill := plan.Step{Title: "Copy rows into the empty target", Role: plan.Appends}
 	if a.copiesIntoTarget(j) {
@@ -51,13 +55,16 @@ func (a Append) Merge(j Job) []plan.Step {
 		rows := sqlgen.Select(sqlgen.Each(j.Fields, j.Converted), j.Changes.Extract.InTarget(j.Mapping)+" AS s")
 		fill.Statements = j.Target.Append(j.TargetName(), j.TargetColumns(), j.Target.Recompile(rows))
 	}
-	return []plan.Step{fill}
+	if j.Target.Traits().DDLBlocksCatalog {
+		return []plan.Step{fill}
+	}
+	return []plan.Step{write.CreateTargetInSchema(j.Mapping), fill}
 }
 
 // copiesIntoTarget reports whether the bulk protocol can fill the target itself.
 func (Append) copiesIntoTarget(j Job) bool {
 	converts := func(f mapping.Field) bool { return j.Converted(f) != j.Staged(f) || f.Type.Base != f.Target.Type.Base }
-	return j.Remote && j.Target.Traits().BulkIntoTarget && !slices.ContainsFunc(j.Fields, converts)
+	return j.Remote && j.Target.Traits().BulkIntoTarget && !j.TargetTable.RefersToItself && !slices.ContainsFunc(j.Fields, converts)
 }
 
 // Counts implements Route.

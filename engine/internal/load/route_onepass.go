@@ -17,7 +17,7 @@ func canMergeInOnePass(j Job) bool {
 	_, counts := j.Target.(sqlgen.RowCounters)
 	c, target := j.comparison(), j.TargetTable
 	return counts && target.RowCounters && !target.Triggers &&
-		j.TrustedKey() && j.TargetKeyed() && len(compare.Checks(c)) == 0 && len(c.Differences()) > 0
+		j.TrustedKey() && j.TargetKeyed() && len(compare.Checks(c))+len(compare.Doubts(c)) == 0 && len(c.Differences()) > 0
 }
 
 // StaleIf implements Route.

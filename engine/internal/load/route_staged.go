@@ -67,7 +67,7 @@ func (DirectRanges) Stage(j Job) plan.Part {
 	d := delta{Job: j}
 	create := d.create()
 	fill := plan.Part{EachRange: slices.Insert(d.fill(), 0, j.emptyStaging(create.Temps...))}
-	return plan.Join(create, plan.Once(write.CreateTarget(j.Mapping)), fill)
+	return plan.Join(create, fill)
 }
 
 // Repeatable is Staged for a stored procedure. That runs again and again, so its steps cannot rely

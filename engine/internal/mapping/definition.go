@@ -11,7 +11,9 @@ import (
 // Definition is what a load was made of. It is stored with the watermark, as JSON, so that the next
 // run can tell what changed.
 type Definition struct {
-	Source    string   `json:"source"`
+	Source string `json:"source"`
+	// Database identifies the source's database, if that is not the target's.
+	Database  string   `json:"database,omitempty"`
 	Key       []string `json:"key"`
 	Watermark string   `json:"watermark"`
 	Where     string   `json:"where,omitempty"`
@@ -34,7 +36,7 @@ type loadedColumn struct {
 func Define(m *Mapping) Definition {
 	t := m.Config
 	d := Definition{
-		Source: t.Source, Key: m.KeyNames(), Watermark: t.Watermark, Where: strings.TrimSpace(t.Where),
+		Source: t.Source, Database: m.SourceDatabase, Key: m.KeyNames(), Watermark: t.Watermark, Where: strings.TrimSpace(t.Where),
 		Deletes: strings.TrimSpace(t.Deletes.When + " " + t.Deletes.TargetFlag), SQL: t.OwnSQL(),
 	}
 	for _, c := range t.Columns {

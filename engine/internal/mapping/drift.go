@@ -6,6 +6,7 @@ import (
 
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
 )
 
 // LastLoad is what the state remembers of a table, by which a change to it is noticed.
@@ -56,18 +57,27 @@ func (l LastLoad) drift(m *Mapping) (found problem.Assessment) {
 	if l.Definition == nil {
 		return found
 	}
-	changed, backfill := l.changedKeys(Define(m)), problem.ResetFull.For(m.Config.Name)
+	name, now := m.Config.Name, Define(m)
+	changed, backfill := l.changedKeys(now), problem.ResetFull.For(name)
+	if was := l.Definition.Database; l.HasWatermark && was != "" && now.Database != "" && was != now.Database {
+		found.Hazards.Add(problem.Changed, "The source was %s at the last run, and is now %s. The watermark still applies, which is right only if the data moved with it. "+
+			"If not, %s loads every row.", was, now.Database, backfill)
+	}
 	if len(changed) > 0 && l.HasWatermark {
 		found.Hazards.Add(problem.Changed, "%s changed since the last run. Rows before the watermark stay as they were until a backfill: %s.",
 			strings.Join(changed, " and "), backfill)
 	}
+	if slices.Contains(changed, "`where`") && now.Where != "" && m.TargetFilled {
+		found.Hazards.Add(problem.Changed, "Rows that no longer meet `where` stay in the target, even after a backfill. %s removes them.", problem.RepairExtra.For(name))
+	}
+	for _, was := range l.Definition.Columns {
+		if column, kept := m.TargetTable.Column(was.Name); kept && !column.Generated && m.TargetFilled && len(m.Config.Columns) > 0 && fieldNamed(m.Fields, was.Name) < 0 {
+			found.Hazards.Add(problem.Changed, "The column %s is no longer loaded, and no run or backfill clears its old values. To clear them, drop it from %s, or run: %s",
+				column.Name, m.TargetTable.Name, sqlgen.Plain("UPDATE "+m.TargetName()+" SET "+m.Target.Quote(column.Name)+" = NULL;"))
+		}
+	}
 	for _, f := range m.Fields {
-		switch was, loaded := l.column(f.Name); {
-		case loaded && f.Lossy && !was.Narrow && was.From == f.Column && f.Column != "" && was.Type != f.Origin.Native:
-			found.Refuse(problem.Failure("the source column %s changed from %s to %s, which the target's %s cannot hold",
-				f.Column, was.Type, f.Origin.Native, f.Target.Type.Native).
-				Advise("Widen %s in %s, or convert it with an `expr`.", f.Name, m.TargetTable.Name))
-		case !loaded && !f.Added && len(changed) == 0 && l.HasWatermark:
+		if !l.loaded(f.Name) && !f.Added && len(changed) == 0 && l.HasWatermark {
 			found.Hazards.Add(problem.Changed, "The column %s is loaded from now on. Older rows lack it until a backfill: %s.", f.Name, backfill)
 		}
 	}
@@ -84,9 +94,21 @@ func (l LastLoad) changedKeys(now Definition) (changed []string) {
 	was := l.Definition
 	note("key", !slices.Equal(was.Key, now.Key))
 	note("where", was.Where != now.Where)
-	note("columns", !slices.Equal(was.Listed, now.Listed))
+	note("columns", !slices.Equal(was.Listed, now.Listed) && !l.onlyNarrowed(now))
 	note("deletes", was.Deletes != now.Deletes)
 	return changed
+}
+
+// onlyNarrowed reports whether columns were left out, and each of the others is filled as it was.
+func (l LastLoad) onlyNarrowed(now Definition) bool {
+	was := l.Definition
+	if len(was.Listed) > 0 {
+		return len(now.Listed) > 0 && !slices.ContainsFunc(now.Listed, func(entry string) bool { return !slices.Contains(was.Listed, entry) })
+	}
+	return !slices.ContainsFunc(now.Columns, func(c loadedColumn) bool {
+		before, loaded := l.column(c.Name)
+		return !loaded || before.From != c.From
+	})
 }
 
 // droppedColumn refuses to go on filling a column with NULL because the source no longer has it.

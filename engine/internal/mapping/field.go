@@ -26,6 +26,8 @@ type Field struct {
 	Added bool
 	// Lossy means that the target column cannot hold every value.
 	Lossy bool
+	// Cut means that a copy between databases drops the digits of a time after its microseconds.
+	Cut bool
 	// Approximate fields only order rows, so a copy between databases may round them.
 	Approximate bool
 }
@@ -35,6 +37,28 @@ func (f Field) MayCollide() bool {
 	from, to := f.Origin, f.Target.Type
 	return to.CaseInsensitive && (!from.CaseInsensitive || from.Family != to.Family || from.Collation != to.Collation)
 }
+
+// Respelt reports whether the field is text that the target turns into another kind of value, of
+// which there can be several spellings.
+func (f Field) Respelt() bool {
+	return f.Lossy && f.Type.Kind == schema.Text && f.Target.Type.Kind != schema.Text
+}
+
+// Splits reports whether the target takes for two values what the source takes for one.
+func (f Field) Splits() bool {
+	return f.Origin.IgnoresCase && f.Target.Type.Kind == schema.Text && !f.Target.Type.IgnoresCase && !f.Target.Type.Local
+}
+
+// Folded is a value of the field in a form that is equal wherever the source's values are.
+func (f Field) Folded(expr string) string {
+	if f.Splits() {
+		return "LOWER(RTRIM(" + expr + "))"
+	}
+	return expr
+}
+
+// Fixed reports whether the field can differ from its target, and no run can update it there.
+func (f Field) Fixed() bool { return f.Target.Identity && !f.Key }
 
 // Updatable reports whether a run compares and rewrites the field. That includes a key whose
 // spelling can change while it stays the same key.

@@ -31,6 +31,12 @@ type Mapping struct {
 	// Attached means that the target's connection reads the source under a schema of its own making.
 	Attached bool
 
+	// SourceDatabase identifies the source's database, if that is not the target's.
+	SourceDatabase string
+	// TargetFilled says that the target had rows when the table was opened.
+	TargetFilled bool
+	Siblings     []Sibling
+
 	// Fields are the loaded columns.
 	Fields []Field
 	// UniqueKey means that the source holds one row per key, by its own rules.
@@ -89,6 +95,19 @@ func (m *Mapping) TargetColumns() []schema.Column {
 // TrustedKey reports whether each source row is sure to become a target row of its own.
 func (m *Mapping) TrustedKey() bool {
 	return m.UniqueKey && !slices.ContainsFunc(m.Keys(), func(f Field) bool { return f.Lossy || f.MayCollide() })
+}
+
+// SplitsKeys reports whether a key can change its spelling in the source, and so become a second row.
+func (m *Mapping) SplitsKeys() bool { return slices.ContainsFunc(m.Keys(), Field.Splits) }
+
+// Unfilled names the target's columns that a new row needs, and that nothing fills. A trigger might.
+func (m *Mapping) Unfilled() (columns []string) {
+	for _, column := range m.TargetTable.Columns {
+		if column.Required && !m.TargetTable.Triggers && fieldNamed(m.Fields, column.Name) < 0 {
+			columns = append(columns, column.Name)
+		}
+	}
+	return columns
 }
 
 // TargetKeyed reports whether an index keeps two rows with one key out of the target.
@@ -244,7 +263,7 @@ func (m *Mapping) In(d sqlgen.Dialect) *Mapping {
 // There is none if the source cannot compare, or if the target's types or rules could change the answer.
 func (m *Mapping) AtSource() (*Mapping, bool) {
 	d, compares := m.Source.(sqlgen.Dialect)
-	if !compares || slices.ContainsFunc(m.Fields, func(f Field) bool { return f.Lossy || f.Key && f.MayCollide() }) {
+	if !compares || slices.ContainsFunc(m.Fields, func(f Field) bool { return f.Lossy || f.Key && f.MayCollide() }) || m.Unfilled() != nil {
 		return nil, false
 	}
 	local := *m

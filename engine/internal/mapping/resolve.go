@@ -14,13 +14,15 @@ import (
 
 // Catalogs are what the two databases say about a table.
 type Catalogs struct {
-	// Source answers what the catalog cannot, such as the type of an expression.
+	// Source and Target answer what the catalogs cannot, such as the type of an expression.
 	Source                   *conn.Reader
-	Target                   sqlgen.Dialect
+	Target                   *conn.Writer
 	SourceTable, TargetTable schema.Table
 	Staging                  *schema.Table
-	// Remote and Attached are as in a Mapping.
-	Remote, Attached bool
+	// The rest is as in a Mapping.
+	Remote, Attached, TargetFilled bool
+	SourceDatabase                 string
+	Siblings                       []config.Table
 }
 
 // Resolve maps a table, and assesses how it differs from its target and from its last load.
@@ -34,17 +36,24 @@ func Resolve(ctx context.Context, t config.Table, c Catalogs, last LastLoad) (*M
 			Advise("Name another table as the target.")
 	}
 	m := &Mapping{
-		Config: t, Source: c.Source.Dialect, Target: c.Target, SourceTable: c.SourceTable, TargetTable: c.TargetTable,
+		Config: t, Source: c.Source.Dialect, Target: c.Target.Dialect, SourceTable: c.SourceTable, TargetTable: c.TargetTable,
 		Staging: c.Staging, Remote: c.Remote, Attached: c.Attached, Where: userSQL(t.Where),
+		SourceDatabase: c.SourceDatabase, TargetFilled: c.TargetFilled,
 	}
 	if err := (sourceResolver{m, c.Source, last}).resolve(ctx); err != nil {
 		return nil, none, err
 	}
-	target := targetResolver{Mapping: m, source: c.Source, last: last}
+	target := targetResolver{Mapping: m, source: c.Source, target: c.Target.Reader, last: last}
 	if err := target.resolve(ctx); err != nil {
 		return nil, none, err
 	}
+	m.Siblings = findSiblings(m, c.Siblings)
 	found := target.found.And(last.drift(m))
+	for _, table := range []schema.Table{m.SourceTable, m.TargetTable} {
+		if table.RowSecurity {
+			found.Hazards.Add(problem.Unseen, "Row security applies to %s, so this login may not see all its rows. What a policy hides is neither loaded nor verified.", table.Name)
+		}
+	}
 	// A renamed column also looks like a new one, so the more telling refusal takes precedence.
 	if dropped := last.droppedColumn(m); dropped != nil {
 		found.Refusal = dropped

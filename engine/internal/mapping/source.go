@@ -3,6 +3,7 @@ package mapping
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -49,7 +50,7 @@ func (r sourceResolver) missingColumn(name, key string) *problem.Error {
 }
 
 func (r sourceResolver) field(name string, c schema.Column) Field {
-	return Field{Name: name, Column: c.Name, Expr: r.Source.Quote(c.Name), Origin: c.Type, Nullable: c.Nullable}
+	return Field{Name: name, Column: c.Name, Expr: sqlgen.Collated(r.Source.Quote(c.Name), c.ReadAs), Origin: c.Type, Nullable: c.Nullable}
 }
 
 func (r sourceResolver) listFields() error {
@@ -181,12 +182,25 @@ func (r sourceResolver) findWatermark(ctx context.Context) (err error) {
 		r.Watermark.Type = sqlgen.BigInt(r.Target)
 	}
 	if err := r.Lookback.Suits(r.Axis); err != nil {
-		return problem.Misuse("`lookback` of %s: %v", t.Name, err).In("lookback").Advise("The watermark column is %s.", r.Watermark.Name)
+		return problem.Misuse("`lookback` of %s: %v", t.Name, err).In("lookback").Advise("%s", r.lookbackHint(ctx))
 	}
 	if t.Lookback == "" && r.Axis.Type.Kind != schema.RowVersion {
 		r.Lookback = watermark.Span{Duration: DefaultLookback, IDs: defaultLookbackIDs}
 	}
 	return nil
+}
+
+// lookbackHint turns a duration into the right number, for a date that is held as one.
+func (r sourceResolver) lookbackHint(ctx context.Context) string {
+	name, lookback := r.Watermark.Name, r.Lookback.Duration
+	if r.Axis.Dated() {
+		return "The watermark column is " + name + "."
+	}
+	sample, _ := Sample(ctx, r.source, r.Mapping, r.Watermark) // It only improves the hint.
+	if unit, units, ok := watermark.UnixUnit(db.Row{sample}.Int(0), time.Now()); ok {
+		return fmt.Sprintf("%s seems to hold Unix time in %s, so write `lookback: %d`.", name, units, lookback/unit)
+	}
+	return fmt.Sprintf("If %s holds Unix time, write `lookback: %d` for seconds, or `lookback: %d` for milliseconds.", name, lookback/time.Second, lookback.Milliseconds())
 }
 
 // watermarkType is the type of the watermark column, if that can be one.

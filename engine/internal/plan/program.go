@@ -35,6 +35,8 @@ const (
 	Starts
 	// Appends fills an empty target. The number of rows becomes the parameter Copied.
 	Appends
+	// Repeats is sent again while it changes rows.
+	Repeats
 )
 
 // Do is an ordinary step. Without statements, it is left out of a program.

@@ -47,6 +47,8 @@ func fromServer(server *db.Error) *Error {
 	switch code, message, fromGuard := sqlgen.ParseFault(server.Message); {
 	case code == sqlgen.Busy, code == sqlgen.Overtaken:
 		return Busy(message)
+	case server.Class == db.Outdated:
+		return Stale(server.Message)
 	case code == sqlgen.Stale:
 		return Stale(message)
 	case fromGuard:
@@ -69,7 +71,13 @@ func classHint(class db.Class) Advice {
 	case db.LockTimeout:
 		return Say("End the transaction that holds the lock, or raise the profile's `lock_timeout`.")
 	case db.Duplicate:
-		return Say("A unique constraint of the target refuses a source row. Correct the row, or the constraint.")
+		return Say("A unique constraint of the target refuses a source row. Correct the row, or the constraint. " +
+			"Rows that swap their values fit in no order: that needs a DEFERRABLE constraint, or none.")
+	case db.NoParent:
+		return Say("A foreign key of the target refuses a row. Load the table that it refers to first, or correct the row. " +
+			"If the rows fit only once all are written, make the constraint DEFERRABLE INITIALLY DEFERRED.")
+	case db.TooWide:
+		return Say("The table is too wide for this in its database. Load fewer `columns`, or split it into two tables with one key.")
 	case db.Forbidden:
 		return Say("%s lists the permissions that this login lacks.", Doctor)
 	case db.Invalid:
@@ -85,11 +93,13 @@ func FaultHint(code sqlgen.FaultCode) Advice {
 	case sqlgen.NullKey:
 		return Say("Give those rows a key, or leave them out with `where`.")
 	case sqlgen.KeyCollision:
-		return Say("Give the target's key a binary collation, or make the keys agree. If one key was only respelt, respell it in the target too.")
+		return Say("Give the target's key a text type with a binary collation, or make the keys agree. If one key was only respelt, respell it in the target too.")
 	case sqlgen.Overflow:
 		return Say("Widen the target's column, correct the row, or round it on purpose with an `expr`.")
 	case sqlgen.NullValue:
 		return Say("Correct the row, allow NULL in the target, or fill it in with an `expr`.")
+	case sqlgen.Unfilled:
+		return Say("Fill the column under `columns`, with `from` or an `expr`, or give it a default in the target.")
 	case sqlgen.TargetDuplicate:
 		return Say("Delete the copies, and add the unique index that %s suggests.", Doctor)
 	case sqlgen.MassDelete:

@@ -20,6 +20,8 @@ const (
 	Held      Kind = "held"
 	Changed   Kind = "changed"
 	Data      Kind = "data"
+	Unseen    Kind = "unseen"
+	Unfilled  Kind = "unfilled"
 )
 
 // Warns is false for the hazards that are only a matter of cost, or that were asked for.
@@ -29,6 +31,8 @@ func (k Kind) Warns() bool { return k != NoIndex && k != DDL && k != Rewind && k
 type Hazard struct {
 	Kind    Kind
 	Message Advice
+	// Expected hazards belong in a plan, but give a person nothing to do.
+	Expected bool
 }
 
 // Hazards are in the order in which they were found.
@@ -39,11 +43,16 @@ func (h *Hazards) Add(kind Kind, format string, args ...any) {
 	*h = append(*h, Hazard{Kind: kind, Message: Say(format, args...)})
 }
 
+// Note is Add for a hazard that is Expected.
+func (h *Hazards) Note(kind Kind, format string, args ...any) {
+	*h = append(*h, Hazard{Kind: kind, Message: Say(format, args...), Expected: true})
+}
+
 // Warnings are the messages of the hazards that deserve attention in a log.
 func (h Hazards) Warnings() []Advice {
 	var warnings []Advice
 	for _, hazard := range h {
-		if hazard.Kind.Warns() {
+		if hazard.Kind.Warns() && !hazard.Expected {
 			warnings = append(warnings, hazard.Message)
 		}
 	}

@@ -61,6 +61,12 @@ func (s *Scheduler) Load(ctx context.Context, name string, o load.Options, progr
 	return s.Executor.Load(ctx, name, o, progress)
 }
 
+// Run runs a plan that has been shown, once no other table is loading its target.
+func (s *Scheduler) Run(ctx context.Context, p *load.Plan, progress func(execute.Event)) (state.Run, error) {
+	defer hold(ctx, s.targets[targetOf(p.Config)])()
+	return s.Executor.Run(ctx, p, progress)
+}
+
 // hold waits for a lock, if there is one. It gives up when ctx ends, which the work that follows reports.
 func hold(ctx context.Context, lock *semaphore.Weighted) (release func()) {
 	if lock == nil || lock.Acquire(ctx, 1) != nil {

@@ -13,8 +13,18 @@ type Table struct {
 	View          bool
 	Columns       []Column
 	// Indexes leaves out the partial and disabled ones, and keys that are not enforced.
-	Indexes  []Index
+	Indexes []Index
+	// Triggers means that a trigger, a rule or a policy may change or drop what is written.
 	Triggers bool
+	// RefersToItself is set for a table with a foreign key to its own rows.
+	RefersToItself bool
+	// RowSecurity means that a policy may hide rows from this login.
+	RowSecurity bool
+	// CopyOf names what the rows come through, if that shows another table's rows after a delay or
+	// from another server, as a materialized view does.
+	CopyOf string
+	// Shape is a number that changes with the types of the columns, or zero where that is not known.
+	Shape int64
 	// RowCounters means that the server's count of a transaction's writes to the table is exactly
 	// what its statements did: no trigger, cascade or partition adds to it or escapes it.
 	RowCounters bool
@@ -29,6 +39,10 @@ type Column struct {
 	Name     string
 	Type     Type
 	Nullable bool
+	// Required columns refuse NULL and have no default.
+	Required bool
+	// ReadAs is a collation to read the column under, if its own exists only in its application.
+	ReadAs string
 	// Identity columns take a value on insert, when asked to, and never on update.
 	Identity bool
 	// Generated columns take no value at all: computed, rowversion, period columns.

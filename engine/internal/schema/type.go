@@ -1,5 +1,7 @@
 package schema
 
+import "time"
+
 // Kind is the sort of value that a type holds.
 type Kind int
 
@@ -62,10 +64,23 @@ type Type struct {
 	Collation string
 	// CaseInsensitive text compares equal in another letter case, or at least with trailing blanks.
 	CaseInsensitive bool
+	// IgnoresCase is set for the CaseInsensitive text that is known to ignore letter case.
+	IgnoresCase bool
+	// Zone is where a time that names no zone is meant, on its way to a type that has one. Nil
+	// leaves that to the target.
+	Zone *time.Location
+	// Wire names the type as the server does when it sends values in binary, or is empty.
+	Wire string
 	// TextDate types keep dates and times as text, in whatever spelling the writer chose.
 	TextDate bool
 	// Local types were defined in one database, and another cannot be expected to have them.
 	Local bool
+}
+
+// In gives the type with a Zone.
+func (t Type) In(zone *time.Location) Type {
+	t.Zone = zone
+	return t
 }
 
 // Narrows reports whether some value of type from has no equal in type to.

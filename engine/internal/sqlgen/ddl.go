@@ -64,6 +64,6 @@ func ColumnNames(d Syntax, columns []schema.Column) []string {
 // CreateIndex is the statement that doctor suggests for a missing index.
 func CreateIndex(d Syntax, table schema.Name, unique bool, columns ...string) string {
 	name := d.Quote("ix_" + table.Table + "_" + strings.Join(columns, "_"))
-	return "CREATE " + If(unique, "UNIQUE ") + "INDEX " + name + " ON " + table.Quoted(d.Quote) +
-		" (" + strings.Join(Each(columns, d.Quote), ", ") + ");"
+	return Plain("CREATE " + If(unique, "UNIQUE ") + "INDEX " + name + " ON " + table.Quoted(d.Quote) +
+		" (" + strings.Join(Each(columns, d.Quote), ", ") + ");")
 }

@@ -46,6 +46,18 @@ type RowCounters interface {
 	RowCounters(table string) (start, inserted, updated string)
 }
 
+// Shapes is a Dialect that can tell, in SQL, whether a table's types have changed.
+type Shapes interface {
+	// Shape is an expression for what the catalog would now give as the table's Shape.
+	Shape(table schema.Name) string
+}
+
+// Microseconds is a Source whose times can have more than six digits of a second.
+type Microseconds interface {
+	// CutToMicroseconds drops the further digits, which a cast would round.
+	CutToMicroseconds(expr string, t schema.Type) (string, schema.Type)
+}
+
 // Traits are the facts about a platform that shape a plan.
 type Traits struct {
 	// Warehouse platforms have no row indexes, enforced keys or OFFSET, and favour large batches.
@@ -54,6 +66,12 @@ type Traits struct {
 	SingleWriter bool
 	// BulkIntoTarget means that the bulk protocol treats a table as INSERT would.
 	BulkIntoTarget bool
+	// DDLBlocksCatalog means that a table whose creation is not yet committed keeps others from reading the catalog.
+	DDLBlocksCatalog bool
+	// NamedZones means that Convert knows the IANA zones, and heeds a type's Zone.
+	NamedZones bool
+	// NameBytes is the length to which the database silently cuts a name, or zero.
+	NameBytes int
 	// ScriptHeader makes the database's own client stop at the first error. ScriptFooter closes
 	// what the header opens.
 	ScriptHeader, ScriptFooter string
@@ -81,8 +99,8 @@ type Comparing interface {
 	// Exact is a form of expr that can be sorted and grouped, byte by byte if it is text.
 	Exact(expr string, t schema.Type) string
 	Concat(texts ...string) string
-	// Lookup is a left join to a table named t. With seek, few rows are wanted from a large table.
-	Lookup(table, on string, seek bool) string
+	// Lookup is a left join to some columns of a table named t. With seek, few rows are wanted from a large table.
+	Lookup(table string, columns []string, on string, seek bool) string
 }
 
 // Definitions create and drop things.

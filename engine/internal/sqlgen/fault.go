@@ -17,6 +17,7 @@ const (
 	KeyCollision    FaultCode = "twin-keys"
 	Overflow        FaultCode = "misfit"
 	NullValue       FaultCode = "null-value"
+	Unfilled        FaultCode = "unfilled"
 	TargetDuplicate FaultCode = "target-duplicate"
 	MassDelete      FaultCode = "mass-delete"
 )

@@ -118,11 +118,16 @@ func (m Merge) Statement(hint, unmatched, override string) string {
 
 // Separately spells the merge as a dialect's own DELETE and UPDATE, and an INSERT.
 func (m Merge) Separately(d Dialect, remove, update string) []string {
-	statements := NonEmpty([]string{If(m.Removes, remove), If(len(m.Update) > 0, update)})
-	if len(m.Insert) == 0 {
-		return statements
+	remove, update = If(m.Removes, remove), If(len(m.Update) > 0, update)
+	var insert []string
+	if len(m.Insert) > 0 {
+		insert = d.Append(m.Table, m.Inserted(), Select(Values(m.Insert), m.Rows+" AS s", ActionIs(Insert), m.Filter))
 	}
-	return append(statements, d.Append(m.Table, m.Inserted(), Select(Values(m.Insert), m.Rows+" AS s", ActionIs(Insert), m.Filter))...)
+	if m.Target.RefersToItself {
+		// A row must be there before another refers to it, and until none does.
+		return NonEmpty(append(insert, update, remove))
+	}
+	return NonEmpty(append([]string{remove, update}, insert...))
 }
 
 // UpdateFrom is the UPDATE that PostgreSQL and SQLite share; verb is its first words.

@@ -198,7 +198,7 @@ func Filled(d Syntax, statement db.Statement) string {
 // Literal spells the value in SQL.
 func (v Value) Literal(d Syntax) string {
 	if v.script != "" {
-		return v.script
+		return Plain(v.script)
 	}
 	switch cell := v.cell.(type) {
 	case nil:
@@ -206,7 +206,7 @@ func (v Value) Literal(d Syntax) string {
 	case int64:
 		return strconv.FormatInt(cell, 10)
 	default:
-		return d.Literal(db.Text(cell))
+		return Plain(d.Literal(db.Text(cell)))
 	}
 }
 

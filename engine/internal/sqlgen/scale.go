@@ -3,10 +3,14 @@ package sqlgen
 // Scale compares the values of a watermark column.
 type Scale interface {
 	// Compare tests a column against a bound with <, <=, > or >=, in a way that an index can serve.
+	// A value that is neither Readable nor Junk may pass.
 	Compare(column, operator, bound string) string
 	// Sortable is a form of expr that sorts from the oldest to the newest.
 	Sortable(expr string) string
-	// Junk holds for values that, like NULL, are no watermark at all; empty if the type has none.
+	// Readable holds for the values that have a place in that order; empty if all have.
+	Readable(column string) string
+	// Junk holds for the values that are not Readable and that an index can find. Like NULL, they
+	// are no watermark at all. It is empty if the type has none.
 	Junk(column string) string
 	// BeforeOpenTransactions holds for values that no open transaction can undercut. It is empty if
 	// the type cannot tell.
@@ -44,6 +48,9 @@ func (NativeScale) Compare(column, operator, bound string) string {
 
 // Sortable implements Scale.
 func (NativeScale) Sortable(expr string) string { return expr }
+
+// Readable implements Scale.
+func (NativeScale) Readable(string) string { return "" }
 
 // Junk implements Scale.
 func (NativeScale) Junk(string) string { return "" }

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// userNewline stands for a line break in a user's SQL until it is rendered, so that indenting
-// cannot change a string literal.
+// userNewline stands for a line break in a user's SQL, a name or a literal until it is rendered, so
+// that indenting cannot change them.
 const userNewline = "\x01"
 
 // User parenthesises a user's own SQL.
@@ -56,7 +56,21 @@ func Each[T any](items []T, spell func(T) string) []string {
 
 // QuoteWith doubles the closing delimiter inside text and puts text between the delimiters.
 func QuoteWith(opening, text, closing string) string {
-	return opening + strings.ReplaceAll(text, closing, closing+closing) + closing
+	return opening + strings.ReplaceAll(strings.ReplaceAll(text, closing, closing+closing), "\n", userNewline) + closing
+}
+
+// Chain joins operands with an associative operator. A long chain is put in groups, since a parser
+// descends one level for each operand, and SQLite's runs out of stack after a few hundred.
+func Chain(operands []string, operator string) string {
+	const longest = 50
+	if len(operands) <= longest {
+		return strings.Join(operands, operator)
+	}
+	var groups []string
+	for group := range slices.Chunk(operands, longest) {
+		groups = append(groups, "("+strings.Join(group, operator)+")")
+	}
+	return Chain(groups, operator)
 }
 
 // Cast spells a CAST.

@@ -21,8 +21,8 @@ func (l Log) History(ctx context.Context, limit int) ([]Run, error) {
 	if len(runs) == 0 || runs[0].Status != Running {
 		return runs, err
 	}
-	alive, err := l.Conn.Locked(ctx, l.Store.LockName())
-	if alive || db.Is(err, db.Hidden) {
+	holder, err := l.Conn.LockHolder(ctx, l.Store.LockName())
+	if holder != "" || db.Is(err, db.Hidden) {
 		return runs, nil
 	}
 	if err != nil {
@@ -40,6 +40,20 @@ func (l Log) History(ctx context.Context, limit int) ([]Run, error) {
 // LatestMove finds the latest reset, or the latest load if that committed anything. It may give nil.
 func (l Log) LatestMove(ctx context.Context) (*Run, error) {
 	return first(l.newest(ctx, 1, sqlgen.And(ownRows, "kind IN ('load', 'reset')", "(status = 'ok' OR rows_read > 0)")))
+}
+
+// Origin finds the run that put the watermark where it is, or gives nil.
+func (l Log) Origin(ctx context.Context) (*Run, error) {
+	return first(l.newest(ctx, 1, sqlgen.And(ownRows, differs("watermark_before", "watermark_after"))))
+}
+
+// Running finds the latest run of any table of this target that is logged as running, or gives nil.
+func (l Log) Running(ctx context.Context) (*Run, error) {
+	if !l.Store.Exist() {
+		return nil, nil
+	}
+	query := l.query(sqlgen.And(sameTarget, "status = 'running'")) + "\nORDER BY started_at DESC"
+	return first(l.read(ctx, l.Store.Owner(), l.Store.Dialect.Page(query, 0, 1)))
 }
 
 // Numbered finds the run with an ID, or gives nil.

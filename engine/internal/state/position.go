@@ -38,6 +38,8 @@ type Start struct {
 	Position
 	// ControlMoved means that someone else changed the watermark in the adopted control table.
 	ControlMoved bool
+	// Emptied is the refusal of a target that has lost its rows, or nil.
+	Emptied *problem.Error
 }
 
 // Locate reads a table's stored state in the light of its mapping, the source's clock and the
@@ -61,10 +63,11 @@ func Locate(row Row, m *mapping.Mapping, control *Control, clock time.Time) (Sta
 		found.Hazards.Add(problem.Skip, "The watermark %s is in the future, so rows dated before it are skipped. %s moves it back.", at, problem.Reset.For(name))
 	}
 	switch movedBack := own.Watermark.After(start.Watermark); {
-	case row.TargetHasRows || !start.Watermark.IsSet():
+	case row.TargetHasRows && !row.Refilled || !start.Watermark.IsSet():
 	case row.TargetHadRows && !movedBack:
-		found.Refuse(problem.Failure("the target %s was emptied or dropped since the last run, but the watermark is still %s", target, at).
-			Advise("%s loads it again. Any other reset accepts that the older rows are gone.", problem.ResetFull.For(name)))
+		start.Emptied = problem.Failure("the target %s was emptied or dropped since the last run, but the watermark is still %s", target, at).
+			Advise("%s loads it again. Any other reset accepts that the older rows are gone.", problem.ResetFull.For(name))
+		found.Refuse(start.Emptied)
 	case start.Watermark.Compare(own.Watermark) != 0:
 		found.Hazards.Add(problem.Skip, "The target %s has no rows, but %s holds the watermark %s, so older rows are not loaded. %s loads them.",
 			target, control.Table.Name, at, problem.ResetFull.For(name))

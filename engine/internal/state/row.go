@@ -26,6 +26,10 @@ type Row struct {
 	ControlSeen, ControlWritten string
 	// TargetHadRows is what the last run recorded, and TargetHasRows is what is true now.
 	TargetHadRows, TargetHasRows bool
+	// Refilled says that another table's run found their shared target empty, after this one's last run.
+	Refilled bool
+	// Sibling is another table whose last run left rows in this target.
+	Sibling string
 	// OtherTarget is a target that a table of this name was loaded into before.
 	OtherTarget string
 }
@@ -51,12 +55,14 @@ func Read(ctx context.Context, c *conn.Reader, s Store, target schema.Table) (r 
 		stored, state := s.Stored(), s.name(s.State)
 		otherTarget := sqlgen.SelectOne("MAX(target_table)", state, "table_name = "+sqlgen.TableName.SQL(), "target_table <> "+sqlgen.TargetName.SQL())
 		revision := db.Output{SQL: "revision", Read: func(row db.Row, i int) { r.Known, r.Revision = row[i] != nil, row.Int(i) }}
+		hadRows := db.Output{SQL: "target_had_rows", Read: func(row db.Row, i int) { r.TargetHadRows, r.Refilled = row.Bool(i), row.Int(i) == lostRows }}
 		from = "(SELECT 1 AS n) AS a\nLEFT JOIN " + state + " ON " + ownRows
 		result = append(result,
 			db.IntOf(stored.Version, &version), db.IntOf(stored.LastRunID, &r.LastRunID), db.TextOf(sqlgen.Subquery(otherTarget), &r.OtherTarget),
 			revision, db.TextOf("watermark", &r.Watermark), db.TextOf("watermark_column", &r.Column),
 			db.TextOf("resume_from", &r.ResumeFrom), db.TextOf("held_watermark", &r.Held), db.TextOf("held_by", &heldBy),
-			db.TextOf("control_value", &r.ControlWritten), db.BoolOf("target_had_rows", &r.TargetHadRows), db.TextOf("definition", &r.Definition))
+			db.TextOf("control_value", &r.ControlWritten), hadRows, db.TextOf("definition", &r.Definition),
+			db.TextOf(sqlgen.Subquery(sqlgen.SelectOne("MAX(table_name)", state, filledSiblings)), &r.Sibling))
 	}
 	row, err := c.First(ctx, s.Owner(), sqlgen.Select(result.Columns(), from))
 	result.Read(row)

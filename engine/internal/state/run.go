@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,7 +73,10 @@ func warningsValue(warnings []problem.Advice) sqlgen.Value {
 
 func parseWarnings(stored string) (warnings []problem.Advice) {
 	for line := range strings.Lines(stored) {
-		warnings = append(warnings, problem.Advice{Before: strings.TrimSuffix(line, "\n")})
+		// Each range may have added the same one.
+		if warning := (problem.Advice{Before: strings.TrimSuffix(line, "\n")}); !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
 	}
 	return warnings
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 )
@@ -118,6 +119,8 @@ type Commit struct {
 	Advances bool
 	// InRanges lets every commit but the last go on without waiting for the disk.
 	InRanges bool
+	// Refills says that the target was found empty, although other tables have left rows in it.
+	Refills bool
 }
 
 // Counts is a query with one row: what a range did. Each count is an expression over From.
@@ -144,6 +147,10 @@ func (s Store) Advance(c Commit) []plan.Step {
 		title, r = "Advance the watermark", s.withWatermark(r)
 	}
 	statements := s.write(r)
+	if c.Refills {
+		// Otherwise the rows of this run would hide from those tables that theirs are gone.
+		statements = append(statements, update(s.name(s.State), []setting{{"target_had_rows", fmt.Sprint(lostRows)}}, "", filledSiblings))
+	}
 	if c.InRanges {
 		statements = append(statements, s.Dialect.AsyncCommit(sqlgen.Status.SQL()+" = 'running'")...)
 	}
@@ -197,6 +204,13 @@ func (s Store) write(r record) []string {
 }
 
 func (s Store) duration() setting { return setting{"duration_ms", s.Dialect.MillisSince("started_at")} }
+
+// WarnIf adds a warning to the run's entry if a condition holds.
+func (s Store) WarnIf(condition string, warning problem.Advice) string {
+	d := s.Dialect
+	warnings := d.Concat("COALESCE("+d.Concat("warnings", d.Literal("\n"))+", '')", d.Literal(warning.String()))
+	return update(s.name(s.Runs), []setting{{"warnings", warnings}}, "", thisRun, condition)
+}
 
 // LogFailure leaves a finished run alone: its commit may have gone through although the answer was lost.
 func (s Store) LogFailure() plan.Step {

@@ -68,11 +68,18 @@ func (t Tables) In(d sqlgen.Dialect) Tables {
 
 func (t Tables) name(table schema.Table) string { return table.Name.Quoted(t.Dialect.Quote) }
 
-// ownRows picks one table's rows of the state and of the log, and thisRun the entry of one attempt.
+// sameTarget picks the rows of the state and of the log for one target, ownRows those of one table, and thisRun the entry of one attempt.
 var (
-	ownRows = sqlgen.And("table_name = "+sqlgen.TableName.SQL(), "target_table = "+sqlgen.TargetName.SQL())
-	thisRun = sqlgen.And(ownRows, "run_id = "+sqlgen.RunID.SQL(), "token = "+sqlgen.Token.SQL())
+	sameTarget = "target_table = " + sqlgen.TargetName.SQL()
+	ownRows    = sqlgen.And("table_name = "+sqlgen.TableName.SQL(), sameTarget)
+	thisRun    = sqlgen.And(ownRows, "run_id = "+sqlgen.RunID.SQL(), "token = "+sqlgen.Token.SQL())
 )
+
+// filledSiblings picks the state of the other tables whose last run left rows in this target.
+var filledSiblings = sqlgen.And(sameTarget, "table_name <> "+sqlgen.TableName.SQL(), "target_had_rows = 1")
+
+// lostRows is what target_had_rows becomes when another table's run finds the target empty.
+const lostRows = 2
 
 // Stored is one table's state, as SQL expressions. Each is NULL before its first run, unless it says otherwise.
 type Stored struct {

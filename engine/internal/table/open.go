@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"sync"
@@ -62,6 +63,7 @@ func (o *opener) table(ctx context.Context) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	catalogs.SourceDatabase, catalogs.TargetFilled, catalogs.Siblings = o.sourceDatabase(), target.Stored.TargetHasRows, o.Profile.Siblings(o.config)
 	attach, err := o.joinSource(ctx, &catalogs)
 	if err != nil {
 		return nil, err
@@ -83,9 +85,28 @@ func (o *opener) table(ctx context.Context) (*Table, error) {
 	for _, warning := range o.target.Server().Warnings {
 		server.Hazards.Add(problem.Data, "%s", warning)
 	}
+	if !t.Store.Exist() && t.Stored.TargetHasRows && t.Store.Control == nil && o.target.Driver.Logins {
+		server.Hazards.Add(problem.Unseen, "%s has rows, but this login finds no %s. If the table has been loaded before, the login may not be able to see its state: "+
+			"check the profile's `state_schema`, and the login's grants.", m.TargetTable.Name, t.Store.State.Name)
+	}
 	t.Start, position, err = state.Locate(t.Stored, m, t.Store.Control, t.Clock)
 	t.Assessment = server.And(fit).And(position)
 	return t, err
+}
+
+// sourceDatabase identifies a remote source. A file is known by its way from the target's file, so
+// that the two can move together.
+func (o *opener) sourceDatabase() string {
+	if o.remote == nil {
+		return ""
+	}
+	source, target := o.remote.Server().Identity, o.target.Server().Identity
+	if filepath.IsAbs(source) && filepath.IsAbs(target) {
+		if relative, err := filepath.Rel(filepath.Dir(target), source); err == nil {
+			return filepath.ToSlash(relative)
+		}
+	}
+	return source
 }
 
 // readTarget reads the table's state. It also describes the target, and then more tables of its database.
@@ -138,7 +159,7 @@ func (o *opener) readCatalogs(ctx context.Context) (Target, mapping.Catalogs, er
 	if err := cmp.Or(err, remoteErr); err != nil {
 		return target, c, err
 	}
-	c.Source, c.Target, c.TargetTable = o.remote, o.target.Dialect, described[0]
+	c.Source, c.Target, c.TargetTable = o.remote, o.target, described[0]
 	if !c.Remote {
 		c.Source, c.SourceTable = o.target.Reader, described[1]
 	}
@@ -164,8 +185,8 @@ func (o *opener) joinSource(ctx context.Context, c *mapping.Catalogs) (statement
 		return "", nil
 	}
 	o.remote.Release()
-	c.Source, c.Remote, c.Attached, c.SourceTable.Name.Schema = o.target.Reader, false, statement != "", alias
-	if c.Attached {
+	if c.Source, c.Remote, c.Attached = o.target.Reader, false, statement != ""; c.Attached {
+		c.SourceTable.Name.Schema = alias
 		_, err = o.target.Exec(ctx, nil, statement)
 	}
 	return statement, err

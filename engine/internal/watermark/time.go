@@ -9,7 +9,8 @@ import (
 
 var isoPattern = regexp.MustCompile(`(?i)^(\d{4})[-/](\d\d?)[-/](\d\d?)` +
 	`(?:(?:T|\s+)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9})\d*)?)?` +
-	`\s*(Z|UTC|[+-]\d\d(?::?\d\d){0,2})?)?$`)
+	// After an offset, Go programs write the zone's name and a reading of their own clock.
+	`\s*(?:(Z|UTC)|([+-]\d\d(?::?\d\d){0,2})(?: [A-Z]{3,5})?(?: m=\S+)?)?)?$`)
 
 // Moment is a date or a time as it was written.
 type Moment struct {
@@ -32,15 +33,15 @@ func ParseMoment(text string) (Moment, bool) {
 	for i := 1; i < len(n); i++ {
 		n[i], _ = strconv.Atoi(match[i])
 	}
-	zone, ok := parseZone(match[8])
+	zone, ok := parseZone(match[9])
 	t := time.Date(n[1], time.Month(n[2]), n[3], n[4], n[5], n[6], n[7], zone)
 	// time.Date carries what overflows, so 30 February comes back as another day.
 	ok = ok && n[1] > 0 && int(t.Month()) == n[2] && t.Day() == n[3] && t.Hour() == n[4] && t.Minute() == n[5] && t.Second() == n[6]
-	return Moment{Time: t, HasTime: match[4] != "", HasZone: match[8] != ""}, ok
+	return Moment{Time: t, HasTime: match[4] != "", HasZone: match[8]+match[9] != ""}, ok
 }
 
 func parseZone(text string) (*time.Location, bool) {
-	if text == "" || text[0] != '+' && text[0] != '-' {
+	if text == "" {
 		return time.UTC, true
 	}
 	digits := strings.ReplaceAll(text[1:], ":", "") + "0000"
@@ -69,14 +70,14 @@ func wallClock(t time.Time) time.Time {
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
-// inZone is the instant at which a clock in the zone shows t.
-func inZone(t time.Time, zone *time.Location) time.Time {
+// InZone is the instant at which a clock in the zone shows t.
+func InZone(t time.Time, zone *time.Location) time.Time {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)
 }
 
 // repeatedSince gives the start of the hour that a zone's clocks show twice, if wall lies in it.
 func repeatedSince(wall time.Time, zone *time.Location) (time.Time, bool) {
-	_, change := inZone(wall.Add(-3*time.Hour), zone).ZoneBounds()
+	_, change := InZone(wall.Add(-3*time.Hour), zone).ZoneBounds()
 	if change.IsZero() {
 		return wall, false
 	}

@@ -64,6 +64,8 @@ type Typed struct {
 	Value Value
 	// NextDay is the start of the following day, if a date was typed without a time.
 	NextDay Value
+	// ClockForWatermark says that a step back was counted from the clock, for want of a watermark.
+	ClockForWatermark bool
 }
 
 var (
@@ -84,7 +86,7 @@ func (a Axis) Read(text string, watermark Value, clock time.Time) (Typed, error)
 			from = a.Now(clock)
 		}
 		value, err := a.stepBack(from, match[2])
-		return Typed{Value: value}, err
+		return Typed{Value: value, ClockForWatermark: !watermark.set && match[1] == ""}, err
 	}
 	if !a.Dated() {
 		return readID(text)
@@ -152,7 +154,7 @@ func (a Axis) readMoment(text string, zone *time.Location) (Typed, error) {
 	place := func(t time.Time) Value {
 		switch {
 		case a.zoned() && !moment.HasZone:
-			return at(inZone(t, zone))
+			return at(InZone(t, zone))
 		case !a.zoned() && moment.HasZone:
 			return at(wallClock(t.In(zone)))
 		default:

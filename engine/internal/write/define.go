@@ -16,6 +16,22 @@ func CreateTarget(m *mapping.Mapping) plan.Step {
 	return plan.Do("Create the target", createTable(m.Target, m.TargetTable, m.KeyNames())...).As(plan.Defines)
 }
 
+// CreateSchema is the first half of CreateTarget, which cannot be part of another transaction.
+func CreateSchema(m *mapping.Mapping) plan.Step {
+	if !m.TargetTable.SchemaMissing {
+		return plan.Step{}
+	}
+	statements := m.Target.CreateTable(m.TargetTable, nil)
+	return plan.Do("Create the target's schema", m.Target.Serially(statements[:len(statements)-1])...).As(plan.Defines)
+}
+
+// CreateTargetInSchema is the second half.
+func CreateTargetInSchema(m *mapping.Mapping) plan.Step {
+	inSchema := *m
+	inSchema.TargetTable.SchemaMissing = false
+	return CreateTarget(&inSchema)
+}
+
 // AddColumns adds the columns that the target lacks.
 func AddColumns(m *mapping.Mapping) plan.Step {
 	add := func(f mapping.Field) string { return m.Target.AddColumn(m.TargetName(), f.Target) }

@@ -13,8 +13,8 @@ type flagging struct{ upsert }
 func (flagging) Removes() bool { return false }
 
 // Allows leaves out the single pass, whose counters cannot tell a marked row from an updated one.
-func (f flagging) Allows(*mapping.Mapping) plan.Shortcuts {
-	return f.allows() & (plan.Append | plan.DirectRanges)
+func (f flagging) Allows(m *mapping.Mapping) plan.Shortcuts {
+	return f.allows(m) & (plan.Append | plan.DirectRanges)
 }
 
 func (flagging) Hazards(_ *mapping.Mapping, deletes Deletes) (hazards problem.Hazards) {
@@ -29,7 +29,7 @@ func (flagging) Guards(Staged) []string { return nil }
 
 // Apply needs no step for soft deletes, since the flag is a loaded column like any other.
 func (f flagging) Apply(rows Staged) []plan.Step {
-	steps := []plan.Step{f.apply(rows)}
+	steps := f.apply(rows)
 	if rows.ExtraKeys == "" {
 		return steps
 	}

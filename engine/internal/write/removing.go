@@ -1,6 +1,8 @@
 package write
 
 import (
+	"slices"
+
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
@@ -20,7 +22,7 @@ func (r removing) Allows(m *mapping.Mapping) plan.Shortcuts {
 	if m.RemoveWhen != "" {
 		return 0
 	}
-	return r.allows()
+	return r.allows(m)
 }
 
 func (removing) Hazards(m *mapping.Mapping, deletes Deletes) (hazards problem.Hazards) {
@@ -42,7 +44,7 @@ func (r removing) Guards(rows Staged) []string {
 }
 
 func (r removing) Apply(rows Staged) []plan.Step {
-	steps := []plan.Step{r.apply(rows)}
+	steps := r.apply(rows)
 	if rows.ExtraKeys == "" {
 		return steps
 	}
@@ -52,5 +54,9 @@ func (r removing) Apply(rows Staged) []plan.Step {
 	if nullKey != "" {
 		statements = append(statements, "DELETE FROM "+m.Table+sqlgen.Where(nullKey))
 	}
-	return append(steps, plan.Do("Remove the extra rows", statements...))
+	remove := plan.Do("Remove the extra rows", statements...)
+	if contested(rows.Mapping) != nil && !rows.TargetTable.RefersToItself {
+		return slices.Insert(steps, 0, remove) // They may hold unique values that other rows take.
+	}
+	return append(steps, remove)
 }

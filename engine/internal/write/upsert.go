@@ -1,8 +1,6 @@
 package write
 
 import (
-	"strings"
-
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/sqlgen"
@@ -15,7 +13,10 @@ type upsert struct {
 	separately bool
 }
 
-func (u upsert) allows() plan.Shortcuts {
+func (u upsert) allows(m *mapping.Mapping) plan.Shortcuts {
+	if contested(m) != nil {
+		return 0 // handOver needs all the rows, and their labels.
+	}
 	if u.separately {
 		return plan.Append | plan.DirectRanges
 	}
@@ -25,17 +26,17 @@ func (u upsert) allows() plan.Shortcuts {
 // MergeTitle is the title of the step that changes the target.
 const MergeTitle = "Merge into the target"
 
-func (u upsert) apply(rows Staged) plan.Step {
+func (u upsert) apply(rows Staged) []plan.Step {
 	m := merge(rows)
 	m.Split = u.separately
-	return plan.Do(MergeTitle, rows.Target.Apply(m)...)
+	return append(handOver(rows), plan.Do(MergeTitle, rows.Target.Apply(m)...))
 }
 
 // CompareAndMerge writes rows that have no labels. It rewrites a matched row if any of the
 // differences holds, so that each key is looked up only once.
 func CompareAndMerge(rows Staged, differences []string) []string {
 	m := merge(rows)
-	m.Differs = strings.Join(differences, "\nOR ")
+	m.Differs = sqlgen.Chain(differences, "\nOR ")
 	return rows.Target.Apply(m)
 }
 
@@ -67,5 +68,8 @@ func extraKeys(rows Staged) (m sqlgen.Merge, nullKey string) {
 		m.Keys = append(m.Keys, assignment(rows, f, rows.Staged(f)))
 		isNull = append(isNull, sqlgen.If(f.Target.Nullable, rows.Quoted(f)+" IS NULL"))
 	}
-	return m, sqlgen.Or(isNull...)
+	if nullKey = sqlgen.Or(isNull...); rows.Siblings != nil {
+		nullKey = "" // Whose row that is cannot be told.
+	}
+	return m, nullKey
 }

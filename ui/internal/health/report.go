@@ -60,11 +60,16 @@ func (r *report) verification(v engine.Verification) {
 		r.Item(theme.Good.Paint("✓ "), theme.Good.Bold(), verdict+".")
 		return
 	}
-	r.Item(theme.Bad.Bold().Paint("✗ "), theme.Bad.Bold(), fmt.Sprintf("%s missing, %s different, %s extra. A load will not mend these; R repairs.",
-		text.Count(v.Missing), text.Count(v.Different), text.Count(v.Extra)))
+	if v.Missing+v.Different+v.Extra > 0 {
+		r.Item(theme.Bad.Bold().Paint("✗ "), theme.Bad.Bold(), fmt.Sprintf("%s missing, %s different, %s extra. A load will not mend these; R repairs.",
+			text.Count(v.Missing), text.Count(v.Different), text.Count(v.Extra)))
+	}
+	if v.Repeated > 0 {
+		r.Item(theme.Bad.Bold().Paint("✗ "), theme.Bad.Bold(), text.Count(v.Repeated)+" repeated. No repair can choose among a key's rows: delete the copies.")
+	}
 	r.Gap()
 	r.differences(v)
-	if total := v.Missing + v.Different + v.Extra; total > int64(len(v.Differences)) {
+	if total := v.Missing + v.Different + v.Extra + v.Repeated; total > int64(len(v.Differences)) {
 		r.Text(theme.Dim, fmt.Sprintf("These are %s of %s differences. A repair covers them all.", text.Count(len(v.Differences)), text.Count(total)))
 	}
 }
@@ -86,6 +91,8 @@ func (r *report) differences(v engine.Verification) {
 			style, note = theme.Bad, "only in the source"
 		case engine.Extra:
 			style, note = theme.Number, "only in the target"
+		case engine.Repeated:
+			style, note = theme.Bad, "several rows in the target"
 		}
 		line(style.Paint(string(d.Mismatch)), theme.Plain.Paint(keys[i]), theme.Dim.Paint(note))
 	}

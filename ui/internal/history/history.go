@@ -76,7 +76,7 @@ func (t *Tab) View(width, height int, focused bool) (lines []string, position st
 		doc.Failure(t.runs.Err)
 		return doc.Lines, ""
 	case len(runs) == 0:
-		return widget.Note(width, theme.Dim, "This table has never run here. l loads it."), ""
+		return widget.Note(width, theme.Dim, "This table has never run here, as far as this login can see. l loads it."), ""
 	}
 	sparklines(doc, runs)
 	doc.Gap()

@@ -127,7 +127,7 @@ func (q *question) write(doc *widget.Doc) {
 		style = theme.Good
 	case engine.ReasonPending:
 		style = theme.Accent
-	case engine.ReasonBehind:
+	case engine.ReasonBehind, engine.ReasonRepeated, engine.ReasonUnloadable:
 		style = theme.Bad
 	}
 	doc.Line(style.Bold().Inverse().Paint(" " + strings.ToUpper(string(a.Reason)) + " "))

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"tidemark/engine/internal/db"
@@ -57,9 +58,11 @@ func (c *conn) OpenTransactions(ctx context.Context, _ string) ([]db.Transaction
 	return open, err
 }
 
-func (c *conn) Locked(ctx context.Context, name string) (bool, error) {
-	rows, err := db.Ask(ctx, c, `SELECT FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1
+func (c *conn) LockHolder(ctx context.Context, name string) (string, error) {
+	rows, err := db.Ask(ctx, c, `SELECT concat_ws(', ', 'pid ' || l.pid, 'user ' || a.usename, 'connected for ' || date_trunc('second', clock_timestamp() - a.backend_start))
+FROM pg_locks l LEFT JOIN pg_stat_activity a ON a.pid = l.pid
+WHERE locktype = 'advisory' AND granted AND objsubid = 1
   AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND classid::bigint << 32 | objid::bigint = $1`,
 		fmt.Sprint(lockKey(name)))
-	return len(rows) > 0, err
+	return strings.Join(firstColumn(rows), "; "), err
 }

@@ -8,48 +8,85 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
 )
 
 // typeJSON describes the type b with a modifier, as a catalogType.
 func typeJSON(modifier string) string {
-	return `json_build_object('name', b.typname, 'native', format_type(b.oid, ` + modifier + `), 'modifier', ` + modifier + `,
+	return `json_build_object('oid', b.oid::bigint, 'name', b.typname, 'native', format_type(b.oid, ` + modifier + `), 'modifier', ` + modifier + `,
     'textual', b.typcategory IN ('E', 'S'), 'local', b.typnamespace <> 'pg_catalog'::regnamespace)`
 }
 
 // heapMethod is the fixed OID of the ordinary storage. Another need not count its writes.
 const heapMethod = "2"
 
+// baseType follows the type of the column a through its domains, to a type b and its modifier.
+const baseType = `LATERAL (WITH RECURSIVE chain (type, modifier, depth) AS (SELECT a.atttypid, a.atttypmod, 0
+      UNION ALL SELECT typbasetype, typtypmod, depth + 1 FROM chain, LATERAL (SELECT * FROM pg_type WHERE oid = type AND typtype = 'd' OFFSET 0) d)
+      SELECT * FROM chain ORDER BY depth DESC LIMIT 1) base
+    CROSS JOIN LATERAL (SELECT * FROM pg_type WHERE oid = base.type OFFSET 0) b`
+
 // tablesQuery finds each name as spelt, or else the only table that has it in another letter case.
+// Where the search path holds no schema, a bare name is taken to be in public.
 var tablesQuery = `SELECT
   COALESCE(n.nspname, (SELECT nspname FROM pg_namespace WHERE lower(nspname) = lower(w.schema) ORDER BY nspname = w.schema DESC LIMIT 1),
     CASE WHEN w.schema = '' THEN current_schema() END),
   c.relname, c.relkind = 'v', GREATEST(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)),
-  c.relrowsecurity OR c.relhasrules OR c.relhastriggers AND EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal),
+  c.relrowsecurity OR c.relhasrules OR (c.relhastriggers OR c.relkind = 'p') AND EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal
+    AND tgrelid = ANY (c.oid || ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid))),
   (SELECT json_agg(json_build_object('name', a.attname, 'nullable', NOT a.attnotnull, 'identity', a.attidentity = 'a',
+      'required', a.attnotnull AND NOT a.atthasdef AND a.attidentity = '' AND (SELECT typdefault IS NULL FROM pg_type WHERE oid = a.atttypid),
       'generated', a.attgenerated <> '', 'caseinsensitive', NOT l.collisdeterministic,
       'collation', CASE WHEN a.attcollation <> b.typcollation THEN a.attcollation::regcollation::text END,
-      'type', ` + typeJSON("CASE WHEN t.typtype = 'd' THEN t.typtypmod ELSE a.atttypmod END") + `) ORDER BY a.attnum)
+      'type', ` + typeJSON("base.modifier") + `) ORDER BY a.attnum)
     FROM pg_attribute a
-    JOIN pg_type t ON t.oid = a.atttypid
-    JOIN LATERAL (SELECT * FROM pg_type WHERE oid = CASE WHEN t.typtype = 'd' THEN t.typbasetype ELSE t.oid END OFFSET 0) b ON true
+    CROSS JOIN ` + baseType + `
     LEFT JOIN pg_collation l ON l.oid = a.attcollation
     WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),
   (SELECT json_agg(json_build_object('unique', i.indisunique AND NOT (c.relhassubclass AND c.relkind = 'r'), 'primary', i.indisprimary,
       'columns', (SELECT json_agg(COALESCE((SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = i.indkey[k]), ''))
         FROM generate_series(0, i.indnkeyatts - 1) k)))
     FROM pg_index i WHERE i.indrelid = c.oid AND i.indisvalid AND i.indpred IS NULL),
-  c.relam = ` + heapMethod + ` AND NOT (c.relhastriggers OR c.relhasrules OR c.relhassubclass) AND current_setting('track_counts')::bool
+  c.relam = ` + heapMethod + ` AND NOT (c.relhastriggers OR c.relhasrules OR c.relhassubclass) AND current_setting('track_counts')::bool,
+  c.relkind IN ('v', 'm', 'f') OR c.relrowsecurity,
+  c.relhastriggers AND EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid),
+  (SELECT ` + shapeSum + ` FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
 FROM json_to_recordset($1) AS w (position int, schema text, name text, quoted text)
-LEFT JOIN LATERAL (SELECT * FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND oid = (SELECT COALESCE(to_regclass(w.quoted)::oid,
+LEFT JOIN LATERAL (SELECT * FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND oid = (SELECT COALESCE(to_regclass(
+  CASE WHEN w.schema = '' AND current_schema() IS NULL THEN 'public.' ELSE '' END || w.quoted)::oid,
   (SELECT min(o.oid) FROM pg_class o
     WHERE lower(o.relname) = lower(w.name) AND o.relkind IN ('r', 'p', 'v', 'm', 'f') AND CASE WHEN w.schema = '' THEN pg_table_is_visible(o.oid)
       ELSE o.relnamespace IN (SELECT oid FROM pg_namespace WHERE lower(nspname) = lower(w.schema)) END
     HAVING count(*) = 1))) OFFSET 0) c ON true
 LEFT JOIN pg_namespace n ON n.oid = c.relnamespace
 ORDER BY w.position`
+
+// beneathQuery looks through a view at the relations that it reads, each as the role that reads it.
+// It lists those that are copies of other data, and those whose rows a policy may hide from that role.
+const beneathQuery = `WITH RECURSIVE beneath (relation, reader) AS (
+  SELECT $1::regclass::oid, (SELECT oid FROM pg_roles WHERE rolname = current_user)
+  UNION SELECT d.refobjid, CASE WHEN v.reloptions::text ~ 'security_invoker=(t|on|1|y)' THEN (SELECT oid FROM pg_roles WHERE rolname = current_user) ELSE v.relowner END
+  FROM beneath JOIN pg_class v ON v.oid = relation AND v.relkind = 'v' JOIN pg_rewrite w ON w.ev_class = v.oid
+  JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid AND d.refclassid = 'pg_class'::regclass AND d.refobjid <> v.oid)
+SELECT CASE c.relkind WHEN 'm' THEN 'the materialized view ' WHEN 'f' THEN 'the foreign table ' END || c.oid::regclass,
+  c.relrowsecurity AND NOT (r.rolsuper OR r.rolbypassrls) AND (c.relforcerowsecurity OR NOT pg_has_role(reader, c.relowner, 'USAGE'))
+  AND NOT (SELECT COALESCE(bool_or(pg_get_expr(polqual, polrelid) = 'true') AND bool_and(polpermissive), false) FROM pg_policy
+    WHERE polrelid = c.oid AND polcmd IN ('r', '*') AND EXISTS (SELECT FROM unnest(polroles) AS p (role) WHERE CASE WHEN role = 0 THEN true ELSE pg_has_role(reader, role, 'USAGE') END))
+FROM beneath JOIN pg_class c ON c.oid = relation JOIN pg_roles r ON r.oid = reader`
+
+func (c *conn) lookBeneath(ctx context.Context, table *schema.Table) error {
+	rows, err := db.Ask(ctx, c, beneathQuery, quoted(table.Name))
+	for _, row := range rows {
+		table.CopyOf, table.RowSecurity = cmp.Or(table.CopyOf, row.Text(0)), table.RowSecurity || row.Bool(1)
+	}
+	return err
+}
+
+func quoted(name schema.Name) string { return sqlgen.Plain(name.Quoted(dialect{}.Quote)) }
 
 type wantedTable struct {
 	Position int    `json:"position"`
@@ -59,9 +96,9 @@ type wantedTable struct {
 }
 
 type catalogColumn struct {
-	Name, Collation                                string
-	Nullable, Identity, Generated, CaseInsensitive bool
-	Type                                           catalogType
+	Name, Collation                                          string
+	Nullable, Required, Identity, Generated, CaseInsensitive bool
+	Type                                                     catalogType
 }
 
 func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table, error) {
@@ -72,7 +109,7 @@ func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table
 				WithHint("List that database under the profile's `sources`, and name it in the table's `from`.")
 		}
 		name.Database = ""
-		wanted[i] = wantedTable{Position: i, Schema: name.Schema, Name: name.Table, Quoted: name.Quoted(dialect{}.Quote)}
+		wanted[i] = wantedTable{Position: i, Schema: name.Schema, Name: name.Table, Quoted: quoted(name)}
 	}
 	request, err := json.Marshal(wanted)
 	if err != nil {
@@ -84,7 +121,10 @@ func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table
 	}
 	tables := make([]schema.Table, len(rows))
 	for i, row := range rows {
-		if tables[i], err = describeTable(names[i], row); err != nil {
+		if tables[i], err = describeTable(names[i], row); err == nil && row.Bool(8) {
+			err = c.lookBeneath(ctx, &tables[i])
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +134,8 @@ func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table
 func describeTable(name schema.Name, row db.Row) (schema.Table, error) {
 	table := schema.Table{
 		Name:   schema.Name{Schema: cmp.Or(row.Text(0), name.Schema, "public"), Table: cmp.Or(row.Text(1), name.Table)},
-		Exists: row[1] != nil, SchemaMissing: row[0] == nil, View: row.Bool(2), Rows: row.Int(3), Triggers: row.Bool(4), RowCounters: row.Bool(7),
+		Exists: row[1] != nil, SchemaMissing: row[0] == nil && name.Schema != "", View: row.Bool(2), Rows: row.Int(3), Triggers: row.Bool(4), RowCounters: row.Bool(7),
+		RefersToItself: row.Bool(9), Shape: row.Int(10),
 	}
 	var columns []catalogColumn
 	if err := json.Unmarshal([]byte(cmp.Or(row.Text(5), "[]")), &columns); err != nil {
@@ -103,8 +144,9 @@ func describeTable(name schema.Name, row db.Row) (schema.Table, error) {
 	for _, column := range columns {
 		t := column.Type.describe()
 		t.Collation, t.CaseInsensitive = column.Collation, t.CaseInsensitive || column.CaseInsensitive
+		t.IgnoresCase = t.IgnoresCase || column.CaseInsensitive
 		table.Columns = append(table.Columns, schema.Column{
-			Name: column.Name, Type: t, Nullable: column.Nullable, Identity: column.Identity, Generated: column.Generated,
+			Name: column.Name, Type: t, Nullable: column.Nullable, Required: column.Required, Identity: column.Identity, Generated: column.Generated,
 		})
 	}
 	return table, json.Unmarshal([]byte(cmp.Or(row.Text(6), "[]")), &table.Indexes)
@@ -121,17 +163,17 @@ WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND n.nspn
 }
 
 func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {
-	var described *pgconn.StatementDescription
-	err := c.Trace(db.Described(query), func() (err error) {
-		described, err = c.pg.Prepare(ctx, "", query, nil)
-		return c.classify(ctx, err)
+	var fields []string
+	err := c.Trace(db.Described(query), func() error {
+		return c.send(ctx, []db.Statement{{SQL: query + "\nLIMIT 0"}}, pgtype.TextFormatCode, false, func(result *pgconn.ResultReader) error {
+			for i, field := range result.FieldDescriptions() {
+				fields = append(fields, fmt.Sprintf("(%d, %d, %d)", i, field.DataTypeOID, field.TypeModifier))
+			}
+			return nil
+		})
 	})
 	if err != nil {
 		return nil, err
-	}
-	var fields []string
-	for i, field := range described.Fields {
-		fields = append(fields, fmt.Sprintf("(%d, %d, %d)", i, field.DataTypeOID, field.TypeModifier))
 	}
 	rows, err := db.Ask(ctx, c, "SELECT "+typeJSON("f.modifier")+" FROM (VALUES "+strings.Join(fields, ", ")+
 		") AS f (position, type, modifier) JOIN pg_type b ON b.oid = f.type::oid ORDER BY f.position")
@@ -155,8 +197,10 @@ func (c *conn) Denied(ctx context.Context, table schema.Table, privileges ...str
 	case !table.Exists:
 		rows, err = db.Ask(ctx, c, "SELECT 'CREATE' WHERE NOT has_schema_privilege($1, 'CREATE')", table.Name.Schema)
 	default:
-		rows, err = db.Ask(ctx, c, "SELECT p FROM unnest(string_to_array($1, ',')) AS p WHERE NOT has_table_privilege($2, p)",
-			strings.Join(privileges, ","), table.Name.Quoted(dialect{}.Quote))
+		columns, _ := json.Marshal(table.ColumnNames()) // Strings always encode.
+		rows, err = db.Ask(ctx, c, `SELECT p FROM unnest(string_to_array($1, ',')) AS p WHERE CASE WHEN p = 'DELETE' THEN NOT has_table_privilege($2, p)
+  ELSE EXISTS (SELECT FROM json_array_elements_text($3) AS name WHERE NOT has_column_privilege($2, name, p)) END`,
+			strings.Join(privileges, ","), quoted(table.Name), string(columns))
 	}
 	return firstColumn(rows), err
 }

@@ -1,11 +1,11 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"strconv"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -15,63 +15,68 @@ import (
 
 type conn struct {
 	db.Tracer
-	session  *pgx.Conn
-	pg       *pgconn.PgConn
-	database string
+	session
+	connector connector
+	server    db.Server
+	database  string
 }
 
-func (c *conn) Server() db.Server {
-	return db.Server{Platform: "postgres", Version: c.pg.ParameterStatus("server_version")}
-}
+func (c *conn) Server() db.Server { return c.server }
 
-func (c *conn) Reusable() bool { return !c.pg.IsClosed() && !c.pg.IsBusy() && c.pg.TxStatus() == 'I' }
+func (c *conn) Pin(pinned bool) { c.pinned = pinned }
+
+func (c *conn) Reusable() bool {
+	return !c.pinned && !c.pg.IsClosed() && !c.pg.IsBusy() && c.pg.TxStatus() == idle
+}
 
 func (c *conn) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), cancelGrace)
 	defer cancel()
-	return c.session.Close(ctx)
+	return c.close(ctx)
 }
 
-// parameters are sent as text of no type, which the server reads as the type that its place needs.
-func parameters(statement db.Statement) [][]byte {
-	values := make([][]byte, len(statement.Args))
-	for i, arg := range statement.Args {
-		if arg.Value != nil {
-			values[i] = append([]byte{}, db.Text(arg.Value)...)
-		}
+// send makes one trip. A session that holds nothing is replaced if it was ended for being idle.
+func (c *conn) send(ctx context.Context, statements []db.Statement, format int16, writes bool, read func(*pgconn.ResultReader) error) error {
+	heldNothing := c.pg.TxStatus() == idle
+	stopped, err := c.plan(statements, format, writes).send(ctx, read)
+	if stopped != nil {
+		return stopped
 	}
-	return values
+	if heldNothing && (endedWhileIdle(err) || poolsStatements(err)) {
+		pg, failure := c.connector.dial(ctx)
+		if failure != nil {
+			return failure
+		}
+		if c.pg, c.begun = pg, false; poolsStatements(err) {
+			return db.Errorf(db.Forbidden, "the connection pooler at %s is in statement mode, which allows no transaction", c.connector.Location()).
+				WithHint("For a target, use a pool in transaction or session mode, or connect to the server itself.")
+		}
+		stopped, err = c.plan(statements, format, writes).send(ctx, read)
+	}
+	return cmp.Or(stopped, c.classify(ctx, err))
 }
 
-func (c *conn) Exec(ctx context.Context, statements ...db.Statement) (int64, error) {
-	var batch pgconn.Batch
-	for _, statement := range statements {
-		batch.ExecParams(statement.SQL, parameters(statement), nil, nil, nil)
-	}
-	results, err := c.pg.ExecBatch(ctx, &batch).ReadAll()
-	var changed int64
-	for _, result := range results {
-		if !result.CommandTag.Select() {
-			changed += result.CommandTag.RowsAffected()
+func (c *conn) Exec(ctx context.Context, statements ...db.Statement) (changed int64, err error) {
+	err = c.send(ctx, statements, pgtype.TextFormatCode, true, func(result *pgconn.ResultReader) error {
+		// The trip reports any error.
+		if tag, _ := result.Close(); !tag.Select() {
+			changed += tag.RowsAffected()
 		}
-	}
-	return changed, c.classify(ctx, err)
+		return nil
+	})
+	return changed, err
 }
 
 // stream hands each row to each as the server sent it, and stops the query if each fails.
 func (c *conn) stream(ctx context.Context, query db.Statement, format int16, each func(*pgconn.ResultReader) error) error {
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	result := c.pg.ExecParams(running, query.SQL, parameters(query), nil, nil, []int16{format})
-	for result.NextRow() {
-		if err := each(result); err != nil {
-			stop()
-			_, _ = result.Close() // It reports the cancellation; err is the cause.
-			return err
+	return c.send(ctx, []db.Statement{query}, format, false, func(result *pgconn.ResultReader) error {
+		for result.NextRow() {
+			if err := each(result); err != nil {
+				return err
+			}
 		}
-	}
-	_, err := result.Close()
-	return c.classify(ctx, err)
+		return nil
+	})
 }
 
 func (c *conn) Query(ctx context.Context, query db.Statement, each func(cells []any) error) error {

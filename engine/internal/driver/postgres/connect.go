@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/sqlgen"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 type connector struct {
-	config   *pgx.ConnConfig
+	config   *pgconn.Config
 	settings db.Config
 }
 
@@ -36,7 +36,7 @@ func NewConnector(settings db.Config) (db.Connector, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := pgx.ParseConfig(dsn)
+	config, err := pgconn.ParseConfig(dsn)
 	if err != nil {
 		// The driver's message quotes the string, and cannot always find the password in it.
 		parts := strings.Split(err.Error(), "`: ")
@@ -53,9 +53,12 @@ func NewConnector(settings db.Config) (db.Connector, error) {
 	if !strings.Contains(strings.ToLower(dsn), "timezone") {
 		delete(config.RuntimeParams, "timezone")
 	}
-	config.RuntimeParams["application_name"] = db.Application
+	if err := takeClientOptions(config); err != nil {
+		return nil, err
+	}
+	// A pooler would pass a name that is given here on to its clients that give none.
+	delete(config.RuntimeParams, "application_name")
 	config.RuntimeParams["client_encoding"] = "UTF8"
-	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
 	config.BuildContextWatcherHandler = func(c *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: c, DeadlineDelay: cancelGrace}
 	}
@@ -127,36 +130,47 @@ func (c connector) Location() string {
 
 func (c connector) Secrets() []string { return []string{c.config.Password} }
 
-func (c connector) Connect(ctx context.Context) (db.Conn, error) {
-	session, err := pgx.ConnectConfig(ctx, c.config)
+func (c connector) dial(ctx context.Context) (*pgconn.PgConn, error) {
+	pg, err := pgconn.ConnectConfig(ctx, c.config)
 	if err != nil {
 		return nil, connectError(ctx, c.Location(), err)
 	}
-	conn := &conn{Tracer: c.settings.Tracer, session: session, pg: session.PgConn(), database: c.config.Database}
-	major, _ := strconv.Atoi(strings.FieldsFunc(conn.Server().Version+".0", func(r rune) bool { return r < '0' || r > '9' })[0])
-	if major < firstWithMerge && !c.settings.ReadOnly {
-		conn.Close()
-		return nil, db.Errorf(db.Misconfigured, "%s runs PostgreSQL %d, which has no MERGE", c.Location(), major).
-			WithHint("A target needs PostgreSQL %d or later.", firstWithMerge)
+	return pg, nil
+}
+
+func (c connector) Connect(ctx context.Context) (db.Conn, error) {
+	pg, err := c.dial(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if _, err := db.Ask(ctx, conn, c.sessionSettings()); err != nil {
+	conn := &conn{Tracer: c.settings.Tracer, session: session{pg: pg}, connector: c}
+	if err := conn.greet(ctx); err != nil {
 		conn.Close()
 		return nil, err
 	}
 	return conn, nil
 }
 
-// sessionSettings fixes how values print, and makes the server notice soon that a killed client
-// is gone, which frees its lock. Servers on Windows refuse that last setting.
-func (c connector) sessionSettings() string {
-	readOnly := ""
-	if c.settings.ReadOnly {
-		readOnly = ", ('default_transaction_read_only', 'on')"
+// greet finds out what answered. It names the session only if that is the connection's own: a
+// pooler makes up the process ID that it announces.
+func (c *conn) greet(ctx context.Context) error {
+	config := c.connector.settings
+	c.server = db.Server{Platform: "postgres", Version: c.pg.ParameterStatus("server_version")}
+	major, _ := strconv.Atoi(strings.FieldsFunc(c.server.Version+".0", func(r rune) bool { return r < '0' || r > '9' })[0])
+	if major < firstWithMerge && !config.ReadOnly {
+		return db.Errorf(db.Misconfigured, "%s runs PostgreSQL %d, which has no MERGE", c.connector.Location(), major).
+			WithHint("A target needs PostgreSQL %d or later.", firstWithMerge)
 	}
-	return fmt.Sprintf(`SELECT set_config(name, value, false)
-FROM (VALUES ('datestyle', 'ISO'), ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('jit', 'off'),
-  ('lock_timeout', '%d'), ('client_connection_check_interval', '200')%s) AS wanted (name, value)
-WHERE current_setting(name, true) IS NOT NULL
-  AND (name <> 'client_connection_check_interval' OR version() !~* 'visual c|msvc|mingw|windows')`,
-		c.settings.LockTimeout.Milliseconds(), readOnly)
+	query := fmt.Sprintf("SELECT set_config('application_name', '%s', pg_backend_pid() <> %d), current_database(), version() ~* 'visual c|msvc|mingw|windows', ",
+		db.Application, c.pg.PID())
+	rows, err := db.Ask(ctx, c, query+sqlgen.If(config.ReadOnly, "(SELECT ' of the cluster ' || system_identifier FROM pg_control_system()) || ")+"''")
+	if db.Is(err, db.Forbidden) || db.Is(err, db.Invalid) || db.Is(err, db.Failure) {
+		rows, err = db.Ask(ctx, c, query+"''") // Some hosts do not tell which cluster this is.
+	}
+	if err != nil {
+		return err
+	}
+	c.database, c.settings = rows[0].Text(1), settingsFor(config, major, rows[0].Bool(2))
+	c.server.Identity = "the database " + c.database + rows[0].Text(3)
+	return nil
 }

@@ -60,12 +60,12 @@ func TestEncryptChoosesHowTheServerIsChecked(t *testing.T) {
 	}
 }
 
-// Open transactions are told from the engine's own by this name, and the clock must be the server's.
+// Open transactions are told from the engine's own by a name that it sets itself, and the clock must be the server's.
 func TestTheClientSetsNeitherTheApplicationNorTheZone(t *testing.T) {
 	withoutEnvironment(t)
 	t.Setenv("PGTZ", "Asia/Tokyo")
 	params := configured(t, db.Config{URL: "postgres://dw.example.com/dw?application_name=other"}).config.RuntimeParams
-	if params["application_name"] != db.Application || params["timezone"] != "" {
+	if params["application_name"] != "" || params["timezone"] != "" {
 		t.Errorf("the session starts with %v", params)
 	}
 }

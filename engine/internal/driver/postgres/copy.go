@@ -28,10 +28,15 @@ const rowsPerReport = 8192
 func (c *conn) Raw() db.RawCopier { return c }
 
 // Export frames a binary result as COPY data. COPY TO would do the same, but takes no parameters.
-func (c *conn) Export(ctx context.Context, query db.Statement, w io.Writer, progress func(int64)) error {
+func (c *conn) Export(ctx context.Context, query db.Statement, columns []schema.Column, w io.Writer, progress func(int64)) error {
 	var rows int64
 	frame := []byte(copyHeader)
 	err := c.stream(ctx, query, pgtype.BinaryFormatCode, func(result *pgconn.ResultReader) error {
+		if rows == 0 {
+			if err := checkTypes(result.FieldDescriptions(), columns); err != nil {
+				return err
+			}
+		}
 		values := result.Values()
 		frame = binary.BigEndian.AppendUint16(frame, uint16(len(values)))
 		for _, value := range values {
@@ -52,6 +57,17 @@ func (c *conn) Export(ctx context.Context, query db.Statement, w io.Writer, prog
 	return err
 }
 
+// checkTypes is needed because binary values do not say what they are: an integer would take a
+// float's four bytes for its own.
+func checkTypes(sent []pgconn.FieldDescription, columns []schema.Column) error {
+	for i, column := range columns {
+		if want := column.Type.Wire; want != "" && want != wire(sent[i].DataTypeOID, int(sent[i].TypeModifier)) {
+			return db.Errorf(db.Outdated, "the source's column %s is no longer of type %s", column.Name, column.Type.Native)
+		}
+	}
+	return nil
+}
+
 func appendValue(frame, value []byte) []byte {
 	if value == nil {
 		return binary.BigEndian.AppendUint32(frame, nullLength)
@@ -61,12 +77,13 @@ func appendValue(frame, value []byte) []byte {
 
 func (c *conn) Import(ctx context.Context, into db.Destination, r io.Reader) (int64, error) {
 	columns := strings.Join(sqlgen.ColumnNames(dialect{}, into.Columns), ", ")
-	tag, err := c.pg.CopyFrom(ctx, r, "COPY "+into.Table+" ("+columns+") FROM STDIN (FORMAT binary)")
+	tag, err := c.pg.CopyFrom(ctx, r, sqlgen.Plain("COPY "+into.Table+" ("+columns+") FROM STDIN (FORMAT binary)"))
+	c.copied = err == nil && c.pinned && !c.begun
 	return tag.RowsAffected(), c.classify(ctx, err)
 }
 
 func (c *conn) Copy(ctx context.Context, into db.Destination, rows db.RowSource) (int64, error) {
-	encoder := &encoder{types: c.session.TypeMap(), columns: into.Columns, rows: rows, frame: []byte(copyHeader)}
+	encoder := &encoder{types: pgtype.NewMap(), columns: into.Columns, rows: rows, frame: []byte(copyHeader)}
 	for _, column := range into.Columns {
 		known, ok := encoder.types.TypeForName(column.Type.Base)
 		if !ok {

@@ -17,7 +17,7 @@ type dialect struct{}
 func Dialect() sqlgen.Dialect { return dialect{} }
 
 func (dialect) Traits() sqlgen.Traits {
-	return sqlgen.Traits{BulkIntoTarget: true, ScriptHeader: `\set ON_ERROR_STOP on`}
+	return sqlgen.Traits{BulkIntoTarget: true, NamedZones: true, NameBytes: 63, ScriptHeader: `\set ON_ERROR_STOP on`}
 }
 
 func (dialect) Quote(identifier string) string { return sqlgen.QuoteWith(`"`, identifier, `"`) }
@@ -36,7 +36,7 @@ func (dialect) Placeholder(_ string, ordinal int) string { return fmt.Sprint("$"
 
 func (dialect) Bool(value bool) string { return strings.ToUpper(fmt.Sprint(value)) }
 
-func (dialect) Concat(texts ...string) string { return strings.Join(texts, " || ") }
+func (dialect) Concat(texts ...string) string { return sqlgen.Chain(texts, " || ") }
 
 func (dialect) Count(expr string) string { return "COUNT(" + expr + ")" }
 
@@ -46,9 +46,10 @@ func (dialect) Page(query string, offset, limit int) string {
 
 // Lookup forces one index probe per row, with OFFSET 0 as the fence. Left alone, the planner
 // hashes the whole target for a delta of a few percent, which is several times slower.
-func (dialect) Lookup(table, on string, seek bool) string {
+// It names the columns, since the login may have been granted only those.
+func (dialect) Lookup(table string, columns []string, on string, seek bool) string {
 	if seek {
-		return "LEFT JOIN LATERAL (SELECT * FROM " + table + " AS t WHERE " + on + " OFFSET 0) AS t ON TRUE"
+		return "LEFT JOIN LATERAL (SELECT " + sqlgen.List(columns) + " FROM " + table + " AS t WHERE " + on + " OFFSET 0) AS t ON TRUE"
 	}
 	return "LEFT JOIN " + table + " AS t ON " + on
 }
@@ -77,7 +78,7 @@ func (dialect) Lock(name string, timeout time.Duration) []string {
 }
 
 func (dialect) Unlock(name string) []string {
-	return []string{fmt.Sprintf("SELECT pg_advisory_unlock(%d)", lockKey(name))}
+	return []string{fmt.Sprintf("SELECT pg_advisory_unlock(%d)", lockKey(name)), "RESET lock_timeout"}
 }
 
 // Serially reads a table after the wait: an advisory lock alone leaves the session's catalog cache
@@ -127,6 +128,14 @@ func (d dialect) Prepare(temp, indexColumn string) []string {
 
 func (d dialect) AddColumn(table string, column schema.Column) string {
 	return "ALTER TABLE " + table + " ADD COLUMN " + sqlgen.ColumnDefinition(d, column)
+}
+
+// shapeSum adds up the types of the columns in pg_attribute.
+const shapeSum = "SUM(attnum * (atttypid::bigint * 31 + atttypmod))"
+
+// Shape implements sqlgen.Shapes.
+func (d dialect) Shape(table schema.Name) string {
+	return sqlgen.Subquery(sqlgen.SelectOne(shapeSum, "pg_attribute", "attrelid = "+d.Literal(table.Quoted(d.Quote))+"::regclass", "attnum > 0", "NOT attisdropped"))
 }
 
 func (dialect) Truncate(table string) string { return "TRUNCATE TABLE " + table }

@@ -39,12 +39,16 @@ func serverError(e *pgconn.PgError) *db.Error {
 
 func classOf(sqlState string) db.Class {
 	switch sqlState {
-	case "40001", "40P01", "53300", "57P01", "57P02", "57P03":
+	case "40001", "40P01", "53300", "57P01", "57P02", "57P03", "57P05", "25P03":
 		return db.Transient
 	case "55P03":
 		return db.LockTimeout
 	case "23505":
 		return db.Duplicate
+	case "23503":
+		return db.NoParent
+	case "54011":
+		return db.TooWide
 	case "42501", "25006":
 		return db.Forbidden
 	case "08P01":

@@ -2,12 +2,14 @@ package postgres
 
 import (
 	"fmt"
+	"strings"
 
 	"tidemark/engine/internal/schema"
 )
 
 // catalogType is a row of pg_type with a column's modifier, domains resolved.
 type catalogType struct {
+	OID      uint32 `json:"oid"`
 	Name     string `json:"name"`
 	Native   string `json:"native"`
 	Modifier int    `json:"modifier"`
@@ -21,17 +23,26 @@ const headerBytes = 4
 
 const maxScale = 6
 
+// wire names a type as the server does when it sends its values.
+func wire(oid uint32, modifier int) string { return fmt.Sprint(oid, "/", modifier) }
+
 func (c catalogType) describe() schema.Type {
-	t := schema.Type{Family: schema.Postgres, Native: c.Native, Base: c.Name, Local: c.Local}
-	if c.Local {
+	t := schema.Type{Family: schema.Postgres, Native: c.Native, Base: c.Name}
+	if c.OID != 0 {
+		t.Wire = wire(c.OID, c.Modifier)
+	}
+	// The values of regclass and its kin are numbers that only their own database can read.
+	if t.Local = c.Local || strings.HasPrefix(strings.TrimPrefix(c.Name, "_"), "reg"); t.Local {
 		if c.Textual {
-			t.Kind, t.CaseInsensitive = schema.Text, c.Name == "citext"
+			t.Kind, t.CaseInsensitive, t.IgnoresCase = schema.Text, c.Name == "citext", c.Name == "citext"
 		}
 		return t
 	}
 	t.Kind, t.Bits = builtIn(c.Name)
 	modifier := c.Modifier - headerBytes
 	switch {
+	case c.Name == "name":
+		t.Length = dialect{}.Traits().NameBytes
 	case t.Kind == schema.Text:
 		t.Length, t.CaseInsensitive = max(0, modifier), c.Name == "bpchar"
 	case t.Kind == schema.Decimal && modifier >= 0:

@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
@@ -33,11 +34,13 @@ func (d dialect) Convert(expr string, from, to schema.Type) string {
 		expr = sqlgen.Cast(expr, "integer")
 	case from.Kind.Numeric() && to.Kind == schema.Bool:
 		expr = "(" + expr + " <> 0)"
+	case to.Kind.Exact() && from.Base == "money":
+		expr = sqlgen.Cast(expr, "numeric")
 	case to.Kind.Exact():
 		// A float's text has all its digits; a direct cast keeps fifteen.
 		expr = sqlgen.Cast(d.AsText(expr, from), "numeric")
 	default:
-		expr = sqlgen.Cast(expr, to.Native)
+		expr = sqlgen.Cast(d.castable(expr, from, to), to.Native)
 	}
 	if from.Collation != to.Collation && (to.Collation != "" || plainText(to) || to.Base == "bpchar") {
 		return sqlgen.Collated(expr, cmp.Or(to.Collation, `"default"`))
@@ -45,31 +48,87 @@ func (d dialect) Convert(expr string, from, to schema.Type) string {
 	return expr
 }
 
-// Overflow implements sqlgen.Comparing.
+// castable readies a value for its cast. Every type can be read from text, so a pair of types that
+// may have no cast of its own goes that way.
+func (d dialect) castable(expr string, from, to schema.Type) string {
+	textual := from.Kind == schema.Text || from.Kind == schema.JSON
+	if textual && to.Kind != schema.Text || from.Local || to.Local || to.Kind == schema.JSON {
+		expr = d.AsText(expr, from)
+	}
+	if textual && to.Kind.Temporal() && to.Kind != schema.Date {
+		// The cast would round the seventh digit of a second.
+		expr = "regexp_replace(" + expr + ", '([.][0-9]{6})[0-9]+', " + d.Literal(`\1`) + ")"
+	}
+	if from.Zone == nil || from.Kind == schema.TimestampTZ {
+		return expr
+	}
+	placed := "(" + sqlgen.Cast(expr, "timestamp") + " AT TIME ZONE " + d.Literal(from.Zone.String()) + ")"
+	if !textual {
+		return placed
+	}
+	namesZone := "regexp_replace(" + expr + ", '[ap]m', '', 'i') ~* ':[0-9]{2}.*([+-][0-9]|[a-z])'"
+	return "CASE WHEN " + namesZone + " THEN " + sqlgen.Cast(expr, "timestamptz") + " ELSE " + placed + " END"
+}
+
+// Overflow implements sqlgen.Comparing. A value fits if it comes back from the target's type unchanged.
 func (d dialect) Overflow(expr string, from, to schema.Type) string {
 	if !schema.Narrows(from, to) {
 		return ""
 	}
 	converted := d.Convert(expr, from, to)
+	textual := from.Kind == schema.Text || from.Kind == schema.JSON
+	back := d.Differs(expr, sqlgen.Cast(d.castable(converted, to, from.In(nil)), from.Native), from)
 	switch {
+	case to.Base == "name":
+		return fmt.Sprintf("octet_length(%s) > %d", d.AsText(expr, from), to.Length)
 	case to.Kind == schema.Text:
 		return fmt.Sprintf("char_length(%s) > %d", d.AsText(expr, from), to.Length)
 	case to.Kind == schema.Int:
 		return fmt.Sprintf("(%[1]s NOT BETWEEN %[2]d AND %[3]d OR %[1]s %% 1 <> 0)", converted, int64(-1)<<(to.Bits-1), uint64(1)<<(to.Bits-1)-1)
 	case to.Kind == schema.Decimal && to.Precision == 0:
-		return ""
+		return sqlgen.If(textual, isUnreadable(expr, converted))
 	case to.Kind == schema.Decimal:
 		number := sqlgen.Cast(converted, "numeric")
 		return fmt.Sprintf("(%[1]s <> round(%[1]s, %[2]d) OR abs(%[1]s) >= 1e%[3]d AND %[1]s <> 'NaN')", number, to.Scale, to.Precision-to.Scale)
 	case to.Kind == schema.Bool && from.Kind.Numeric():
 		return expr + " NOT IN (0, 1)"
-	case from.Kind == schema.Text && to.Kind.Dated():
-		return sqlgen.Cast(expr, "timestamptz") + " <> " + converted
-	case from.Kind == schema.Text || from.Kind == schema.JSON:
-		// Text has many spellings of one value; the cast itself refuses the others.
-		return "(" + expr + " IS NOT NULL AND " + converted + " IS NULL)"
+	case to.Kind == schema.Float && (textual || from.Kind.Exact()):
+		// A float stands for the shortest number that it prints as, as well as for its exact value.
+		prints := sqlgen.Cast(d.AsText(converted, to), "numeric") + " <> " + sqlgen.Cast(d.AsText(expr, from), "numeric")
+		return "(" + sqlgen.And(prints, sqlgen.If(!textual, back)) + ")"
+	case to.Base == "money" && from.Kind.Numeric():
+		return sqlgen.Cast(converted, "numeric") + " <> " + expr
+	case to.Kind.Dated() && (textual || from.Zone != nil):
+		return sqlgen.Cast(d.castable(expr, from, to), "timestamptz") + " <> " + converted
+	case textual:
+		return d.textOverflow(d.castable(expr, from, to), converted, to)
 	default:
-		return d.Differs(expr, sqlgen.Cast(converted, from.Native), from)
+		return back
+	}
+}
+
+// isUnreadable never holds. It makes the server try the conversion, which refuses what is no value of its type.
+func isUnreadable(expr, converted string) string {
+	return "(" + expr + " IS NOT NULL AND " + converted + " IS NULL)"
+}
+
+// textOverflow cannot compare text with text, since a value has many spellings. It compares what
+// the type would read if it had no limit.
+func (d dialect) textOverflow(text, converted string, to schema.Type) string {
+	digits := func(text string) string { return "regexp_replace(" + text + ", '[^1-9]', '', 'g')" }
+	unlimited := sqlgen.Cast(text, d.Quote(to.Base)) + " <> " + converted
+	switch {
+	case to.Kind == schema.Time:
+		// A time would drop a date or an offset without a word.
+		return sqlgen.Or(unlimited, text+" ~ '[-+/]'")
+	case to.Base == "money", to.Base == "_money", to.Local && strings.HasPrefix(to.Base, "_"):
+		return digits(text) + " <> " + digits(d.AsText(converted, to))
+	case to.Base == "char":
+		return text + " <> " + d.AsText(converted, to)
+	case !to.Local && to.Wire != "" && !strings.HasSuffix(to.Wire, "/-1"):
+		return unlimited
+	default:
+		return isUnreadable(text, converted)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +28,9 @@ func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table
 	return tables, nil
 }
 
+// temporaryName matches the names of a run's temporary tables, which would hide a table that is not qualified.
+var temporaryName = regexp.MustCompile(`(?i)^tidemark_(delta|landing|extra)$`)
+
 // table reads a dotted name as one name: SQLite has no schemas, and this lets a table that is
 // registered for a server run on a file too.
 func (c *conn) table(ctx context.Context, name schema.Name) (schema.Table, error) {
@@ -33,28 +38,38 @@ func (c *conn) table(ctx context.Context, name schema.Name) (schema.Table, error
 		name.Schema = ""
 	}
 	table := schema.Table{Name: schema.Name{Table: name.Quoted(func(part string) string { return part })}}
-	found, err := db.Ask(ctx, c, `SELECT name, type = 'view', EXISTS (SELECT 1 FROM main.sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE)
+	if temporaryName.MatchString(table.Name.Table) {
+		table.Name.Schema = "main"
+	}
+	found, err := db.Ask(ctx, c, `SELECT name, type = 'view', EXISTS (SELECT 1 FROM main.sqlite_schema WHERE type = 'trigger' AND tbl_name = ?1 COLLATE NOCASE),
+  EXISTS (SELECT 1 FROM pragma_foreign_key_list(?1, 'main') WHERE "table" = ?1 COLLATE NOCASE)
 FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name = ?1 COLLATE NOCASE`, table.Name.Table)
 	if err != nil || len(found) == 0 {
 		return table, err
 	}
 	table.Name.Table, table.Exists, table.View, table.Triggers = found[0].Text(0), true, found[0].Bool(1), found[0].Bool(2)
+	table.RefersToItself = found[0].Bool(3)
 	if table.Indexes, err = c.indexes(ctx, table.Name.Table); err != nil {
 		return table, err
 	}
-	columns, err := db.Ask(ctx, c, `SELECT name, type, "notnull", hidden, pk FROM pragma_table_xinfo(?1, 'main') WHERE hidden <> 1`, table.Name.Table)
+	columns, err := db.Ask(ctx, c, `SELECT name, type, "notnull", hidden, pk, dflt_value IS NULL FROM pragma_table_xinfo(?1, 'main') WHERE hidden <> 1`, table.Name.Table)
 	// A primary key that has no index of its own is the row ID.
 	keyIsRowID := !slices.ContainsFunc(table.Indexes, func(index schema.Index) bool { return index.Primary })
 	for _, row := range columns {
 		column := schema.Column{Name: row.Text(0), Type: typeOf(row.Text(1)), Nullable: !row.Bool(2), Generated: row.Bool(3)}
+		column.Required = row.Bool(2) && row.Bool(5) && !column.Generated
 		if row.Bool(4) && keyIsRowID {
-			column.Nullable = false
+			column.Nullable, column.Required = false, false
 			table.Indexes = append(table.Indexes, schema.Index{Columns: []string{column.Name}, Unique: true, Primary: true})
 		}
 		// A view has no such metadata, and keeps the default.
 		_, collation, _, _, _, err := c.session.TableColumnMetadata("main", table.Name.Table, column.Name)
-		if err == nil && !strings.EqualFold(collation, "BINARY") {
-			column.Type.Collation, column.Type.CaseInsensitive = strings.ToUpper(collation), true
+		switch collation = strings.ToUpper(collation); {
+		case err != nil, collation == "BINARY":
+		case collation == "NOCASE", collation == "RTRIM":
+			column.Type.Collation, column.Type.CaseInsensitive, column.Type.IgnoresCase = collation, true, collation == "NOCASE"
+		default:
+			column.ReadAs = "BINARY"
 		}
 		table.Columns = append(table.Columns, column)
 	}
@@ -110,10 +125,10 @@ func (*conn) Clock(context.Context) (time.Time, error) { return time.Now().UTC()
 // OpenTransactions has none to list: with one writer at a time, no row commits behind a newer one.
 func (*conn) OpenTransactions(context.Context, string) ([]db.Transaction, error) { return nil, nil }
 
-func (c *conn) Locked(ctx context.Context, name string) (bool, error) {
+func (c *conn) LockHolder(ctx context.Context, name string) (string, error) {
 	path := lockFile(c.path, name)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return "", nil
 	}
 	lock, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READONLY)
 	if err == nil {
@@ -121,9 +136,9 @@ func (c *conn) Locked(ctx context.Context, name string) (bool, error) {
 		err = lock.Exec("PRAGMA user_version")
 	}
 	if errors.Is(err, sqlite3.BUSY) {
-		return true, nil
+		return "the process that has " + filepath.Base(path) + " open", nil
 	}
-	return false, classify(ctx, err)
+	return "", classify(ctx, err)
 }
 
 func (c *conn) Denied(_ context.Context, table schema.Table, privileges ...string) ([]string, error) {

@@ -7,22 +7,37 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
 
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/sqlgen"
 )
 
 type connector struct{ db.Config }
+
+// serverAddress matches a URL, also once it has been cleaned as a path, and a string with a password.
+var serverAddress = regexp.MustCompile(`(?i)\w\w://|\w\w:[/\\][^/\\]*:.*@|\b(password|pwd)\s*=`)
+
+// maxMemory is the most that the library can address. It takes only what a statement needs, and
+// its own limit of 256 MB is less than a few copies of a large cell.
+const maxMemory = min(1<<32, math.MaxInt/2)
 
 // NewConnector checks the settings and opens nothing yet. Of a file: URI it takes the path and mode=ro.
 func NewConnector(settings db.Config) (db.Connector, error) {
 	if settings.Path = cmp.Or(settings.Path, settings.URL); settings.Path == "" {
 		return nil, db.Errorf(db.Misconfigured, "the SQLite connection has no path").WithHint("Give `path`, the database's file.")
+	}
+	if serverAddress.MatchString(settings.Path) && !strings.HasPrefix(settings.Path, "file:") {
+		// It may hold a password, so it is not shown.
+		return nil, db.Errorf(db.Misconfigured, "the driver is sqlite, but the connection is given a server's address instead of a file").
+			WithHint("Correct `driver`, or give the database's file in `path`.")
 	}
 	if rest, isURI := strings.CutPrefix(settings.Path, "file:"); isURI {
 		path, options, _ := strings.Cut(rest, "?")
@@ -59,20 +74,18 @@ func (c connector) unreachable(cause error) error {
 }
 
 func (c connector) Connect(ctx context.Context) (db.Conn, error) {
-	path, flags := c.Path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_CREATE
-	if c.ReadOnly {
-		flags = sqlite3.OPEN_READONLY
-	}
+	name := uri(c.Path) + sqlgen.If(c.ReadOnly, "?mode=ro")
 	server := db.Server{Platform: "sqlite"}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		if _, err := os.Stat(filepath.Dir(path)); err != nil || c.ReadOnly {
+	server.Identity, _ = filepath.Abs(c.Path) // Without a working folder, the file cannot be opened either.
+	if _, err := os.Stat(c.Path); errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(filepath.Dir(c.Path)); err != nil || c.ReadOnly {
 			return nil, c.unreachable(fs.ErrNotExist)
 		}
-		path, server.Warnings = ":memory:", []string{c.Path + " does not exist yet"}
+		name, server.Warnings = ":memory:", []string{c.Path + " does not exist yet"}
 	}
-	session, err := sqlite3.OpenFlags(path, flags|sqlite3.OPEN_URI)
+	session, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(ctx, maxMemory), name)
 	if err != nil {
-		return nil, c.unreachable(err)
+		return nil, cmp.Or(ctx.Err(), c.unreachable(err))
 	}
 	conn := &conn{Tracer: c.Tracer, session: session, path: c.Path}
 	// Setting the cache's size reads the schema, so a file that is no database fails here.
@@ -103,6 +116,8 @@ func (c *conn) Server() db.Server { return c.server }
 
 func (*conn) Raw() db.RawCopier { return nil }
 
+func (*conn) Pin(bool) {}
+
 // Reusable is false because opening is cheap, and closing leaves nothing attached or locked.
 func (*conn) Reusable() bool { return false }
 
@@ -119,6 +134,10 @@ func classify(ctx context.Context, err error) error {
 		class = db.LockTimeout
 	case errors.Is(err, sqlite3.CONSTRAINT_PRIMARYKEY), errors.Is(err, sqlite3.CONSTRAINT_UNIQUE):
 		class = db.Duplicate
+	case errors.Is(err, sqlite3.CONSTRAINT_FOREIGNKEY):
+		class = db.NoParent
+	case strings.Contains(err.Error(), "too many columns"), strings.Contains(err.Error(), "too many terms"):
+		class = db.TooWide
 	case errors.Is(err, sqlite3.READONLY), errors.Is(err, sqlite3.PERM), errors.Is(err, sqlite3.CANTOPEN):
 		class = db.Forbidden
 	case errors.Is(err, sqlite3.ERROR):
@@ -202,7 +221,7 @@ func (c *conn) Copy(ctx context.Context, into db.Destination, rows db.RowSource)
 		return 0, err
 	}
 	values := "VALUES (" + strings.TrimSuffix(strings.Repeat("?, ", len(into.Columns)), ", ") + ")"
-	insert, err := c.prepare(ctx, db.Statement{SQL: dialect{}.Append(into.Table, into.Columns, values)[0]})
+	insert, err := c.prepare(ctx, db.Statement{SQL: sqlgen.Plain(dialect{}.Append(into.Table, into.Columns, values)[0])})
 	if err != nil {
 		return 0, err
 	}

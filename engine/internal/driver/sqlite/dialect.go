@@ -27,8 +27,12 @@ func Attach(target, source string) (statement, schema string) {
 	if Resolve(source) == Resolve(target) {
 		return "", ""
 	}
-	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(Resolve(source)), "/"), RawQuery: "mode=ro"}
-	return "ATTACH " + dialect{}.Literal(uri.String()) + " AS " + alias, alias
+	return "ATTACH " + dialect{}.Literal(uri(source)+"?mode=ro") + " AS " + alias, alias
+}
+
+// uri names a file in the form that can take options.
+func uri(path string) string {
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(Resolve(path)), "/")}).String()
 }
 
 // Resolve gives the one path that all the names of a file share.
@@ -67,7 +71,7 @@ func (dialect) Bool(value bool) string {
 	return "0"
 }
 
-func (dialect) Concat(texts ...string) string { return strings.Join(texts, " || ") }
+func (dialect) Concat(texts ...string) string { return sqlgen.Chain(texts, " || ") }
 
 func (dialect) Count(expr string) string { return "COUNT(" + expr + ")" }
 
@@ -75,7 +79,7 @@ func (dialect) Page(query string, offset, limit int) string {
 	return sqlgen.Limit(query, offset, limit)
 }
 
-func (dialect) Lookup(table, on string, _ bool) string {
+func (dialect) Lookup(table string, _ []string, on string, _ bool) string {
 	return "LEFT JOIN " + table + " AS t ON " + on
 }
 

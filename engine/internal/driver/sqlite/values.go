@@ -104,26 +104,39 @@ func (dialect) Scale(t schema.Type) sqlgen.Scale {
 
 // textDates orders ISO text by the instant that it names, whether it has a T, a Z or an offset.
 // No index can serve that, so each test is paired with a wider one on the text itself: no spelling
-// of an instant sorts more than 15 hours before it, or later than the next day.
+// of an instant sorts before the day that it was 15 hours earlier, or later than the next day.
 type textDates struct{}
 
 // Compare lets text that is no date pass a lower bound, so that its row is loaded rather than lost.
 func (s textDates) Compare(column, operator, bound string) string {
-	earliest := "ifnull(strftime('%Y-%m-%d %H', " + bound + ", '-15 hours'), '')"
+	earliest := "ifnull(date(" + bound + ", '-15 hours'), '')"
 	exact := s.Sortable(column) + " " + operator + " " + bound
 	if strings.HasPrefix(operator, ">") {
-		return column + " >= " + earliest + "\n  AND ifnull(" + exact + ", 1)"
+		return column + " >= " + earliest + "\n  AND ifnull(" + exact + ",\n    NOT (" + s.Junk(column) + "))"
 	}
 	return column + " < ifnull(date(" + bound + ", '+2 days'), '~')\n  AND " + sqlgen.Or(column+" < "+earliest, exact)
 }
 
-// Sortable keeps the fraction apart, because SQLite's own functions stop at milliseconds.
-func (textDates) Sortable(expr string) string {
-	return fmt.Sprintf("datetime(%[1]s) || iif(substr(%[1]s, 20, 1) = '.', rtrim(substr(printf('%%.9f', substr(%[1]s, 20)), 2), '0.'), '')", expr)
+// seconds is the one reading of a stored date: in UTC, or NULL. SQLite takes an offset only as
+// +05:30, so +05, +0530 and UTC are respelt for it. It would also read a bare time or number.
+func seconds(expr string) string {
+	return fmt.Sprintf("iif(substr(%[1]s, 5, 1) = '-', coalesce(datetime(%[1]s), datetime(%[1]s || ':00'),\n"+
+		"    datetime(substr(%[1]s, 1, length(%[1]s) - 2) || ':' || substr(%[1]s, -2)),\n"+
+		"    datetime(replace(replace(%[1]s, ' +0000', ''), 'UTC', ''))), NULL)", expr)
 }
 
-// Junk is what sorts before every date: numbers, empty text and 0000-00-00.
-func (textDates) Junk(column string) string { return column + " < '0001-'" }
+// Sortable keeps the fraction apart, because SQLite's own functions stop at milliseconds.
+func (textDates) Sortable(expr string) string {
+	return seconds(expr) + fmt.Sprintf("\n    || iif(instr(%[1]s, '.'), rtrim(substr(printf('%%.9f', substr(%[1]s, instr(%[1]s, '.'), 10)), 2), '0.'), '')", expr)
+}
+
+func (textDates) Readable(column string) string { return seconds(column) + " IS NOT NULL" }
+
+// Junk is what sorts before the dates of this century, and starts with no year: numbers, empty text,
+// 0000-00-00 and 12/24/2026. Other text that is no date sorts into the window.
+func (textDates) Junk(column string) string {
+	return fmt.Sprintf("%[1]s < '2000-' AND (%[1]s < '0001-' OR %[1]s NOT GLOB '[0-9][0-9][0-9][0-9]-*')", column)
+}
 
 func (textDates) BeforeOpenTransactions(string) string { return "" }
 

@@ -3,13 +3,13 @@ package sqlserver
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/driver/tsql"
 	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
 )
 
 func quote(identifier string) string { return "[" + strings.ReplaceAll(identifier, "]", "]]") + "]" }
@@ -83,15 +83,18 @@ func (c *conn) Clock(ctx context.Context) (time.Time, error) {
 	return now.In(time.FixedZone(name, offset)), nil
 }
 
-func (c *conn) Locked(ctx context.Context, name string) (bool, error) {
+func (c *conn) LockHolder(ctx context.Context, name string) (string, error) {
 	if c.warehouse() {
-		return false, db.Errorf(db.Hidden, "%s has no application locks", platformNames[c.server.Platform])
+		return "", db.Errorf(db.Hidden, "%s has no application locks", platformNames[c.server.Platform])
 	}
 	row, err := c.row(ctx, db.Statement{
 		SQL:  "SELECT APPLOCK_TEST('public', @name, 'Exclusive', 'Session')",
 		Args: []db.Arg{{Name: "name", Value: name}},
 	})
-	return err == nil && !row.Bool(0), err
+	if err != nil || row.Bool(0) {
+		return "", err
+	}
+	return "the session that sys.dm_tran_locks lists with the APPLICATION lock " + name, nil
 }
 
 // Denied lists nothing where the server cannot tell, as on a warehouse without HAS_PERMS_BY_NAME.
@@ -101,7 +104,7 @@ func (c *conn) Denied(ctx context.Context, table schema.Table, privileges ...str
 	switch {
 	case table.Exists:
 		for _, privilege := range privileges {
-			tests = append(tests, fmt.Sprintf("HAS_PERMS_BY_NAME(@name, 'OBJECT', '%s')", strings.ReplaceAll(privilege, "'", "''")))
+			tests = append(tests, c.onTable(table, privilege))
 		}
 	case table.Name.Database != "":
 		// Permissions on a schema can be asked only from within its database.
@@ -125,6 +128,19 @@ func (c *conn) Denied(ctx context.Context, table schema.Table, privileges ...str
 		}
 	}
 	return denied, err
+}
+
+// onTable tests a privilege on the table @name. Two of them can also be granted column by column.
+func (c *conn) onTable(table schema.Table, privilege string) string {
+	d := tsql.Dialect(tsql.SQLServer)
+	test := "HAS_PERMS_BY_NAME(@name, 'OBJECT', " + d.Literal(privilege)
+	if c.warehouse() || len(table.Columns) == 0 || privilege != "SELECT" && privilege != "UPDATE" {
+		return test + ")"
+	}
+	columns := sqlgen.Each(table.Columns, func(column schema.Column) string {
+		return test + ", " + d.Literal(quote(column.Name)) + ", 'COLUMN') = 1"
+	})
+	return sqlgen.Plain("CASE WHEN " + sqlgen.Chain(columns, " AND ") + " THEN 1 ELSE " + test + ") END")
 }
 
 func onDatabase(permission string) string {

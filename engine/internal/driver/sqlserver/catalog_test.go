@@ -133,13 +133,14 @@ func TestClock(t *testing.T) {
 func TestLocked(t *testing.T) {
 	holder, c, name := connect(t), connect(t), uniqueName()
 	for _, want := range []bool{false, true} {
-		got, err := c.Locked(t.Context(), name)
+		session, err := c.LockHolder(t.Context(), name)
+		got := session != ""
 		must(t, err)
 		equal(t, got, want)
 		run(t, holder, "EXEC sp_getapplock @Resource = N'"+name+"', @LockMode = 'Exclusive', @LockOwner = 'Session'")
 	}
 	c.server.Platform = fabric
-	_, err := c.Locked(t.Context(), name)
+	_, err := c.LockHolder(t.Context(), name)
 	wantError(t, err, db.Hidden, "no application locks")
 }
 

@@ -37,6 +37,8 @@ func (c *conn) Server() db.Server { return c.server }
 
 func (c *conn) Raw() db.RawCopier { return nil }
 
+func (c *conn) Pin(bool) {}
+
 func (c *conn) Reusable() bool { return c.alive() && !c.interrupted }
 
 func (c *conn) alive() bool { return c.line.intact() && c.session.IsValid() }

@@ -10,11 +10,13 @@ import (
 
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
 )
 
 // Copy falls back on INSERT statements where the bulk protocol is refused. The protocol has no
 // abort, so after an error the rows before it may be in the table: roll back, or empty it.
 func (c *conn) Copy(ctx context.Context, into db.Destination, source db.RowSource) (int64, error) {
+	into.Table = sqlgen.Plain(into.Table)
 	rows, err := encodeRows(source, into.Columns, c.server.Platform == fabric)
 	if err != nil {
 		return 0, err

@@ -19,6 +19,8 @@ import (
 const (
 	missingObject = 208
 	loginFailed   = 18456
+	// constraintConflict is raised for foreign keys and for CHECK constraints.
+	constraintConflict = 547
 	// fatalSeverity and above end the session.
 	fatalSeverity = 20
 )
@@ -49,6 +51,7 @@ var meanings = []meaning{
 	{numbers: []int32{40544, 1105}, hint: "The database is full; free some space or raise its size limit."},
 	{numbers: []int32{9002, 40552}, hint: "The transaction log is full; free it, or load in smaller ranges."},
 	{numbers: []int32{2601, 2627}, class: db.Duplicate},
+	{numbers: []int32{511, 1056, 1701, 1702}, class: db.TooWide},
 	{numbers: []int32{loginFailed}, class: db.Forbidden, hint: "Check user, password and auth."},
 	{numbers: []int32{3906}, class: db.Forbidden, hint: "The database is read-only; connect to the primary."},
 	{numbers: []int32{229, 230, 262, 297, 300, 916, 1088, 2760, 15247}, class: db.Forbidden, hint: "Ask for the permission that the message names."},
@@ -124,6 +127,8 @@ func classify(err error) *db.Error {
 	classified := &db.Error{Message: strings.Join(slices.Compact(messages), "; ")}
 	if i := slices.IndexFunc(meanings, func(m meaning) bool { return hasNumber(err, m.numbers...) }); i >= 0 {
 		classified.Class, classified.RetryAfter, classified.Hint = meanings[i].class, meanings[i].retryAfter, meanings[i].hint
+	} else if hasNumber(err, constraintConflict) && !strings.Contains(classified.Message, "CHECK") {
+		classified.Class = db.NoParent
 	} else if !answered(err) {
 		classified.Class = db.Transient
 	}

@@ -119,7 +119,7 @@ func (c *conn) identify(ctx context.Context, options []string) error {
 		return err
 	}
 	c.identity = identity{edition: row.Int(0), version: row.Text(1), database: row.Text(2), tier: row.Text(3)}
-	c.server.Version = c.identity.version
+	c.server.Version, c.server.Identity = c.identity.version, strings.ToLower(c.connector.settings.Address.String()+"/"+c.identity.database)
 	c.server.Platform, err = c.identity.platform(c.connector.settings.Address.Host, c.connector.platform)
 	return err
 }

@@ -100,7 +100,7 @@ func (e *excerpt) add(cells []any) error {
 	case "object":
 		name := schema.Name{Database: e.database, Schema: row.Text(1), Table: row.Text(2)}
 		e.objects[row.Int(0)] = &object{
-			Table:      schema.Table{Name: name, Exists: true, View: row.Bool(3), Triggers: row.Bool(4), Rows: row.Int(5), Hashed: row.Bool(6)},
+			Table:      schema.Table{Name: name, Exists: true, View: row.Bool(3), Triggers: row.Bool(4), Rows: row.Int(5), Hashed: row.Bool(6), RefersToItself: row.Bool(8)},
 			synonymFor: row.Text(7),
 		}
 	default:
@@ -113,12 +113,18 @@ func (e *excerpt) add(cells []any) error {
 }
 
 func (o *object) addPart(kind string, row db.Row) {
+	if kind == "policy" {
+		o.RowSecurity = true
+		return
+	}
 	if kind == "column" {
 		t := typeOf(row.Text(1), row.Int(2), row.Int(3), row.Int(4), row.Text(5))
-		o.Columns = append(o.Columns, schema.Column{
+		column := schema.Column{
 			Name: row.Text(0), Type: t, Nullable: row.Bool(6), Identity: row.Bool(7),
 			Generated: row.Bool(8) || t.Kind == schema.RowVersion, Distributes: row.Bool(9),
-		})
+		}
+		column.Required = !column.Nullable && !column.Identity && !column.Generated && !row.Bool(10) && !o.View
+		o.Columns, o.Shape = append(o.Columns, column), o.Shape+row.Int(11)
 		return
 	}
 	if id := row.Int(0); len(o.Indexes) == 0 || id != o.lastIndex {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/driver/tsql"
 	"tidemark/engine/internal/schema"
 )
 
@@ -36,15 +37,23 @@ WHERE {wanted}
 ORDER BY o.object_id, i.index_id, k.key_ordinal`
 )
 
+// describePolicies lists the tables that a row filter applies to, as far as the login may see that.
+// The test is for servers that speak T-SQL and lack the views.
+const describePolicies = `IF OBJECT_ID('sys.security_predicates') IS NOT NULL
+SELECT 'policy', f.target_object_id
+FROM {sys}.security_predicates f JOIN {sys}.security_policies p ON p.object_id = f.object_id
+WHERE p.is_enabled = 1 AND f.predicate_type = 0`
+
 // catalogTraits are the parts of the catalog query that differ between platforms.
 type catalogTraits struct {
-	// objectFacts are: has triggers, estimated rows, is hashed, the object behind a synonym.
+	// objectFacts are: has triggers, estimated rows, is hashed, the object behind a synonym, refers to itself.
 	objectFacts string
-	// columnFacts are: is generated, distributes.
+	// columnFacts are: is generated, distributes, has a default, its part of the table's shape.
 	columnFacts string
 	// folded makes the name in %s compare without regard to case.
-	folded  string
-	indexes bool
+	folded string
+	// more are the queries that only this platform answers.
+	more []string
 }
 
 const caseInsensitive = "%s COLLATE Latin1_General_CI_AS"
@@ -54,22 +63,23 @@ var catalogs = map[string]catalogTraits{
 		objectFacts: `
 	(SELECT COUNT(*) FROM {sys}.triggers g WHERE g.parent_id = o.object_id AND g.is_disabled = 0),
 	(SELECT SUM(p.rows) FROM {sys}.partitions p WHERE p.object_id = o.object_id AND p.index_id IN (0, 1)), 0,
-	(SELECT y.base_object_name FROM {sys}.synonyms y WHERE y.object_id = o.object_id)`,
-		columnFacts: "CASE WHEN c.is_computed = 1 OR c.is_hidden = 1 OR c.generated_always_type <> 0 THEN 1 ELSE 0 END, 0",
+	(SELECT y.base_object_name FROM {sys}.synonyms y WHERE y.object_id = o.object_id),
+	(SELECT COUNT(*) FROM {sys}.foreign_keys f WHERE f.parent_object_id = o.object_id AND f.referenced_object_id = o.object_id AND f.is_disabled = 0)`,
+		columnFacts: "CASE WHEN c.is_computed = 1 OR c.is_hidden = 1 OR c.generated_always_type <> 0 THEN 1 ELSE 0 END, 0, c.default_object_id, " + tsql.ColumnShape,
 		folded:      caseInsensitive,
-		indexes:     true,
+		more:        []string{describeIndexes, describePolicies},
 	},
 	synapse: {
 		objectFacts: `0, 0,
 	(SELECT COUNT(*) FROM {sys}.pdw_table_distribution_properties d
-	WHERE d.object_id = o.object_id AND d.distribution_policy_desc = 'HASH'), NULL`,
+	WHERE d.object_id = o.object_id AND d.distribution_policy_desc = 'HASH'), NULL, 0`,
 		columnFacts: `c.is_computed,
 	(SELECT COUNT(*) FROM {sys}.pdw_column_distribution_properties d
-	WHERE d.object_id = c.object_id AND d.column_id = c.column_id AND d.distribution_ordinal > 0)`,
+	WHERE d.object_id = c.object_id AND d.column_id = c.column_id AND d.distribution_ordinal > 0), c.default_object_id, 0`,
 		folded: caseInsensitive,
 	},
 	// Fabric takes few collations, and under all of them LOWER is the usual one.
-	fabric: {objectFacts: "0, 0, 0, NULL", columnFacts: "c.is_computed, 0", folded: "LOWER(%s)"},
+	fabric: {objectFacts: "0, 0, 0, NULL, 0", columnFacts: "c.is_computed, 0, c.default_object_id, 0", folded: "LOWER(%s)"},
 }
 
 // catalogQuery describes whatever the names may mean in one database (empty: the current one).
@@ -96,10 +106,7 @@ func catalogQuery(platform, database string, names []schema.Name) db.Statement {
 	among := func(column string, list []string) string {
 		return fmt.Sprintf(traits.folded, column) + " IN (" + strings.Join(list, ", ") + ")"
 	}
-	text := describeObjects
-	if traits.indexes {
-		text += separator + describeIndexes
-	}
+	text := strings.Join(append([]string{describeObjects}, traits.more...), separator)
 	text = strings.NewReplacer("{object facts}", traits.objectFacts, "{column facts}", traits.columnFacts).Replace(text)
 	resolved := strings.Join(ids, ", ")
 	return db.Statement{Args: args, SQL: strings.NewReplacer(

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 )
 
@@ -45,7 +46,7 @@ func (d dialect) warehouse() bool { return d.platform != SQLServer }
 // Traits makes Fabric a single writer: it detects conflicts by table, and all loads share the state tables.
 // It has no XACT_ABORT either, without which a script would go on to move the watermark after an error.
 func (d dialect) Traits() sqlgen.Traits {
-	traits := sqlgen.Traits{Warehouse: d.warehouse()}
+	traits := sqlgen.Traits{Warehouse: d.warehouse(), DDLBlocksCatalog: true}
 	if d.platform == Fabric {
 		traits.SingleWriter, traits.ScriptHeader = true, "BEGIN TRY"
 		traits.ScriptFooter = "END TRY\nBEGIN CATCH\n" + sqlgen.Indent(sqlgen.Terminated([]string{d.Rollback(), "THROW"})) + "\nEND CATCH;"
@@ -68,7 +69,7 @@ func (dialect) Bool(value bool) string {
 	return "CAST(0 AS bit)"
 }
 
-func (dialect) Concat(texts ...string) string { return strings.Join(texts, " + ") }
+func (dialect) Concat(texts ...string) string { return sqlgen.Chain(texts, " + ") }
 
 func (dialect) Count(expr string) string { return "COUNT_BIG(" + expr + ")" }
 
@@ -79,7 +80,7 @@ func (dialect) Page(query string, offset, limit int) string {
 	return fmt.Sprintf("SELECT TOP (%d)%s", limit, strings.TrimPrefix(query, "SELECT"))
 }
 
-func (dialect) Lookup(table, on string, _ bool) string {
+func (dialect) Lookup(table string, _ []string, on string, _ bool) string {
 	return "LEFT JOIN " + table + " AS t ON " + on
 }
 
@@ -89,6 +90,14 @@ func (d dialect) Recompile(statement string) string {
 		return statement
 	}
 	return statement + "\nOPTION (RECOMPILE)"
+}
+
+// ColumnShape is what a row c of sys.columns adds to its table's Shape.
+const ColumnShape = "CAST(c.column_id AS bigint) * (c.system_type_id * 100003 + c.max_length * 101 + c.precision * 41 + c.scale)"
+
+// Shape implements sqlgen.Shapes.
+func (d dialect) Shape(table schema.Name) string {
+	return sqlgen.Subquery(sqlgen.SelectOne("SUM("+ColumnShape+")", "sys.columns AS c", "c.object_id = OBJECT_ID("+d.Literal(table.Quoted(d.Quote))+")"))
 }
 
 func (dialect) Now() string { return "SYSUTCDATETIME()" }

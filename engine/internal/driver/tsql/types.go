@@ -48,6 +48,7 @@ func TypeOf(base string, length, precision, scale int, collation string) schema.
 	case "time", "datetime2", "datetimeoffset":
 		t.Kind, t.Scale, t.Native = scaledKind(base), scale, fmt.Sprintf("%s(%d)", base, scale)
 	}
+	t.IgnoresCase = t.CaseInsensitive && strings.Contains(strings.ToUpper(collation), "_CI_")
 	return t
 }
 

@@ -101,6 +101,10 @@ func (d dialect) Overflow(expr string, from, to schema.Type) string {
 	switch {
 	case from.Kind == schema.Text && to.Kind.Numeric():
 		changed = "TRY_CAST(" + expr + " AS float) <> " + sqlgen.Cast(converted, "float")
+		if to.Kind == schema.Decimal {
+			// A float has fifteen digits, so the later ones are compared as a decimal with all that are left.
+			changed = sqlgen.Or(changed, fmt.Sprintf("TRY_CAST(%s AS decimal(38,%d)) <> %s", expr, 38-to.Precision+to.Scale, converted))
+		}
 	case from.Kind == schema.Text && to.Kind.Dated():
 		changed = "TRY_CAST(" + expr + " AS datetimeoffset(7)) <> " + sqlgen.Cast(sqlgen.Cast(converted, "datetime2(7)"), "datetimeoffset(7)")
 		if to.Kind == schema.TimestampTZ {
@@ -108,14 +112,29 @@ func (d dialect) Overflow(expr string, from, to schema.Type) string {
 		} else if oneOf(to, "datetime") {
 			changed = "TRY_CAST(" + expr + " AS datetime2(7)) <> " + sqlgen.Cast(converted, "datetime2(3)")
 		}
+	case from.Kind == schema.Text && to.Kind == schema.Time:
+		changed = sqlgen.Or("TRY_CAST("+expr+" AS time(7)) <> "+converted, expr+" LIKE '%-%'", expr+" LIKE '%+%'")
+	case from.Kind == schema.Text && to.Kind == schema.Bool:
+		changed = "TRY_CAST(" + expr + " AS float) NOT IN (0, 1)"
+	case from.Kind == schema.Text && to.Kind == schema.UUID:
+		changed = "LEN(REPLACE(REPLACE(" + expr + ", '{', ''), '}', '')) > 36"
 	case from.Kind == schema.Text:
+		changed = sqlgen.If(to.Length > 0, fmt.Sprintf("DATALENGTH(%s) > %d", expr, to.Length))
 	case oneOf(to, "datetime"):
 		// A datetime widens to thirds of a millisecond, but stands for the millisecond that it prints.
 		changed = expr + " <> " + sqlgen.Cast(converted, "datetime2(3)")
 	default:
 		changed = d.Differs(expr, "TRY_CAST("+converted+" AS "+from.Native+")", from)
 	}
-	return "(" + sqlgen.And(expr+" IS NOT NULL", sqlgen.Or(converted+" IS NULL", changed)) + ")"
+	// A cast takes blank text for zero, or for the first day of 1900.
+	blank := sqlgen.If(from.Kind == schema.Text && to.Kind != schema.Binary, "LEN("+d.AsText(expr, from)+") = 0")
+	return "(" + sqlgen.And(expr+" IS NOT NULL", sqlgen.Or(converted+" IS NULL", changed, blank)) + ")"
+}
+
+// CutToMicroseconds implements sqlgen.Microseconds.
+func (dialect) CutToMicroseconds(expr string, t schema.Type) (string, schema.Type) {
+	t = TypeOf(t.Base, 0, 0, 6, "")
+	return sqlgen.Cast(fmt.Sprintf("DATEADD(nanosecond, -(DATEPART(nanosecond, %[1]s) %% 1000), %[1]s)", expr), t.Native), t
 }
 
 // Differs implements sqlgen.Comparing without IS DISTINCT FROM, which came in 2022. Equality ignores

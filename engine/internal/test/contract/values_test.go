@@ -206,9 +206,6 @@ func eachForeign(t *testing.T, columns map[string]foreign, test func(*fixture)) 
 			where(t, func(source, target engine.Driver) bool {
 				return source == c.source && slices.Contains(c.targets, target)
 			}, func(f *fixture) {
-				if c.kind == "datetime2(7)" {
-					f.src.SkipOnBabelfish("it keeps six fractional digits")
-				}
 				f.source("id {:int}, payload " + c.kind + ", modified {:timestamp}")
 				f.add(row{1, nil, day(1)}, row{4711, c.value, day(2)})
 				test(f)
@@ -243,15 +240,20 @@ var exprIn = regexp.MustCompile(`CAST\(.*\)`)
 
 func TestAValueWithNoCounterpartFailsByName(t *testing.T) {
 	eachForeign(t, map[string]foreign{
-		"not_a_number":     {engine.Postgres, notPostgres, "float8", "NaN"},
-		"infinite_time":    {engine.Postgres, []engine.Driver{engine.SQLServer}, "timestamp", "infinity"},
-		"year_10000":       {engine.Postgres, []engine.Driver{engine.SQLServer}, "date", "10000-01-01"},
-		"text_in_integer":  {engine.SQLite, servers, "INTEGER", "seven"},
-		"float_in_integer": {engine.SQLite, servers, "INTEGER", 1.5},
-		"text_in_date":     {engine.SQLite, servers, "TIMESTAMP", "yesterday"},
-		"extra_decimals":   {engine.SQLite, servers, "DECIMAL(12,2)", 1.005},
-		"broken_utf8":      {engine.SQLite, servers, "TEXT", testdb.Raw("CAST(x'ff' AS TEXT)")},
-		"nul_character":    {engine.SQLite, []engine.Driver{engine.Postgres}, "TEXT", testdb.Raw("'a' || char(0)")},
-		"seventh_digit":    {engine.SQLServer, []engine.Driver{engine.Postgres}, "datetime2(7)", "2025-01-01 10:00:00.1234567"},
-	}, func(f *fixture) { f.refuses("payload", "4711") })
+		"not_a_number":    {engine.Postgres, notPostgres, "float8", "NaN"},
+		"infinite_time":   {engine.Postgres, []engine.Driver{engine.SQLServer}, "timestamp", "infinity"},
+		"year_10000":      {engine.Postgres, []engine.Driver{engine.SQLServer}, "date", "10000-01-01"},
+		"text_in_integer": {engine.SQLite, servers, "INTEGER", "seven"},
+		"text_in_date":    {engine.SQLite, servers, "TIMESTAMP", "yesterday"},
+		"extra_decimals":  {engine.SQLite, servers, "DECIMAL(12,2)", 1.005},
+		"broken_utf8":     {engine.SQLite, servers, "TEXT", testdb.Raw("CAST(x'ff' AS TEXT)")},
+		"nul_character":   {engine.SQLite, []engine.Driver{engine.Postgres}, "TEXT", testdb.Raw("'a' || char(0)")},
+	}, func(f *fixture) {
+		if f.src.Driver == engine.SQLite {
+			// Beside a value that fits, the other is a stray and not the column's habit.
+			f.src.Exec("UPDATE src SET payload = iif((SELECT type FROM pragma_table_info('src') WHERE name = 'payload') = 'TIMESTAMP', modified, 1) WHERE id = 1")
+		}
+		f.refuses("payload", "4711")
+		equal(f, "the target is left behind", f.dst.Driver != engine.SQLServer && slices.Contains(f.dst.Tables(), "dst"), false)
+	})
 }

@@ -177,6 +177,7 @@ COMMIT;
 -- 11. Release the lock
 DROP TABLE pg_temp.tidemark_delta;
 SELECT pg_advisory_unlock(2646540695058663735);
+RESET lock_timeout;
 
 -- If a step fails, a run sends:
 -- ROLLBACK;

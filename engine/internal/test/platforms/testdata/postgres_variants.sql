@@ -114,6 +114,7 @@ COMMIT;
 -- Release the lock
 DROP TABLE pg_temp.tidemark_delta;
 SELECT pg_advisory_unlock(5978571807115101286);
+RESET lock_timeout;
 
 -- Roll back
 ROLLBACK;
@@ -201,6 +202,7 @@ WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token 
 
 -- Release the lock
 SELECT pg_advisory_unlock(5978571807115101286);
+RESET lock_timeout;
 
 -- ==== ranges of the source ====
 
@@ -592,6 +594,7 @@ WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token 
 DROP TABLE pg_temp.tidemark_delta;
 DROP TABLE pg_temp.tidemark_extra;
 SELECT pg_advisory_unlock(5978571807115101286);
+RESET lock_timeout;
 
 -- ==== a reset ====
 
@@ -693,3 +696,4 @@ WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token 
 -- Release the lock
 DROP TABLE pg_temp.tidemark_landing;
 SELECT pg_advisory_unlock(5978571807115101286);
+RESET lock_timeout;

@@ -93,7 +93,10 @@ INSERT INTO "tidemark_runs" (table_name, target_table, run_id, kind, status, act
 SELECT 'sales', '"dw.sales"', 1, 'load', 'running', 'etl', NULL, NULL, NULL, NULL, NULL, 'sales has no watermark, so this is a first load: every row of the source is read.', 'script', strftime('%Y-%m-%d %H:%M:%f', 'now'), 'src.modified (time)', 0, 0, 0, 0, 0;
 COMMIT;
 
--- 4. Create the target
+-- 4. Begin
+BEGIN IMMEDIATE;
+
+-- 5. Create the target
 CREATE TABLE IF NOT EXISTS "dw.sales" (
   "id" INTEGER NOT NULL,
   "customer" TEXT NULL,
@@ -101,9 +104,6 @@ CREATE TABLE IF NOT EXISTS "dw.sales" (
   "modified" TIMESTAMP NULL,
   PRIMARY KEY ("id")
 );
-
--- 5. Begin
-BEGIN IMMEDIATE;
 
 -- 6. Copy rows into the empty target
 INSERT OR ABORT INTO "dw.sales" ("id", "customer", "total", "modified")

@@ -57,8 +57,12 @@ SELECT s."id", s."customer", s."modified",
 FROM (
   SELECT "id", "customer", "modified"
   FROM "dw"."src"
-  WHERE "modified" >= ifnull(strftime('%Y-%m-%d %H', '2025-01-01 09:55:00', '-15 hours'), '')
-    AND ifnull(datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') >= '2025-01-01 09:55:00', 1)
+  WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+    AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+      datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+      datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+      || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+      NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
 ) AS s
 LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
 
@@ -224,7 +228,10 @@ SELECT s."id", s."customer", s."modified",
 FROM (
   SELECT "id", "customer", "modified"
   FROM "dw"."src"
-  WHERE "modified" > '2025-01-01 09:55:00' AND "modified" <= '2025-01-02 10:00:00' AND (datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') >= '2025-01-01 09:55:00' OR ("modified" IS NULL OR "modified" < '0001-'))
+  WHERE "modified" > '2025-01-01 09:55:00' AND "modified" <= '2025-01-02 10:00:00' AND (ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+      datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+      datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+      || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00', 1) OR ("modified" IS NULL OR "modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
 ) AS s
 LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
 
@@ -253,10 +260,17 @@ SELECT s."id", s."customer", s."modified", s.tidemark_mark,
   END AS tidemark_action
 FROM (
   SELECT "id", "customer", "modified",
-    datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') AS "tidemark_mark"
+    iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+        datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+        datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+        || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') AS "tidemark_mark"
   FROM "dw"."src"
-  WHERE "modified" >= ifnull(strftime('%Y-%m-%d %H', '2025-01-01 09:55:00', '-15 hours'), '')
-    AND ifnull(datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') >= '2025-01-01 09:55:00', 1)
+  WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+    AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+      datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+      datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+      || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+      NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
 ) AS s
 LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
 CREATE INDEX temp.tidemark_delta_by_mark ON tidemark_delta (tidemark_mark);
@@ -340,8 +354,12 @@ FROM (
   SELECT "id", "customer", "modified",
     CAST(CASE WHEN (customer = 'gone') THEN 1 ELSE 0 END AS bigint) AS "tidemark_deleted"
   FROM "dw"."src"
-  WHERE "modified" >= ifnull(strftime('%Y-%m-%d %H', '2025-01-01 09:55:00', '-15 hours'), '')
-    AND ifnull(datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') >= '2025-01-01 09:55:00', 1)
+  WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+    AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+      datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+      datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+      || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+      NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
 ) AS s
 LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
 
@@ -395,26 +413,50 @@ FROM (
     COUNT(*) OVER (PARTITION BY s."id") AS tidemark_versions
   FROM (
     SELECT "id", "customer", "modified",
-      datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') AS "tidemark_mark"
+      iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+          datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+          datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+          || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') AS "tidemark_mark"
     FROM "dw"."src"
-    WHERE "modified" >= ifnull(strftime('%Y-%m-%d %H', '2025-01-01 09:55:00', '-15 hours'), '')
-      AND ifnull(datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') >= '2025-01-01 09:55:00', 1) AND "modified" < ifnull(date('2025-01-03 10:00:00', '+2 days'), '~')
-      AND ("modified" < ifnull(strftime('%Y-%m-%d %H', '2025-01-03 10:00:00', '-15 hours'), '') OR datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') <= '2025-01-03 10:00:00')
+    WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+      AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+        datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+        datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+        || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+        NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*'))) AND "modified" < ifnull(date('2025-01-03 10:00:00', '+2 days'), '~')
+      AND ("modified" < ifnull(date('2025-01-03 10:00:00', '-15 hours'), '') OR iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+        datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+        datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+        || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') <= '2025-01-03 10:00:00')
     UNION ALL
     SELECT a.*
     FROM (
       SELECT "id", "customer", "modified",
-        datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') AS "tidemark_mark"
+        iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+            datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+            datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+            || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') AS "tidemark_mark"
       FROM "dw"."src"
-      WHERE "modified" >= ifnull(strftime('%Y-%m-%d %H', '2025-01-03 10:00:00', '-15 hours'), '')
-        AND ifnull(datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') > '2025-01-03 10:00:00', 1)
+      WHERE "modified" >= ifnull(date('2025-01-03 10:00:00', '-15 hours'), '')
+        AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+          datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+          datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+          || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') > '2025-01-03 10:00:00',
+          NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
     ) AS a
     JOIN (
       SELECT DISTINCT "id"
       FROM "dw"."src"
-      WHERE "modified" >= ifnull(strftime('%Y-%m-%d %H', '2025-01-01 09:55:00', '-15 hours'), '')
-        AND ifnull(datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') >= '2025-01-01 09:55:00', 1) AND "modified" < ifnull(date('2025-01-03 10:00:00', '+2 days'), '~')
-        AND ("modified" < ifnull(strftime('%Y-%m-%d %H', '2025-01-03 10:00:00', '-15 hours'), '') OR datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') <= '2025-01-03 10:00:00')
+      WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+        AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+          datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+          datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+          || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+          NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*'))) AND "modified" < ifnull(date('2025-01-03 10:00:00', '+2 days'), '~')
+        AND ("modified" < ifnull(date('2025-01-03 10:00:00', '-15 hours'), '') OR iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+          datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+          datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+          || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') <= '2025-01-03 10:00:00')
     ) AS b ON a."id" = b."id"
   ) AS s
 ) AS s
@@ -482,8 +524,12 @@ FROM (
     END AS tidemark_action
   FROM (
     SELECT "id", "customer", "modified",
-      CAST(CASE WHEN "modified" >= ifnull(strftime('%Y-%m-%d %H', '2025-01-01 09:55:00', '-15 hours'), '')
-        AND ifnull(datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') >= '2025-01-01 09:55:00', 1) THEN 1 ELSE 0 END AS bigint) AS "tidemark_pending"
+      CAST(CASE WHEN "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+        AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+          datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+          datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+          || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+          NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*'))) THEN 1 ELSE 0 END AS bigint) AS "tidemark_pending"
     FROM "dw"."src"
   ) AS s
   LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
@@ -498,8 +544,12 @@ FROM (
   SELECT s."id"
   FROM (
     SELECT "id", "customer", "modified",
-      CAST(CASE WHEN "modified" >= ifnull(strftime('%Y-%m-%d %H', '2025-01-01 09:55:00', '-15 hours'), '')
-        AND ifnull(datetime("modified") || iif(substr("modified", 20, 1) = '.', rtrim(substr(printf('%.9f', substr("modified", 20)), 2), '0.'), '') >= '2025-01-01 09:55:00', 1) THEN 1 ELSE 0 END AS bigint) AS "tidemark_pending"
+      CAST(CASE WHEN "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+        AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+          datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+          datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+          || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+          NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*'))) THEN 1 ELSE 0 END AS bigint) AS "tidemark_pending"
     FROM "dw"."src"
   ) AS s
 ) AS s;
