@@ -5,6 +5,7 @@ package compare
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -46,6 +47,16 @@ func (c Comparison) Labelled(more ...string) string {
 		sqlgen.If(c.keysMayCollide(), c.collision()+" AS "+collisionColumn),
 		c.action()+" AS "+sqlgen.ActionColumn)
 	return sqlgen.Select(append(columns, more...), from, newest)
+}
+
+// labelledAs is Labelled as the table s of another query. For a wide table a limit makes the server
+// label the rows first, since it could not carry both tables' columns into a sort.
+func (c Comparison) labelledAs(more ...string) string {
+	const wide = 500
+	if len(c.Fields) > wide {
+		return sqlgen.Nest(c.Target.Page(c.Labelled(more...), 0, math.MaxInt)) + " AS s"
+	}
+	return sqlgen.Nest(c.Labelled(more...)) + " AS s"
 }
 
 // Columns are those of Labelled.

@@ -116,7 +116,7 @@ func CountsQuery(c Comparison, filter Filter) string {
 	if !c.Absent {
 		matched = sqlgen.Flag(sqlgen.And(c.matched(), Live(c.Mapping)))
 	}
-	rows := sqlgen.Nest(c.Labelled(matched+" AS tidemark_matched")) + " AS s"
+	rows := c.labelledAs(matched + " AS tidemark_matched")
 	return sqlgen.Select(new(group).result(c, filter).Columns(), rows) + "\nGROUP BY s." + sqlgen.ActionColumn
 }
 

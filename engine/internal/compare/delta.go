@@ -148,7 +148,7 @@ func (d *Delta) Rows(ctx context.Context, filter Filter, offset, limit int, each
 		}
 		return c.Target.Page(RowsQuery(c, filter), skipped, offset-skipped+limit)
 	}
-	seen, read := skipped, rowReader(d.comparison)
+	seen, read := skipped, rowReader(d.comparison, filter)
 	err := d.each(ctx, filter, query, func(row db.Row) error {
 		switch seen++; {
 		case seen <= offset:

@@ -18,6 +18,16 @@ type Filter struct {
 	Key string
 	// Behind keeps the rows that lie outside the watermark's window. It needs Extract.Pending.
 	Behind bool
+	// KeysOnly leaves the other cells out of each Row.
+	KeysOnly bool
+}
+
+// cells lists the fields whose values a Row has.
+func (f Filter) cells(c Comparison) []mapping.Field {
+	if f.KeysOnly {
+		return c.Keys()
+	}
+	return c.KeysFirst()
 }
 
 func (f Filter) condition(c Comparison) string {
@@ -57,14 +67,14 @@ func (r *Row) result(c Comparison, changed *string) db.Result {
 }
 
 // rowReader returns a function that reads the rows of RowsQuery.
-func rowReader(c Comparison) func(db.Row) Row {
+func rowReader(c Comparison, filter Filter) func(db.Row) Row {
 	var head Row
 	var changed string
-	result, width := head.result(c, &changed), len(c.Fields)
+	result, width := head.result(c, &changed), len(filter.cells(c))
 	return func(cells db.Row) Row {
 		result.Read(cells)
 		row, values := head, slices.Clone(cells[len(result):])
-		row.New, row.Changed = values[:width], make([]bool, width)
+		row.New, row.Changed = values[:width], make([]bool, len(c.Fields))
 		// The first old value is of the key, which is NULL only where the target has no such row.
 		if values[width] != nil {
 			row.Old = values[width:]
@@ -79,9 +89,9 @@ func rowReader(c Comparison) func(db.Row) Row {
 // RowsQuery lists labelled rows with their new and old values, by watermark if they are marked
 // and then by key.
 func RowsQuery(c Comparison, filter Filter) string {
-	fields := c.KeysFirst()
+	fields := filter.cells(c)
 	var more, old, changed []string
-	for i, f := range fields {
+	for i, f := range c.KeysFirst() {
 		name, value, differs := fmt.Sprint("tidemark_old_", i), "NULL", "'0'"
 		if !c.Absent {
 			value = c.Stored(f)
@@ -89,7 +99,9 @@ func RowsQuery(c Comparison, filter Filter) string {
 				differs = "CASE WHEN " + condition + " THEN '1' ELSE '0' END"
 			}
 		}
-		more, old, changed = append(more, value+" AS "+name), append(old, "s."+name), append(changed, differs)
+		if changed = append(changed, differs); i < len(fields) {
+			more, old = append(more, value+" AS "+name), append(old, "s."+name)
+		}
 	}
 	more = append(more, c.Target.Concat(changed...)+" AS tidemark_changed")
 	columns := slices.Concat(new(Row).result(c, nil).Columns(), sqlgen.Each(fields, c.Staged), old)
@@ -100,5 +112,5 @@ func RowsQuery(c Comparison, filter Filter) string {
 		order = sqlgen.NonEmpty([]string{sqlgen.If(c.Extract.UndatedLast, sqlgen.Flag(mark+" IS NULL")), mark})
 	}
 	order = append(order, sqlgen.Each(c.Keys(), c.Staged)...)
-	return sqlgen.Select(columns, sqlgen.Nest(c.Labelled(more...))+" AS s", filter.condition(c)) + "\nORDER BY " + strings.Join(order, ", ")
+	return sqlgen.Select(columns, c.labelledAs(more...), filter.condition(c)) + "\nORDER BY " + strings.Join(order, ", ")
 }

@@ -81,8 +81,8 @@ func (v *Verification) list(ctx context.Context, m *mapping.Mapping, delta *comp
 		if count == 0 {
 			return nil
 		}
-		return delta.Rows(ctx, compare.Filter{Actions: actions, Behind: true}, 0, limit, func(row compare.Row) error {
-			difference := Difference{Mismatch: mismatch, Key: row.New[:len(v.Key)]}
+		return delta.Rows(ctx, compare.Filter{Actions: actions, Behind: true, KeysOnly: true}, 0, limit, func(row compare.Row) error {
+			difference := Difference{Mismatch: mismatch, Key: row.New}
 			for i, changed := range row.Changed {
 				if changed {
 					difference.Columns = append(difference.Columns, fields[i].Name)

@@ -123,6 +123,8 @@ func (*conn) Reusable() bool { return false }
 
 func (c *conn) Close() error { return c.session.Close() }
 
+var tooWide = regexp.MustCompile(`too many (columns|terms)|aggregate terms`)
+
 func classify(ctx context.Context, err error) error {
 	class := db.Failure
 	switch {
@@ -136,7 +138,7 @@ func classify(ctx context.Context, err error) error {
 		class = db.Duplicate
 	case errors.Is(err, sqlite3.CONSTRAINT_FOREIGNKEY):
 		class = db.NoParent
-	case strings.Contains(err.Error(), "too many columns"), strings.Contains(err.Error(), "too many terms"):
+	case tooWide.MatchString(err.Error()):
 		class = db.TooWide
 	case errors.Is(err, sqlite3.READONLY), errors.Is(err, sqlite3.PERM), errors.Is(err, sqlite3.CANTOPEN):
 		class = db.Forbidden

@@ -85,7 +85,7 @@ func TestADroppedOrRenamedColumnFailsByName(t *testing.T) {
 	})
 }
 
-func TestAWidenedColumnFailsByName(t *testing.T) {
+func TestAWidenedColumnLoadsUntilAValueDoesNotFit(t *testing.T) {
 	where(t, func(source, target engine.Driver) bool {
 		return fromServer(source, target) && intoServer(source, target)
 	}, func(f *fixture) {
@@ -93,8 +93,9 @@ func TestAWidenedColumnFailsByName(t *testing.T) {
 		f.add(row{1, "short", day(1)})
 		f.load()
 		f.src.Exec("ALTER TABLE {src} ALTER COLUMN customer " + f.src.Pick("", "TYPE ", "") + "varchar(50)")
+		f.mentions(f.load().Warnings, "customer", "narrows")
 		f.edit(1, "shorter than fifty", day(2))
-		f.refuses("customer")
+		f.refuses("customer", "id = 1")
 	})
 }
 

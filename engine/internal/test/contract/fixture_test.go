@@ -99,8 +99,13 @@ func fromServer(source, _ engine.Driver) bool { return source != engine.SQLite }
 func intoServer(_, target engine.Driver) bool { return target != engine.SQLite }
 
 // inEveryShape runs a test everywhere, in each of the set-ups that lead a load down another path.
+// These tests are the suite's core, and also run behind a connection pooler.
 func inEveryShape(t *testing.T, test func(*fixture)) {
 	t.Parallel()
+	behindPoolers(t, func(f *fixture) {
+		f.table.BatchRows = 3
+		test(f)
+	})
 	for name, shape := range map[string]func(*fixture){
 		"one_range":      func(*fixture) {},
 		"indexed_ranges": func(f *fixture) { f.table.BatchRows, f.table.Strategy = 3, engine.UpdateInsert },

@@ -8,7 +8,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -136,13 +135,10 @@ func quickVerifier(password string) string {
 	return fmt.Sprintf("SCRAM-SHA-256$1:%s$%s:%s", encode([]byte(salt)), encode(storedKey[:]), encode(sign(salted, "Server Key")))
 }
 
-func (p *postgres) listen() error {
-	probe, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
+func (p *postgres) listen() (err error) {
+	if p.port, err = freePort(); err != nil {
 		return err
 	}
-	p.port = probe.Addr().(*net.TCPAddr).Port
-	probe.Close()
 	return p.cluster.run("pg_ctl", "start", "--wait", "--log="+p.cluster.log(), "--options=-p "+strconv.Itoa(p.port))
 }
 
