@@ -140,6 +140,7 @@ func (c *Config) Profiles() []Summary {
 	summaries := make([]Summary, len(all))
 	for i, p := range all {
 		driver, location := c.describe(s, p)
+		location, _ = secret.Split(location, true) // A connection string may stand under the wrong key or driver.
 		summaries[i] = Summary{
 			Name: p.Name, Driver: driver, Production: p.Production, ReadOnly: p.ReadOnly,
 			Default: p.Name == chosen.Name, Location: location, File: p.file.path,

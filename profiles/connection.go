@@ -157,6 +157,13 @@ func (c Connection) resolve(dir string, find lookup) (engine.Connection, error) 
 		return engine.Connection{}, problemf(0, "url separates its settings with semicolons, which PostgreSQL does not read").
 			Advise("Write postgres://user@host:5432/database, or use the keys host, port, database and user.").In("url")
 	}
+	for _, field := range [][2]string{{"host", c.Host}, {"path", c.Path}} {
+		// Errors and lists name the host and the path, so neither may go further with a password in it.
+		if _, password := secret.Split(field[1], true); password != "" {
+			return engine.Connection{}, problemf(0, "%s holds a whole connection string, with a password", field[0]).
+				Advise("Give it as url, with the driver of its server.").In(field[0])
+		}
+	}
 	resolved := engine.Connection{
 		Driver: c.Driver, URL: c.URL, Host: c.Host, Instance: c.Instance, Database: c.Database, User: c.User, Password: c.Password,
 		Auth:    strings.ReplaceAll(strings.ToLower(c.Auth), "_", "-"),

@@ -3,10 +3,13 @@ package bulk
 
 import (
 	"context"
+	"errors"
+	"strings"
 
 	"tidemark/engine/internal/conn"
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/sqlgen"
 )
 
@@ -31,5 +34,25 @@ func (c *Copy) Run(ctx context.Context, source *conn.Reader, target *conn.Writer
 		return err
 	})
 	source.Broken = source.Broken || err != nil
+	if refusal, ok := errors.AsType[*db.Error](err); ok && refusal.Character != "" {
+		err = c.nameRow(ctx, source, values, refusal)
+	}
 	return rows, err
+}
+
+// nameRow reads the rows again, to find one with the character that the target's encoding lacks.
+func (c *Copy) nameRow(ctx context.Context, source *conn.Reader, values sqlgen.Bindings, refusal *db.Error) error {
+	err := source.Each(ctx, values, c.Query, func(row db.Row) error {
+		for i, f := range c.Fields {
+			if strings.Contains(row.Text(i), refusal.Character) {
+				return problem.Failure("the row with %s has %q in %s, which the target's encoding lacks", keyText(c.Fields, row), refusal.Character, f.Name).
+					Because(ErrOverflow).Advise("%s", refusal.Hint)
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, ErrOverflow) {
+		return err
+	}
+	return refusal
 }

@@ -89,6 +89,7 @@ type Writer struct {
 
 // Exec sends statements in one trip, and returns the number of rows that they changed.
 func (w *Writer) Exec(ctx context.Context, values sqlgen.Bindings, statements ...string) (changed int64, err error) {
+	values = values.Within(w.Server().LastRune)
 	bound := make([]db.Statement, len(statements))
 	for i, sql := range statements {
 		if bound[i], err = values.Statement(w.Dialect, sql); err != nil {

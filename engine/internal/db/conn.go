@@ -164,6 +164,10 @@ type Server struct {
 	Version  string
 	// Identity tells a source's database from others. Where it can, it survives a change of address.
 	Identity string
+	// Encoding is the database's name for the encoding of its text, if it has just one.
+	Encoding string
+	// LastRune is the highest character that the database is sure to hold, or zero if it holds all.
+	LastRune rune
 	Warnings []string
 }
 

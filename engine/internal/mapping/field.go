@@ -26,6 +26,8 @@ type Field struct {
 	Added bool
 	// Lossy means that the target column cannot hold every value.
 	Lossy bool
+	// Reread means that a copy between databases takes several stored forms for one value, such as 1 and '1'.
+	Reread bool
 	// Cut means that a copy between databases drops the digits of a time after its microseconds.
 	Cut bool
 	// Approximate fields only order rows, so a copy between databases may round them.

@@ -1,8 +1,10 @@
 package mapping
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"tidemark/engine/human"
 	"tidemark/engine/internal/config"
@@ -39,6 +41,9 @@ func (r *targetResolver) resolve(ctx context.Context) error {
 	}
 	r.Fields = admitted
 	if err := r.fitTypes(ctx); err != nil {
+		return err
+	}
+	if err := r.checkDistinct(); err != nil {
 		return err
 	}
 	if !r.TargetTable.Exists {
@@ -83,6 +88,23 @@ func (r *targetResolver) checkTableNames() error {
 			return problem.Misuse("the name %s is longer than the %d bytes that its database keeps", field[1], r.Target.Traits().NameBytes).In(field[0]).
 				Advise("Give a shorter `%s`.", field[0])
 		}
+	}
+	return nil
+}
+
+// checkDistinct refuses two fields for one column, as names that differ only in letter case can be.
+func (r *targetResolver) checkDistinct() error {
+	seen := map[string]Field{}
+	for _, f := range r.Fields {
+		name := f.Name
+		if f.Type.Family == schema.SQLite {
+			name = strings.ToLower(name)
+		}
+		if other, taken := seen[name]; taken {
+			return problem.Misuse("%s and %s are one column in the target", cmp.Or(other.Column, other.Name), cmp.Or(f.Column, f.Name)).In("columns").
+				Advise("Load one of them under another name, with `{name: ..., from: ...}` under `columns`.")
+		}
+		seen[name] = f
 	}
 	return nil
 }

@@ -32,8 +32,10 @@ func (r *typeResolver) fit(ctx context.Context, f *Field, column schema.Column, 
 		f.Expr, f.Origin = r.Source.Portable(f.Expr, f.Origin)
 		f.Origin.IgnoresCase = declared.IgnoresCase
 	}
-	if found && typedByData(r.Mapping) {
-		followTarget(f, column.Type)
+	if typedByData(r.Mapping) {
+		if f.Reread = f.Origin.Native == "" || f.Origin.Kind.Temporal() || f.Origin.Kind == schema.Bool; found {
+			followTarget(f, column.Type)
+		}
 	}
 	mapped, designed, err := r.carry(ctx, f, found)
 	if err != nil {

@@ -138,6 +138,29 @@ func (b Bindings) With(more Bindings) Bindings {
 	return all
 }
 
+// Within gives the bindings with the log's prose escaped beyond a last character, so that a database
+// with a narrow encoding can still log a run. Zero escapes nothing.
+func (b Bindings) Within(last rune) Bindings {
+	if last == 0 {
+		return b
+	}
+	escaped := b.With(nil)
+	for _, p := range []Param{Actor, Reason, Warnings, Failure} {
+		if text, ok := b[p].cell.(string); ok {
+			var out strings.Builder
+			for _, r := range text {
+				if r > last {
+					fmt.Fprintf(&out, "<%U>", r)
+				} else {
+					out.WriteRune(r)
+				}
+			}
+			escaped[p] = Text(out.String())
+		}
+	}
+	return escaped
+}
+
 // Statement renders SQL as it is sent. It fails if the SQL has a parameter that b lacks.
 func (b Bindings) Statement(d Syntax, sql string) (db.Statement, error) {
 	text, params := Placeholders(d, sql)

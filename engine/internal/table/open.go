@@ -181,7 +181,7 @@ func (o *opener) joinSource(ctx context.Context, c *mapping.Catalogs) (statement
 		return "", nil
 	}
 	statement, alias := target.Driver.Attach(target.Connector.Location(), o.remote.Pool.Connector.Location())
-	if statement != "" && namesTables.MatchString(o.config.OwnSQL()) {
+	if statement != "" && (namesTables.MatchString(o.config.OwnSQL()) || o.remote.Server().Encoding != o.target.Server().Encoding) {
 		return "", nil
 	}
 	o.remote.Release()

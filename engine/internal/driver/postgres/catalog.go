@@ -36,8 +36,9 @@ var tablesQuery = `SELECT
   COALESCE(n.nspname, (SELECT nspname FROM pg_namespace WHERE lower(nspname) = lower(w.schema) ORDER BY nspname = w.schema DESC LIMIT 1),
     CASE WHEN w.schema = '' THEN current_schema() END),
   c.relname, c.relkind = 'v', GREATEST(c.reltuples::bigint, pg_stat_get_live_tuples(c.oid)),
-  c.relrowsecurity OR c.relhasrules OR (c.relhastriggers OR c.relkind = 'p') AND EXISTS (SELECT FROM pg_trigger WHERE NOT tgisinternal
-    AND tgrelid = ANY (c.oid || ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid))),
+  c.relrowsecurity OR c.relhasrules OR (c.relhastriggers OR c.relkind = 'p') AND EXISTS (
+    WITH RECURSIVE parts (oid) AS (SELECT c.oid UNION SELECT inhrelid FROM pg_inherits JOIN parts ON inhparent = parts.oid)
+    SELECT FROM pg_trigger WHERE NOT tgisinternal AND tgrelid = ANY (ARRAY(SELECT oid FROM parts))),
   (SELECT json_agg(json_build_object('name', a.attname, 'nullable', NOT a.attnotnull, 'identity', a.attidentity = 'a',
       'required', a.attnotnull AND NOT a.atthasdef AND a.attidentity = '' AND (SELECT typdefault IS NULL FROM pg_type WHERE oid = a.atttypid),
       'generated', a.attgenerated <> '', 'caseinsensitive', NOT l.collisdeterministic,

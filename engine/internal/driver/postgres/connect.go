@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
@@ -156,6 +157,13 @@ func (c connector) Connect(ctx context.Context) (db.Conn, error) {
 func (c *conn) greet(ctx context.Context) error {
 	config := c.connector.settings
 	c.server = db.Server{Platform: "postgres", Version: c.pg.ParameterStatus("server_version")}
+	switch c.server.Encoding = c.pg.ParameterStatus("server_encoding"); c.server.Encoding {
+	case "UTF8", "SQL_ASCII", "":
+	case "LATIN1", "WIN1252":
+		c.server.LastRune = unicode.MaxLatin1
+	default:
+		c.server.LastRune = unicode.MaxASCII
+	}
 	major, _ := strconv.Atoi(strings.FieldsFunc(c.server.Version+".0", func(r rune) bool { return r < '0' || r > '9' })[0])
 	if major < firstWithMerge && !config.ReadOnly {
 		return db.Errorf(db.Misconfigured, "%s runs PostgreSQL %d, which has no MERGE", c.connector.Location(), major).

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"errors"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -67,6 +68,22 @@ func TestTheClientSetsNeitherTheApplicationNorTheZone(t *testing.T) {
 	params := configured(t, db.Config{URL: "postgres://dw.example.com/dw?application_name=other"}).config.RuntimeParams
 	if params["application_name"] != "" || params["timezone"] != "" {
 		t.Errorf("the session starts with %v", params)
+	}
+}
+
+func TestLibpqsOwnOptionsAreNotSentToTheServer(t *testing.T) {
+	withoutEnvironment(t)
+	config := configured(t, db.Config{URL: "postgres://dw.example.com/dw?gssencmode=disable&keepalives_idle=30&hostaddr=192.0.2.1&search_path=dw"}).config
+	if want := map[string]string{"search_path": "dw", "client_encoding": "UTF8"}; !maps.Equal(config.RuntimeParams, want) {
+		t.Errorf("the session starts with %v, want %v", config.RuntimeParams, want)
+	}
+	if addresses, _ := config.LookupFunc(t.Context(), config.Host); !slices.Equal(addresses, []string{"192.0.2.1"}) {
+		t.Errorf("the host leads to %v", addresses)
+	}
+	for _, protection := range []string{"gssencmode=require", "sslcrl=revoked.pem"} {
+		if _, err := NewConnector(db.Config{URL: "postgres://dw.example.com/dw?" + protection}); !db.Is(err, db.Misconfigured) || !strings.Contains(err.Error(), protection) {
+			t.Errorf("%s gives %v, want a refusal that names it", protection, err)
+		}
 	}
 }
 

@@ -2,7 +2,9 @@ package postgres
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -34,8 +36,22 @@ func serverError(e *pgconn.PgError) *db.Error {
 	if strings.HasPrefix(e.Where, "COPY ") {
 		message += " (" + e.Where + ")"
 	}
-	return &db.Error{Class: classOf(e.Code), Message: message + " (SQLSTATE " + e.Code + ")", Hint: e.Hint}
+	described := &db.Error{Class: classOf(e.Code), Message: message + " (SQLSTATE " + e.Code + ")", Hint: e.Hint}
+	switch e.Code {
+	case "22P05":
+		character, _ := hex.DecodeString(strings.NewReplacer("0x", "", " ", "").Replace(byteSequence.FindString(e.Message)))
+		described.Character = string(character)
+		described.Hint = "Use a database in UTF8, or replace such characters with an `expr`."
+	case "22021":
+		described.Hint = "A database in SQL_ASCII holds text in another encoding than UTF-8. Convert the column with an `expr`, " +
+			"such as convert_from(convert_to(name, 'SQL_ASCII'), 'LATIN1')."
+	case "57014":
+		described.Hint = "If the login has a statement_timeout, ask for a longer one, or lower `batch_rows`."
+	}
+	return described
 }
+
+var byteSequence = regexp.MustCompile(`0x\w\w( 0x\w\w)*`)
 
 func classOf(sqlState string) db.Class {
 	switch sqlState {

@@ -89,7 +89,7 @@ func (c connector) Connect(ctx context.Context) (db.Conn, error) {
 	}
 	conn := &conn{Tracer: c.Tracer, session: session, path: c.Path}
 	// Setting the cache's size reads the schema, so a file that is no database fails here.
-	opening := []string{fmt.Sprint("PRAGMA busy_timeout = ", c.LockTimeout.Milliseconds()), "PRAGMA cache_size = -16000", "SELECT sqlite_version()"}
+	opening := []string{fmt.Sprint("PRAGMA busy_timeout = ", c.LockTimeout.Milliseconds()), "PRAGMA cache_size = -16000", "SELECT sqlite_version(), encoding FROM pragma_encoding"}
 	var answer []db.Row
 	for _, statement := range opening {
 		if answer, err = db.Ask(ctx, conn, statement); err != nil {
@@ -100,7 +100,7 @@ func (c connector) Connect(ctx context.Context) (db.Conn, error) {
 			return nil, err
 		}
 	}
-	server.Version = answer[0].Text(0)
+	server.Version, server.Encoding = answer[0].Text(0), answer[0].Text(1)
 	conn.server = server
 	return conn, nil
 }

@@ -48,21 +48,27 @@ func (dialect) Convert(expr string, from, to schema.Type) string {
 }
 
 // Overflow implements sqlgen.Comparing. SQLite has no lengths or precisions; only affinity loses anything.
-func (dialect) Overflow(expr string, from, to schema.Type) string {
+func (d dialect) Overflow(expr string, from, to schema.Type) string {
 	source, target := affinityOf(from), affinityOf(to)
-	fromText, toNumber := source == textAffinity, target >= numericAffinity
+	var loses []string
+	longer := fmt.Sprintf("length(trim(replace(%s, '.', ''), '-0')) > %d", expr, floatDigits)
 	switch {
-	case from.Kind == schema.Decimal && fromText && toNumber && (from.Precision == 0 || from.Precision > floatDigits):
-		return fmt.Sprintf("length(trim(replace(%s, '.', ''), '-0')) > %d", expr, floatDigits)
-	case from.Kind == schema.Text && toNumber && !to.Kind.Temporal():
-		return fmt.Sprintf("CAST(%s AS TEXT) <> %s", asNumberIfOne(expr), expr)
-	case from.Kind == schema.Int && target == realAffinity:
-		return fmt.Sprintf("(typeof(%[1]s) = 'integer' AND CAST(%[1]s AS REAL) <> %[1]s)", expr)
-	case from.Kind == schema.Float && target == textAffinity:
-		return fmt.Sprintf("(typeof(%[1]s) = 'real' AND CAST(CAST(%[1]s AS TEXT) AS REAL) <> %[1]s)", expr)
-	default:
-		return ""
+	case source == target, target < numericAffinity, from.Kind.Temporal():
+	case from.Kind == schema.Decimal && source == textAffinity:
+		return sqlgen.If(from.Precision == 0 || from.Precision > floatDigits, longer)
+	case from.Kind == schema.Text && !to.Kind.Temporal():
+		loses = append(loses, fmt.Sprintf("CAST(%s AS TEXT) <> %s", asNumberIfOne(expr), expr))
+	case source == noAffinity && !to.Kind.Temporal():
+		loses = append(loses, fmt.Sprintf("typeof(%s) = 'text' AND typeof(%s) = 'real' AND %s", expr, asNumberIfOne(expr), longer))
 	}
+
+	switch {
+	case source != target && target == realAffinity && !from.Kind.Temporal():
+		loses = append(loses, fmt.Sprintf("(typeof(%[1]s) = 'integer' AND CAST(%[1]s AS REAL) <> %[1]s)", d.Convert(expr, from, to)))
+	case from.Kind == schema.Float && target == textAffinity:
+		loses = append(loses, fmt.Sprintf("(typeof(%[1]s) = 'real' AND CAST(CAST(%[1]s AS TEXT) AS REAL) <> %[1]s)", expr))
+	}
+	return sqlgen.Or(loses...)
 }
 
 // Differs implements sqlgen.Comparing. Only a column without affinity can hold both 1 and 1.0.

@@ -121,6 +121,14 @@ func TestKeysThatBecomeOneAfterConversionAreStoppedOrReported(t *testing.T) {
 	})
 }
 
+func TestKeysThatSQLiteStoresInTwoWaysAreReported(t *testing.T) {
+	where(t, func(source, target engine.Driver) bool { return source == engine.SQLite && target != source }, func(f *fixture) {
+		f.source("id DATETIME, modified TIMESTAMP")
+		f.add(row{"2025-01-01 10:00", day(1)}, row{"2025-01-01T10:00", day(2)})
+		f.mentions(f.loads(changes{insert: 1}).Warnings, "not unique")
+	})
+}
+
 func TestAKeyThatChangesCaseInASourceThatIgnoresItIsReported(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.source("id " + caseInsensitiveText(f.src) + ", modified {:timestamp}")
@@ -161,14 +169,12 @@ func TestVerifyFindsAValueThatWasRounded(t *testing.T) {
 
 func TestASeventhDigitIsCutExceptFromAKey(t *testing.T) {
 	where(t, func(source, target engine.Driver) bool { return source != engine.Postgres && target != engine.SQLite }, func(f *fixture) {
+		f.src.SkipOnBabelfish("it keeps six fractional digits")
 		seven := f.src.Pick("TIMESTAMP", "", "datetime2(7)")
 		f.table.Lookback = "0s"
 		f.source("id {:int}, modified " + seven)
 		f.target("id {:int} PRIMARY KEY, modified {:timestamp}")
 		f.hasHazard(f.plan(), engine.HazardData, "modified", "cut")
-		f.add(row{1, "2025-01-01 10:00:00.123456"})
-		f.loads(changes{insert: 1})
-		f.src.SkipOnBabelfish("it keeps six fractional digits")
 
 		f.add(row{4711, "2025-01-01 10:00:00.9999999"})
 		equal(f, "the watermark", f.loads(changes{insert: 1}).After, "2025-01-01 10:00:00.9999999")

@@ -137,6 +137,48 @@ func TestSettingsThatDBAsChooseDoNotStopALoad(t *testing.T) {
 	})
 }
 
+func TestATargetWithANarrowEncodingNamesTheRowAndStillLogs(t *testing.T) {
+	where(t, into(engine.Postgres), func(f *fixture) {
+		if !f.across() {
+			return
+		}
+		name := f.dst.Text("SELECT current_database()") + "_latin1"
+		f.dst.Exec("CREATE DATABASE " + name + " ENCODING 'LATIN1' TEMPLATE template0")
+		defer f.dst.Exec("DROP DATABASE " + name + " WITH (FORCE)")
+		f.profile.Connection.URL = strings.Replace(f.profile.Connection.URL, "?", "_latin1?", 1)
+		f.loaded(2)
+		f.add(row{4711, "日本", 1, day(3)})
+		f.fails(second(f.tryLoad(engine.LoadOptions{Reason: "naïve →"})), "4711", "customer", "encoding")
+		run := f.history()[0]
+		equal(f, "the log", []any{run.Status, run.Reason}, []any{engine.Failed, "naïve <U+2192>"})
+	})
+}
+
+func TestSQLiteFilesInUTF16Load(t *testing.T) {
+	where(t, from(engine.SQLite), func(f *fixture) {
+		f.src.Exec("PRAGMA encoding = 'UTF-16le'; CREATE TABLE first (n)")
+		f.loaded(3)
+		f.inStep()
+	})
+}
+
+func TestColumnsThatDifferOnlyInCaseAreRefusedWhereTheyWouldBeOne(t *testing.T) {
+	where(t, func(source, target engine.Driver) bool { return source == engine.Postgres && target == engine.SQLite }, func(f *fixture) {
+		f.source(sales + `, "TOTAL" int`)
+		f.rejects(second(f.tryLoad(engine.LoadOptions{})), "total and TOTAL", "another name")
+	})
+}
+
+func TestARunDoesNotTakeItsOwnLostSessionForAnotherRun(t *testing.T) {
+	on(t, engine.Postgres, func(f *fixture) {
+		f.loaded(2)
+		relay := f.dst.Relay()
+		f.profile.Connection = relay.Connection
+		_, err := f.loadAround(1, relay.DropClients)
+		f.expect(!strings.Contains(f.fails(err, "was lost", "End its session (pid").Message, "another run"), "it blames another run: %v", err)
+	})
+}
+
 func TestGrantsByColumnAreEnough(t *testing.T) {
 	on(t, engine.Postgres, func(f *fixture) {
 		f.table.Timezone, f.table.Strategy = "UTC", engine.UpdateInsert

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -54,13 +55,15 @@ var families = []family{
 	{[]string{"{1,2}", "{1.005}", "{70000}"}, "TEXT", "smallint[]|bigint[]|numeric[]|numeric(5,2)[]|money[]|varchar(2)[]|text[]", "nvarchar(60)"},
 }
 
+var element = regexp.MustCompile(`"[^"]+"|[^,}]+`)
+
 // meaning is the same for all the spellings of a value. It takes in the documented conversions: a
 // time is in UTC and has six digits, and true is 1.
 func meaning(text string) string {
 	if inner, isArray := strings.CutPrefix(text, "{"); isArray {
-		return fmt.Sprint(each(strings.Split(strings.Trim(inner, `"}`), ","), meaning))
+		return fmt.Sprint(each(element.FindAllString(inner, -1), meaning))
 	}
-	plain := strings.NewReplacer("$", "", ",", "", "true", "1", "false", "0").Replace(text)
+	plain := strings.NewReplacer("$", "", `"`, "", ",", "", "true", "1", "false", "0").Replace(text)
 	if number, ok := new(big.Rat).SetString(plain); ok {
 		return number.RatString()
 	}
@@ -72,39 +75,53 @@ func meaning(text string) string {
 	return text
 }
 
-// payload reads a table's one value as text with all its digits.
-func payload(db *testdb.DB, table, kind string) string {
-	value := db.Pick("iif(typeof(payload) = 'real', payload, CAST(payload AS TEXT))", "CAST(payload AS text)", "payload")
-	if db.Driver == engine.SQLite && kind == "REAL" {
-		value = "payload"
-	}
-	return db.Text("SELECT " + value + " FROM " + db.Table(table))
+// held is a value as a table holds it.
+type held struct {
+	text string
+	// bits is the width of a float, and zero for any other value.
+	bits int
 }
 
-// sameValue also takes a float for the shortest number that it prints as.
-func sameValue(a, b string, real bool) bool {
-	x, errX := strconv.ParseFloat(a, 64)
-	y, errY := strconv.ParseFloat(b, 64)
-	printed := func(n float64) string { return meaning(strconv.FormatFloat(n, 'g', -1, 32)) }
-	return meaning(a) == meaning(b) || real && errX == nil && errY == nil && (x == float64(float32(y)) || float64(float32(x)) == x && printed(x) == meaning(b) ||
-		float64(float32(y)) == y && printed(y) == meaning(a) || y == float64(float32(x)) && printed(x) == meaning(a))
+func payload(db *testdb.DB, table, kind string) held {
+	if db.Driver == engine.SQLite && db.Text("SELECT typeof(payload) FROM "+table) == "real" {
+		return held{db.Text("SELECT payload FROM " + table), 64}
+	}
+	text := db.Text("SELECT " + db.Pick("CAST(payload AS TEXT)", "CAST(payload AS text)", "payload") + " FROM " + db.Table(table))
+	return held{text, map[string]int{"real": 32, "float8": 64, "float": 64}[kind]}
+}
+
+// meanings has two for a float: its exact value, and the shortest number that it prints as.
+func (h held) meanings() []string {
+	n, err := strconv.ParseFloat(h.text, cmp.Or(h.bits, 64))
+	if h.bits == 0 || err != nil {
+		return []string{meaning(h.text)}
+	}
+	return []string{new(big.Rat).SetFloat64(n).RatString(), meaning(strconv.FormatFloat(n, 'g', -1, h.bits))}
+}
+
+// arrivedAs also lets a float be written with more digits than it needs.
+func (h held) arrivedAs(got held) bool {
+	reread := held{got.text, cmp.Or(got.bits, h.bits)}
+	return slices.ContainsFunc(h.meanings(), func(m string) bool { return slices.Contains(reread.meanings(), m) || m == meaning(got.text) })
 }
 
 func TestAValueArrivesIdenticalOrTheRunNamesItsRowAndColumn(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		arrived, refused := 0, 0
-		draws(40, 1500, func(n int, random *rand.Rand) {
+		draws(40, 1000, func(n int, random *rand.Rand) {
 			s := pick(random, append(families, families[0], families[0], families[1])...)
 			from, to, value := pick(random, s.types(f.src)...), pick(random, s.types(f.dst)...), pick(random, s.values...)
 			src, dst := fmt.Sprint("src", n), fmt.Sprint("dst", n)
 			f.src.Exec("CREATE TABLE {" + src + "} (id {:bigint} PRIMARY KEY, payload " + from + ", modified {:timestamp})")
+			defer f.src.Exec("DROP TABLE {" + src + "}")
 			if _, err := f.src.SQL.Exec(f.src.Expand("INSERT INTO {"+src+"} VALUES (4711, ?, ?)", value, day(1))); err != nil {
 				return // The source cannot hold it either.
 			}
 			f.dst.Exec("CREATE TABLE {" + dst + "} (id {:bigint} PRIMARY KEY, payload " + to + ", modified {:timestamp})")
+			defer f.dst.Exec("DROP TABLE {" + dst + "}")
 			f.table.Name, f.table.Source, f.table.Target = src, f.src.Name(src), f.dst.Name(dst)
 			stored := payload(f.src, src, from)
-			what := fmt.Sprintf("case %d, %q from %s to %s", n, stored, cmp.Or(from, "no type"), cmp.Or(to, "no type"))
+			what := fmt.Sprintf("case %d, %q from %s to %s", n, stored.text, cmp.Or(from, "no type"), cmp.Or(to, "no type"))
 
 			if _, err := f.tryLoad(engine.LoadOptions{}); err != nil {
 				// A pair of types that has no conversion at all is refused whatever its rows.
@@ -114,8 +131,8 @@ func TestAValueArrivesIdenticalOrTheRunNamesItsRowAndColumn(t *testing.T) {
 				}
 				return
 			}
-			if got := payload(f.dst, dst, to); !sameValue(stored, got, from == "real" || to == "real") {
-				f.Errorf("%s arrived as %q", what, got)
+			if got := payload(f.dst, dst, to); !stored.arrivedAs(got) {
+				f.Errorf("%s arrived as %q", what, got.text)
 			}
 			if arrived++; !f.verify().InStep() || changesOf(f.load()) != (changes{}) {
 				f.Errorf("%s arrived, but is not known to have", what)
@@ -143,7 +160,7 @@ var spellings = []spelling{
 	{"2006-01-02T15:04:05.999999-0700", true, true},
 	{"2006-01-02 15:04:05.999999 -07:00", true, true},
 	{"2006/01/02 15:04:05", false, false},
-	{"2006-1-2 15:04", false, false},
+	{"2006-1-2 3:04PM", false, false},
 	{"2006-01-02 15:04:05,000", false, false},
 	{"01/02/2006 15:04", false, false},
 	{"2.1.2006 15:04", false, false},

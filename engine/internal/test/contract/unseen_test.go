@@ -76,6 +76,17 @@ func TestATriggerThatDropsAWriteIsPointedOut(t *testing.T) {
 	})
 }
 
+func TestATriggerOfAPartitionIsSeen(t *testing.T) {
+	on(t, engine.Postgres, func(f *fixture) {
+		f.dst.Exec(`CREATE TABLE {dst} (` + sales + `) PARTITION BY LIST (id);
+			CREATE TABLE {part} PARTITION OF {dst} DEFAULT PARTITION BY LIST (id); CREATE TABLE {leaf} PARTITION OF {part} DEFAULT;
+			CREATE FUNCTION {nothing}() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+			CREATE TRIGGER dropping BEFORE INSERT ON {leaf} FOR EACH ROW EXECUTE FUNCTION {nothing}()`)
+		f.seed(1)
+		f.mentions(f.load().Warnings, "trigger")
+	})
+}
+
 func TestVerifyCountsEachSideByItself(t *testing.T) {
 	everywhere(t, func(f *fixture) {
 		f.target(sales)
