@@ -24,7 +24,7 @@ type Table struct {
 	Where string
 	// Lookback is a duration ("5m", "2d") or a number of IDs. Empty means 5m, or 1000 IDs.
 	Lookback string
-	// Timezone is the IANA zone of a watermark column that has none. Empty means the server's.
+	// Timezone is the IANA zone of the source's times that have none. Empty means the server's.
 	Timezone    string
 	Deletes     Deletes
 	OnNewColumn NewColumnPolicy

@@ -29,14 +29,8 @@ func Large(m *mapping.Mapping, c Changes) bool {
 // order of time, because its text dates are not all spelt alike.
 func CutByIndex(ctx context.Context, t *table.Table, s *Survey) (cuts Cuts, ok bool, err error) {
 	m, c, w := t.Mapping, ColumnOf(t.Mapping), s.Window
-	if s.Unreadable > 0 {
+	if s.Unlike || s.Unreadable > 0 {
 		return nil, false, nil
-	}
-	if c.textDate() {
-		unlike, spelling := c.SpeltUnlike(s.Greatest)
-		if other, err := t.Source.First(ctx, w.Values.With(spelling), c.First(w.bounded(m), unlike)); other != nil || err != nil {
-			return nil, false, err
-		}
 	}
 	for from := firstRangeStart(m, w); ; from = cuts[len(cuts)-1] {
 		after := c.expr() + " >" + sqlgen.If(len(cuts) == 0, "=") + " " + c.bound(sqlgen.RangeFrom)

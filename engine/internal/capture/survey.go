@@ -24,6 +24,8 @@ type Survey struct {
 	Nulls, Unreadable int64
 	// Greatest is the window's last value in the order of its index, as it is stored.
 	Greatest string
+	// Unlike says that the window's text dates are not all spelt alike, so the index is not in the order of time.
+	Unlike bool
 	// Newest is the highest value to which the watermark may move.
 	Newest  watermark.Value
 	Hazards problem.Hazards
@@ -47,7 +49,7 @@ func SurveyWindow(ctx context.Context, t *table.Table, w Window) (s Survey, err 
 		s.Window.Undated = false
 	}
 	if s.Nulls = s.Undated; ColumnOf(m).textDate() {
-		err = s.noteUnreadable(ctx, t)
+		err = s.noteSpellings(ctx, t, newest)
 	}
 	if s.Nulls > 0 {
 		s.Hazards.Add(problem.Data, "%s no %s (NULL), and so must be read on every run.", problem.Count(s.Nulls, "row has", "rows have"), m.Watermark.Name)
@@ -59,15 +61,22 @@ func SurveyWindow(ctx context.Context, t *table.Table, w Window) (s Survey, err 
 	return s, err
 }
 
-// noteUnreadable tells the text that is no date from NULL, and reports it.
-func (s *Survey) noteUnreadable(ctx context.Context, t *table.Table) error {
-	m, c := t.Mapping, ColumnOf(t.Mapping)
+// noteSpellings compares the window's text with a date that is readable, and reports what is no date.
+func (s *Survey) noteSpellings(ctx context.Context, t *table.Table, readable string) error {
+	m, c, d := t.Mapping, ColumnOf(t.Mapping), t.Mapping.Source
+	unlike, spelling := c.SpeltUnlike(readable)
 	var undated int64
 	var example string
 	result := db.Result{
-		db.IntOf(m.Source.Count("*"), &s.Unreadable), db.IntOf(sqlgen.CountIf(m.Source, c.Undated()), &undated), db.TextOf("MAX("+c.expr()+")", &example),
+		db.IntOf(sqlgen.CountIf(d, c.Unreadable()), &s.Unreadable), db.IntOf(sqlgen.CountIf(d, c.Undated()), &undated),
+		db.TextOf("MAX(CASE WHEN "+c.Unreadable()+" THEN "+c.expr()+" END)", &example), db.BoolOf(sqlgen.CountIf(d, unlike), &s.Unlike),
 	}
-	row, err := t.Source.First(ctx, s.Window.Values, m.Select(result.Columns(), s.Window.Condition(m), c.Unreadable()))
+	suspect := c.expr() + " IS NOT NULL"
+	if s.Rows > mapping.DefaultBatchRows {
+		// Reading every date would add a fifth to a large load, so there a date's shape has to do.
+		suspect = sqlgen.Or(unlike, c.scale().Junk(c.expr()))
+	}
+	row, err := t.Source.First(ctx, s.Window.Values.With(spelling), m.Select(result.Columns(), s.Window.Condition(m), suspect))
 	if result.Read(row); s.Unreadable > 0 {
 		s.Nulls = max(0, s.Nulls-undated)
 		s.Hazards.Add(problem.Data, "%s a %s that is no ISO date, such as %.40q. Such rows are loaded, but a later change to one can be missed. "+
