@@ -27,7 +27,8 @@ func Adapt(fields []mapping.Field, cells []any) ([]any, error) {
 		if cell == nil {
 			continue
 		}
-		f, fits := &fields[i], true
+		var fits bool
+		f := &fields[i]
 		if f.Approximate && f.Type.Kind.Dated() {
 			row[i] = approximate(f.Type, cell)
 		} else if row[i], fits = adapt.Cell(&f.Type, cell, f.Cut); !fits {

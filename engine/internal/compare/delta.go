@@ -107,7 +107,7 @@ func (d *Delta) findUnconvertible(ctx context.Context) error {
 			converted++
 			return nil
 		})
-		if !db.Is(refusal, db.Failure) {
+		if server, ok := errors.AsType[*db.Error](refusal); !ok || !server.BadValue {
 			continue
 		}
 		if key, _ := d.conn.First(ctx, d.values, sqlgen.SelectOne(keyText(c), from(converted, 1))); key != nil {

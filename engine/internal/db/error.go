@@ -42,6 +42,8 @@ type Error struct {
 	Message string
 	// Hint says what to do, where the driver knows.
 	Hint string
+	// BadValue says that the server refused a value, and not the statement.
+	BadValue bool
 	// Character is one that the database's encoding lacks, if that is the error.
 	Character string
 	// RetryAfter is the least wait that the server asks for.

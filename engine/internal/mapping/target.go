@@ -110,7 +110,7 @@ func (r *targetResolver) checkDistinct() error {
 }
 
 func (r *targetResolver) checkColumnName(name string) error {
-	fault := ""
+	var fault string
 	switch {
 	case config.IsHelperColumn(name):
 		fault = "that Tidemark uses for its own"

@@ -12,7 +12,6 @@ import (
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
-	"tidemark/engine/internal/watermark"
 )
 
 // typeResolver gives each field the types that it has on its way: as it is read, staged and stored.
@@ -137,24 +136,19 @@ func (r *typeResolver) cutToMicroseconds(f *Field) {
 // target has zones. Left alone, the target's database would read them in its own.
 func (r *typeResolver) placeInZone(ctx context.Context, f *Field) error {
 	from, to, named := f.Origin, f.Target.Type, r.Target.Traits().NamedZones
-	zoneless := from.Kind == schema.Text || from.Kind.Dated() && (from.Kind != schema.TimestampTZ || from.TextDate)
-	if !zoneless || to.Kind != schema.TimestampTZ || to.TextDate || named && !r.Remote && r.Axis.Zone == nil {
+	if !gainsZone(from, to) || named && !r.Remote && r.Axis.Zone == nil {
 		return nil
 	}
 	zone, known, err := r.sourceZone(ctx)
-	_, offset := time.Now().In(zone).Zone()
-	utc := offset == 0 && watermark.Shift(zone, time.Now()) == 0 && (known || strings.HasPrefix(zone.String(), "UTC"))
 	switch {
 	case err != nil:
 		return err
-	case named && from.Family == to.Family:
-		f.Type.Zone = zone
-	case utc && !named:
-	case (utc || known) && r.Remote && from.Kind != schema.Text:
+	case zone == time.UTC && !named:
+		// That is how T-SQL reads them.
+	case known && r.Remote && from.Kind != schema.Text && (!named || from.Family != to.Family):
+		// The copy between the databases gives them their zone.
 		f.Type = sqlgen.Mapped(r.Target, schema.Type{Kind: schema.TimestampTZ, Scale: from.Scale}).In(zone)
-	case utc:
-		f.Type.Zone = time.UTC
-	case known && named:
+	case named && (known || from.Family == to.Family):
 		f.Type.Zone = zone
 	case from.Kind == schema.Text:
 		r.found.Hazards.Add(problem.Data, "Text in %s that names no zone is not read in the source's (%s). Convert it with an `expr`.", f.Name, zone)
@@ -168,6 +162,12 @@ func (r *typeResolver) placeInZone(ctx context.Context, f *Field) error {
 	return nil
 }
 
+// gainsZone reports whether a value may name no zone, and goes into a type that has one.
+func gainsZone(from, to schema.Type) bool {
+	zoneless := from.Kind == schema.Text || from.Kind.Dated() && (from.Kind != schema.TimestampTZ || from.TextDate)
+	return zoneless && to.Kind == schema.TimestampTZ && !to.TextDate
+}
+
 // sourceZone is the table's `timezone`, or else that of the source's clock. known says that it has
 // an IANA name, and so rules for summer time.
 func (r *typeResolver) sourceZone(ctx context.Context) (zone *time.Location, known bool, err error) {
@@ -177,6 +177,9 @@ func (r *typeResolver) sourceZone(ctx context.Context) (zone *time.Location, kno
 			return time.UTC, false, err
 		}
 		r.zone = clock.Location()
+	}
+	if name := strings.TrimPrefix(r.zone.String(), "Etc/"); name == "UTC" || name == "UTC+00:00" {
+		return time.UTC, true, nil
 	}
 	_, unknown := time.LoadLocation(r.zone.String())
 	return r.zone, unknown == nil, nil

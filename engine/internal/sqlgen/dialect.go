@@ -68,6 +68,9 @@ type Traits struct {
 	BulkIntoTarget bool
 	// DDLBlocksCatalog means that a table whose creation is not yet committed keeps others from reading the catalog.
 	DDLBlocksCatalog bool
+	// WholeStatements means that unique indexes are checked, and triggers fire, once for a
+	// statement and not for each row.
+	WholeStatements bool
 	// NamedZones means that Convert knows the IANA zones, and heeds a type's Zone.
 	NamedZones bool
 	// NameBytes is the length to which the database silently cuts a name, or zero.

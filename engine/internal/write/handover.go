@@ -32,7 +32,8 @@ func handOver(rows Staged) []plan.Step {
 		givesUp = append(givesUp, sqlgen.And(changes, sqlgen.Exists(rows.Rows+" AS s", sqlgen.IsChange, same)))
 		takesFree = append(takesFree, sqlgen.Or(same, "NOT "+sqlgen.Exists(rows.TargetName()+" AS t", same)))
 	}
-	if givesUp == nil {
+	whole := rows.Target.Traits().WholeStatements
+	if givesUp == nil || whole && rows.Range == "" && !rows.TargetTable.RefersToItself {
 		return nil
 	}
 	remove := merge(rows)
@@ -41,8 +42,10 @@ func handOver(rows Staged) []plan.Step {
 	// A row that others of its table refer to can go only after they have changed.
 	remove.Update, remove.Removes, remove.Seek = nil, remove.Removes && !rows.TargetTable.RefersToItself, false
 	update.Removes, update.Filter = false, sqlgen.And(update.Filter, sqlgen.Or(givesUp...), sqlgen.And(takesFree...))
-	return []plan.Step{
-		plan.Do("Remove the deleted rows", rows.Target.Apply(remove)...),
-		plan.Do("Free the unique values that change hands", rows.Target.Apply(update)...).As(plan.Repeats),
+	free := plan.Do("Free the unique values that change hands", rows.Target.Apply(update)...)
+	// Such a trigger also fires for no rows, and what it writes would count as a change.
+	if !whole || !rows.TargetTable.Triggers {
+		free.Title, free.Role = free.Title+", until none is left", plan.Repeats
 	}
+	return []plan.Step{plan.Do("Remove the deleted rows", rows.Target.Apply(remove)...), free}
 }

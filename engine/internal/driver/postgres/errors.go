@@ -37,6 +37,8 @@ func serverError(e *pgconn.PgError) *db.Error {
 		message += " (" + e.Where + ")"
 	}
 	described := &db.Error{Class: classOf(e.Code), Message: message + " (SQLSTATE " + e.Code + ")", Hint: e.Hint}
+	// The second is the check of a domain.
+	described.BadValue = strings.HasPrefix(e.Code, "22") || e.Code == "23514"
 	switch e.Code {
 	case "22P05":
 		character, _ := hex.DecodeString(strings.NewReplacer("0x", "", " ", "").Replace(byteSequence.FindString(e.Message)))

@@ -106,6 +106,18 @@ func variants(d sqlgen.Dialect) []variant {
 	vary("a repair", staged, func(j *load.Job) {
 		j.Changes = capture.Changes{Extract: sinceWatermark.Classify(j.Mapping, capture.AllRows{}), Extra: &capture.Extra{}}
 	})
+	vary("an untidy target, in ranges", load.StagedRanges{}, func(j *load.Job) {
+		j.Changes, j.Ranges = capture.InStaging(j.Changes, cuts)
+		j.Config.Name, j.TargetFilled, j.Refills = "sales", true, true
+		born := field(d, "born", schema.Type{Kind: schema.Text, Length: 20})
+		born.Target.Type = sqlgen.Mapped(d, schema.Type{Kind: schema.Date})
+		born.Lossy = d.Overflow("v", born.Type, born.Target.Type) != ""
+		j.Fields = append(j.Fields, born)
+		if !d.Traits().Warehouse {
+			j.TargetTable.Triggers = true
+			j.TargetTable.Indexes = append(j.TargetTable.Indexes, schema.Index{Columns: []string{"customer"}, Unique: true})
+		}
+	})
 	all = append(all, variant{"a reset", load.ResetSteps(delta(d, "dw").Store)})
 	if _, counts := d.(sqlgen.RowCounters); counts {
 		vary("a delta in one pass", load.OnePass{}, func(*load.Job) {})

@@ -546,6 +546,131 @@ WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND toke
 IF OBJECT_ID(N'tempdb..#tidemark_delta') IS NOT NULL DROP TABLE #tidemark_delta;
 IF OBJECT_ID(N'tempdb..#tidemark_extra') IS NOT NULL DROP TABLE #tidemark_extra;
 
+-- ==== an untidy target, in ranges ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] varchar(150) NULL,
+  [modified] datetime2(6) NULL,
+  [born] varchar(60) NULL,
+  [tidemark_mark] datetime2(6) NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] varchar(30) NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [born], [tidemark_mark], [tidemark_versions],
+  [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified], s.[born], s.tidemark_mark,
+  1 AS tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL)
+      OR (t.[born] <> TRY_CAST(s.[born] AS date) OR t.[born] IS NULL AND TRY_CAST(s.[born] AS date) IS NOT NULL OR t.[born] IS NOT NULL AND TRY_CAST(s.[born] AS date) IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT [id], [customer], [modified], [born], [modified] AS [tidemark_mark]
+  FROM [dw].[src]
+  WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id];
+
+-- Check keys and values
+DECLARE @fault_check_1 nvarchar(2048);
+SET @fault_check_1 = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/misfit: <<the row with ' + N'id = ' + COALESCE(CAST(s.[id] AS varchar(max)) COLLATE Latin1_General_100_BIN2_UTF8, 'NULL') + N' has a value of born that does not fit date>>' AS fault
+    FROM #tidemark_delta AS s
+    WHERE (s.[born] IS NOT NULL AND (TRY_CAST(s.[born] AS date) IS NULL OR TRY_CAST(s.[born] AS datetimeoffset(7)) <> CAST(CAST(TRY_CAST(s.[born] AS date) AS datetime2(7)) AS datetimeoffset(7)) OR LEN(s.[born]) = 0))
+  ) AS g
+);
+IF @fault_check_1 IS NOT NULL THROW 50000, @fault_check_1, 1;
+DECLARE @fault_target_duplicate nvarchar(2048);
+SET @fault_target_duplicate = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/target-duplicate: <<the target has several rows with ' + N'id = ' + COALESCE(CAST(s.[id] AS varchar(max)) COLLATE Latin1_General_100_BIN2_UTF8, 'NULL') + N'>>' AS fault
+    FROM (
+      SELECT s.[id]
+      FROM #tidemark_delta AS s
+      GROUP BY s.[id] HAVING COUNT(*) > 1
+    ) AS s
+  ) AS g
+);
+IF @fault_target_duplicate IS NOT NULL THROW 50000, @fault_target_duplicate, 1;
+
+-- Log what is doubtful
+UPDATE [dw].[tidemark_runs]
+SET warnings = COALESCE(warnings + N'
+', '') + N'born holds text such as 01/02/2026, whose date the target has to guess. Convert it with an `expr` that names its format.'
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token'
+  AND EXISTS (
+  SELECT 1
+  FROM #tidemark_delta AS s
+  WHERE s.tidemark_action <> 'unchanged'
+    AND (REPLACE(REPLACE(LTRIM(s.[born]), '-', '/'), '.', '/') LIKE '_/_/%' OR REPLACE(REPLACE(LTRIM(s.[born]), '-', '/'), '.', '/') LIKE '_/__/%' OR REPLACE(REPLACE(LTRIM(s.[born]), '-', '/'), '.', '/') LIKE '__/_/%' OR REPLACE(REPLACE(LTRIM(s.[born]), '-', '/'), '.', '/') LIKE '__/__/%' OR LOWER(s.[born]) IN ('now', 'today', 'tomorrow', 'yesterday'))
+);
+
+-- Merge into the target
+MERGE INTO [dw].[dst] AS t
+USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged' AND (s.tidemark_mark >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND s.tidemark_mark <= CONVERT(datetime2(6), N'2025-01-02 10:00:00', 121) AND (s.tidemark_mark > CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)) AS s
+  ON t.[id] = s.[id]
+WHEN MATCHED THEN
+  UPDATE SET [customer] = s.[customer],
+    [modified] = s.[modified],
+    [born] = TRY_CAST(s.[born] AS date)
+WHEN NOT MATCHED BY TARGET THEN
+  INSERT ([id], [customer], [modified], [born])
+  VALUES (s.[id], s.[customer], s.[modified], TRY_CAST(s.[born] AS date));
+
+-- Advance the watermark
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = N'2025-01-03 10:00:00',
+  watermark_column = N'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME())),
+  watermark_after = N'2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM [dw].[tidemark_runs]
+JOIN (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+  WHERE (s.tidemark_mark >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND s.tidemark_mark <= CONVERT(datetime2(6), N'2025-01-02 10:00:00', 121) AND (s.tidemark_mark > CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
+) AS c ON 1 = 1
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = 2
+WHERE target_table = N'dw.dst' AND table_name <> N'sales' AND target_had_rows = 1;
+
 -- ==== a reset ====
 
 -- Move the watermark

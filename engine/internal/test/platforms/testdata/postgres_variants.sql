@@ -596,6 +596,143 @@ DROP TABLE pg_temp.tidemark_extra;
 SELECT pg_advisory_unlock(5978571807115101286);
 RESET lock_timeout;
 
+-- ==== an untidy target, in ranges ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "born" character varying(20) NULL,
+  "tidemark_mark" timestamp without time zone NULL,
+  "tidemark_versions" bigint NULL,
+  "tidemark_action" character varying(10) NULL
+);
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "born", "tidemark_mark", "tidemark_versions",
+  "tidemark_action")
+SELECT s."id", s."customer", s."modified", s."born", s.tidemark_mark,
+  1 AS tidemark_versions,
+  CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+      OR t."modified" IS DISTINCT FROM s."modified"
+      OR t."born" IS DISTINCT FROM CAST(s."born" AS date) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified", "born", "modified" AS "tidemark_mark"
+  FROM "dw"."src"
+  WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp)
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
+CREATE INDEX ON pg_temp.tidemark_delta (tidemark_mark);
+ANALYZE pg_temp.tidemark_delta (tidemark_mark);
+
+-- Check keys and values
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/misfit: <<the row with ' || 'id = ' || COALESCE(CAST(s."id" AS text) COLLATE "C", 'NULL') || ' has a value of born that does not fit date>>' AS fault
+  FROM pg_temp.tidemark_delta AS s
+  WHERE CAST(s."born" AS timestamptz) <> CAST(s."born" AS date)
+  LIMIT 1
+) AS g;
+
+-- Log what is doubtful
+UPDATE "dw"."tidemark_runs"
+SET warnings = COALESCE(warnings || '
+', '') || 'born holds text such as 01/02/2026, whose date the target has to guess. Convert it with an `expr` that names its format.'
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND EXISTS (
+  SELECT 1
+  FROM pg_temp.tidemark_delta AS s
+  WHERE s.tidemark_action <> 'unchanged'
+    AND (REPLACE(REPLACE(LTRIM(s."born"), '-', '/'), '.', '/') LIKE '_/_/%' OR REPLACE(REPLACE(LTRIM(s."born"), '-', '/'), '.', '/') LIKE '_/__/%' OR REPLACE(REPLACE(LTRIM(s."born"), '-', '/'), '.', '/') LIKE '__/_/%' OR REPLACE(REPLACE(LTRIM(s."born"), '-', '/'), '.', '/') LIKE '__/__/%' OR LOWER(s."born") IN ('now', 'today', 'tomorrow', 'yesterday'))
+);
+
+-- Free the unique values that change hands, until none is left
+UPDATE "dw"."dst" AS t
+SET "customer" = s."customer",
+  "modified" = s."modified",
+  "born" = CAST(s."born" AS date)
+FROM pg_temp.tidemark_delta AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND 1 = 1 AND CASE WHEN t."customer" = s."customer" THEN 1 ELSE 0 END = 0 AND EXISTS (SELECT 1 FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged' AND t."customer" = s."customer") AND (t."customer" = s."customer" OR NOT EXISTS (SELECT 1 FROM "dw"."dst" AS t WHERE t."customer" = s."customer"));
+
+-- Merge into the target
+MERGE INTO "dw"."dst" AS t
+USING (SELECT * FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged' AND (s.tidemark_mark >= CAST('2025-01-01 09:55:00' AS timestamp) AND s.tidemark_mark <= CAST('2025-01-02 10:00:00' AS timestamp) AND (s.tidemark_mark > CAST('2025-01-01 09:55:00' AS timestamp) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)) AS s
+  ON t."id" = s."id"
+WHEN MATCHED THEN
+  UPDATE SET "customer" = s."customer",
+    "modified" = s."modified",
+    "born" = CAST(s."born" AS date)
+WHEN NOT MATCHED THEN
+  INSERT ("id", "customer", "modified", "born")
+  VALUES (s."id", s."customer", s."modified", CAST(s."born" AS date));
+
+-- Check what the triggers did
+UPDATE "dw"."tidemark_runs"
+SET warnings = COALESCE(warnings || '
+', '') || 'A trigger or a policy of dw.dst dropped or changed rows that this run wrote, so its counts may be too high. `tidemark verify sales` lists them.'
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND EXISTS (
+  SELECT 1
+  FROM pg_temp.tidemark_delta AS s
+  LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+  WHERE s.tidemark_action <> 'unchanged'
+    AND (s.tidemark_mark >= CAST('2025-01-01 09:55:00' AS timestamp) AND s.tidemark_mark <= CAST('2025-01-02 10:00:00' AS timestamp) AND (s.tidemark_mark > CAST('2025-01-01 09:55:00' AS timestamp) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
+    AND CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+      OR t."modified" IS DISTINCT FROM s."modified"
+      OR t."born" IS DISTINCT FROM CAST(s."born" AS date) THEN 'update'
+    ELSE 'unchanged'
+  END <> 'unchanged'
+);
+
+-- Advance the watermark
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM pg_temp.tidemark_delta AS s
+  WHERE (s.tidemark_mark >= CAST('2025-01-01 09:55:00' AS timestamp) AND s.tidemark_mark <= CAST('2025-01-02 10:00:00' AS timestamp) AND (s.tidemark_mark > CAST('2025-01-01 09:55:00' AS timestamp) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = 2
+WHERE target_table = 'dw.dst' AND table_name <> 'sales' AND target_had_rows = 1;
+SELECT set_config('synchronous_commit', 'off', TRUE) WHERE 'ok' = 'running';
+
 -- ==== a reset ====
 
 -- Move the watermark

@@ -605,6 +605,133 @@ DROP TABLE temp.tidemark_delta;
 DROP TABLE temp.tidemark_extra;
 DETACH tidemark_lock;
 
+-- ==== an untidy target, in ranges ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL,
+  "born" TEXT NULL,
+  "tidemark_mark" TIMESTAMP NULL,
+  "tidemark_versions" INTEGER NULL,
+  "tidemark_action" TEXT NULL
+);
+
+-- Stage the delta
+INSERT INTO temp.tidemark_delta ("id", "customer", "modified", "born", "tidemark_mark", "tidemark_versions",
+  "tidemark_action")
+SELECT s."id", s."customer", s."modified", s."born", s.tidemark_mark,
+  1 AS tidemark_versions,
+  CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE BINARY IS NOT s."customer"
+      OR t."modified" IS NOT s."modified"
+      OR t."born" IS NOT iif(CAST(s."born" AS NUMERIC) = s."born", CAST(s."born" AS NUMERIC), s."born") THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified", "born",
+    iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+        datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+        datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+        || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') AS "tidemark_mark"
+  FROM "dw"."src"
+  WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+    AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+      datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+      datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+      || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+      NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id";
+CREATE INDEX temp.tidemark_delta_by_mark ON tidemark_delta (tidemark_mark);
+
+-- Free the unique values that change hands, until none is left
+UPDATE OR ABORT "dw"."dst" AS t
+SET "customer" = s."customer",
+  "modified" = s."modified",
+  "born" = iif(CAST(s."born" AS NUMERIC) = s."born", CAST(s."born" AS NUMERIC), s."born")
+FROM temp.tidemark_delta AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND 1 = 1 AND CASE WHEN t."customer" = s."customer" THEN 1 ELSE 0 END = 0 AND EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged' AND t."customer" = s."customer") AND (t."customer" = s."customer" OR NOT EXISTS (SELECT 1 FROM "dw"."dst" AS t WHERE t."customer" = s."customer"));
+
+-- Merge into the target
+UPDATE OR ABORT "dw"."dst" AS t
+SET "customer" = s."customer",
+  "modified" = s."modified",
+  "born" = iif(CAST(s."born" AS NUMERIC) = s."born", CAST(s."born" AS NUMERIC), s."born")
+FROM temp.tidemark_delta AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND (s.tidemark_mark >= '2025-01-01 09:55:00' AND s.tidemark_mark <= '2025-01-02 10:00:00' AND (s.tidemark_mark > '2025-01-01 09:55:00' OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1);
+INSERT OR ABORT INTO "dw"."dst" ("id", "customer", "modified", "born")
+SELECT s."id", s."customer", s."modified",
+  iif(CAST(s."born" AS NUMERIC) = s."born", CAST(s."born" AS NUMERIC), s."born")
+FROM temp.tidemark_delta AS s
+WHERE s.tidemark_action = 'insert'
+  AND (s.tidemark_mark >= '2025-01-01 09:55:00' AND s.tidemark_mark <= '2025-01-02 10:00:00' AND (s.tidemark_mark > '2025-01-01 09:55:00' OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1);
+
+-- Check what the triggers did
+UPDATE "dw"."tidemark_runs"
+SET warnings = COALESCE(warnings || '
+', '') || 'A trigger or a policy of dw.dst dropped or changed rows that this run wrote, so its counts may be too high. `tidemark verify sales` lists them.'
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND EXISTS (
+  SELECT 1
+  FROM temp.tidemark_delta AS s
+  LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+  WHERE s.tidemark_action <> 'unchanged'
+    AND (s.tidemark_mark >= '2025-01-01 09:55:00' AND s.tidemark_mark <= '2025-01-02 10:00:00' AND (s.tidemark_mark > '2025-01-01 09:55:00' OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
+    AND CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE BINARY IS NOT s."customer"
+      OR t."modified" IS NOT s."modified"
+      OR t."born" IS NOT iif(CAST(s."born" AS NUMERIC) = s."born", CAST(s."born" AS NUMERIC), s."born") THEN 'update'
+    ELSE 'unchanged'
+  END <> 'unchanged'
+);
+
+-- Advance the watermark
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+);
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = strftime('%Y-%m-%d %H:%M:%f', 'now')
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = CAST(round((julianday('now') - julianday(started_at)) * 86400000) AS INTEGER),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM temp.tidemark_delta AS s
+  WHERE (s.tidemark_mark >= '2025-01-01 09:55:00' AND s.tidemark_mark <= '2025-01-02 10:00:00' AND (s.tidemark_mark > '2025-01-01 09:55:00' OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = 2
+WHERE target_table = 'dw.dst' AND table_name <> 'sales' AND target_had_rows = 1;
+
 -- ==== a reset ====
 
 -- Move the watermark
