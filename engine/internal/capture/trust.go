@@ -84,9 +84,8 @@ func (s *Survey) noteSourceBehind(ctx context.Context, t *table.Table, start wat
 	}
 	row, err := t.Source.First(ctx, s.Window.Values, sqlgen.Select(result.Columns(), ""))
 	if result.Read(row); newest != "" && !inWindow {
-		name := m.Config.Name
 		s.Hazards.Add(problem.Skip, "The source ends at %s, before the watermark %s, so runs read nothing. It was restored, its IDs were restarted, or its newest rows were deleted. "+
-			"%s finds the differences and mends them, and %s moves the watermark back.", newest, m.Axis.Text(start), problem.Repair.For(name), problem.Reset.For(name))
+			"Find and mend the differences with %s, and then reset the watermark to where the source ends.", newest, m.Axis.Text(start), problem.Repair.For(m.Config.Name))
 	}
 	return err
 }

@@ -46,7 +46,7 @@ func serverError(e *pgconn.PgError) *db.Error {
 		described.Hint = "Use a database in UTF8, or replace such characters with an `expr`."
 	case "22021":
 		described.Hint = "A database in SQL_ASCII holds text in another encoding than UTF-8. Convert the column with an `expr`, " +
-			"such as convert_from(convert_to(name, 'SQL_ASCII'), 'LATIN1')."
+			"such as convert_from(convert(convert_to(name, 'SQL_ASCII'), 'LATIN1', 'UTF8'), 'SQL_ASCII')."
 	case "57014":
 		described.Hint = "If the login has a statement_timeout, ask for a longer one, or lower `batch_rows`."
 	}
