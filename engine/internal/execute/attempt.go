@@ -204,7 +204,7 @@ func (a *attempt) describeBusy(ctx context.Context) *problem.Error {
 	if a.blocker = session; session == "" {
 		return problem.Busy(message)
 	}
-	return problem.Busy(message).Advise("Wait for it to end. If it hangs, end %s; nothing that it committed is lost.", "its session ("+session+")")
+	return problem.Busy(message).Advise("Wait for it to end. If it hangs, end its session (%s); nothing that it committed is lost.", session)
 }
 
 // readRun reads the attempt's entry of the log, if there is one.

@@ -114,7 +114,8 @@ func (r *runner) nextPlan(ctx context.Context, planner load.Planner) (*load.Plan
 }
 
 // covers reports whether a retry may run in place of the plan that was shown. It may find other
-// rows, but must have no DDL that was not shown and no more extra keys to delete, and a reset must start from the same watermark.
+// rows, but must have no DDL that was not shown and no more extra keys to delete. A reset must start
+// from the same watermark.
 func covers(shown, retry *load.Plan) bool {
 	if shown.Kind == plan.Reset {
 		return shown.Before == retry.Before

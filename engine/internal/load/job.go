@@ -22,9 +22,8 @@ type Job struct {
 	Ranges  capture.Ranges
 	Writer  write.Method
 	Hooks   []write.Hook
-	// Retyped lists the conditions under which a table no longer has the types that the steps assume.
+	// Retyped and Refills are as in a state.Commit.
 	Retyped []string
-	// Refills is as in a state.Commit.
 	Refills bool
 }
 
@@ -67,15 +66,7 @@ func (j Job) hazards() problem.Hazards {
 func (j Job) inRanges() bool { return len(j.Ranges.Cuts) > 0 }
 
 func (j Job) commit(counts state.Counts) state.Commit {
-	return state.Commit{Target: j.TargetName(), Counts: counts, Advances: j.Changes.Advances, InRanges: j.inRanges(), Refills: j.Refills}
-}
-
-// checkTypes comes after the rows are written, since a table cannot be altered while they await their commit.
-func (j Job) checkTypes() []plan.Step {
-	if len(j.Retyped) == 0 {
-		return nil
-	}
-	return []plan.Step{plan.Do("Check the column types", sqlgen.StopIf(j.Target, "retyped", sqlgen.Stale, "a column changed after this plan was made", j.Retyped...))}
+	return state.Commit{Target: j.TargetName(), Counts: counts, Advances: j.Changes.Advances, InRanges: j.inRanges(), Refills: j.Refills, Retyped: j.Retyped}
 }
 
 func (j Job) comparison() compare.Comparison { return compare.New(j.Mapping, j.Changes.Extract) }

@@ -24,7 +24,7 @@ func Steps(job Job, route Route) plan.Program {
 		// The last two steps commit together, so the watermark never passes a row that was not written.
 		plan.Transaction(job.Target,
 			// 4. Transform with MERGE: insert the new keys, and update the changed ones (write).
-			route.Merge(job), job.checkTypes(),
+			route.Merge(job),
 			// 5. Update the watermark, and add the counts to the log (state).
 			store.Advance(job.commit(route.Counts(job))),
 		),

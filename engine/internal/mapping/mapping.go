@@ -167,8 +167,11 @@ func (m *Mapping) CountNullKeys() string {
 	return m.Select([]string{m.Source.Count("*")}, sqlgen.Or(isNull...))
 }
 
-// CountTarget counts the target's rows.
-func (m *Mapping) CountTarget() string { return sqlgen.SelectOne(m.Target.Count("*"), m.TargetName()) }
+// CountTarget counts the table's own rows of the target.
+func (m *Mapping) CountTarget() string {
+	own := m.OwnRows()
+	return sqlgen.SelectOne(m.Target.Count("*"), m.TargetName()+sqlgen.If(own != "", " AS t"), own)
+}
 
 // Quoted is a field's name in the target's database.
 func (m *Mapping) Quoted(f Field) string { return m.Target.Quote(f.Name) }

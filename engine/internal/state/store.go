@@ -121,6 +121,9 @@ type Commit struct {
 	InRanges bool
 	// Refills says that the target was found empty, although other tables have left rows in it.
 	Refills bool
+	// Retyped lists the conditions under which a table no longer has the types that the steps
+	// assumed. They are tested last, so that they cover the reading and the writing.
+	Retyped []string
 }
 
 // Counts is a query with one row: what a range did. Each count is an expression over From.
@@ -147,6 +150,9 @@ func (s Store) Advance(c Commit) []plan.Step {
 		title, r = "Advance the watermark", s.withWatermark(r)
 	}
 	statements := s.write(r)
+	if len(c.Retyped) > 0 {
+		statements = slices.Insert(statements, 0, sqlgen.StopIf(s.Dialect, "retyped", sqlgen.Stale, "a column changed after this plan was made", c.Retyped...))
+	}
 	if c.Refills {
 		// Otherwise the rows of this run would hide from those tables that theirs are gone.
 		statements = append(statements, update(s.name(s.State), []setting{{"target_had_rows", fmt.Sprint(lostRows)}}, "", filledSiblings))

@@ -74,7 +74,11 @@ func (c connector) unreachable(cause error) error {
 }
 
 func (c connector) Connect(ctx context.Context) (db.Conn, error) {
-	name := uri(c.Path) + sqlgen.If(c.ReadOnly, "?mode=ro")
+	name := c.Path
+	if c.ReadOnly {
+		// With its slashes escaped too, a drive or a network share is not taken for a host.
+		name = "file:" + url.PathEscape(c.Path) + "?mode=ro"
+	}
 	server := db.Server{Platform: "sqlite"}
 	server.Identity, _ = filepath.Abs(c.Path) // Without a working folder, the file cannot be opened either.
 	if _, err := os.Stat(c.Path); errors.Is(err, fs.ErrNotExist) {

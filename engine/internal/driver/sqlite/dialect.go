@@ -27,12 +27,8 @@ func Attach(target, source string) (statement, schema string) {
 	if Resolve(source) == Resolve(target) {
 		return "", ""
 	}
-	return "ATTACH " + dialect{}.Literal(uri(source)+"?mode=ro") + " AS " + alias, alias
-}
-
-// uri names a file in the form that can take options.
-func uri(path string) string {
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(Resolve(path)), "/")}).String()
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(Resolve(source)), "/"), RawQuery: "mode=ro"}
+	return "ATTACH " + dialect{}.Literal(uri.String()) + " AS " + alias, alias
 }
 
 // Resolve gives the one path that all the names of a file share.

@@ -94,7 +94,7 @@ func (c *conn) LockHolder(ctx context.Context, name string) (string, error) {
 	if err != nil || row.Bool(0) {
 		return "", err
 	}
-	return "the session that sys.dm_tran_locks lists with the APPLICATION lock " + name, nil
+	return "in sys.dm_tran_locks, with the APPLICATION lock " + name, nil
 }
 
 // Denied lists nothing where the server cannot tell, as on a warehouse without HAS_PERMS_BY_NAME.

@@ -126,6 +126,14 @@ func TestTablesThatShareATargetLeaveEachOthersRowsAlone(t *testing.T) {
 	})
 }
 
+func TestAMassDeletionIsMeasuredAgainstATablesOwnRows(t *testing.T) {
+	onEach(t, func(f *fixture) {
+		north, _ := f.shops()
+		f.dst.Exec("INSERT INTO {dst} SELECT CASE WHEN n <= 150 THEN 'north' ELSE 'south' END, n + 10, NULL FROM " + f.dst.Series(1000))
+		north.fails(second(north.tryRepair(engine.RepairOptions{DeleteExtra: true})), "150 rows", "--allow-mass-delete")
+	})
+}
+
 func TestTablesWhoseRowsCannotBeToldApartDeleteNoExtraRows(t *testing.T) {
 	onEach(t, func(f *fixture) {
 		f.profile.Tables = []engine.Table{f.sibling("feed", "dst").table}
