@@ -143,11 +143,11 @@ func (r *typeResolver) placeInZone(ctx context.Context, f *Field) error {
 	switch {
 	case err != nil:
 		return err
-	case zone == time.UTC && !named:
-		// That is how T-SQL reads them.
 	case known && r.Remote && from.Kind != schema.Text && (!named || from.Family != to.Family):
 		// The copy between the databases gives them their zone.
 		f.Type = sqlgen.Mapped(r.Target, schema.Type{Kind: schema.TimestampTZ, Scale: from.Scale}).In(zone)
+	case zone == time.UTC && !named:
+		// That is how T-SQL reads them.
 	case named && (known || from.Family == to.Family):
 		f.Type.Zone = zone
 	case from.Kind == schema.Text:

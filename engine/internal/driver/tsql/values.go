@@ -105,13 +105,15 @@ func (d dialect) Overflow(expr string, from, to schema.Type) string {
 			// A float has fifteen digits, so the later ones are compared as a decimal with all that are left.
 			changed = sqlgen.Or(changed, fmt.Sprintf("TRY_CAST(%s AS decimal(38,%d)) <> %s", expr, 38-to.Precision+to.Scale, converted))
 		}
+	case from.Kind == schema.Text && to.Kind == schema.TimestampTZ:
+		changed = "TRY_CAST(" + expr + " AS datetimeoffset(7)) <> " + converted
 	case from.Kind == schema.Text && to.Kind.Dated():
-		changed = "TRY_CAST(" + expr + " AS datetimeoffset(7)) <> " + sqlgen.Cast(sqlgen.Cast(converted, "datetime2(7)"), "datetimeoffset(7)")
-		if to.Kind == schema.TimestampTZ {
-			changed = "TRY_CAST(" + expr + " AS datetimeoffset(7)) <> " + converted
-		} else if oneOf(to, "datetime") {
-			changed = "TRY_CAST(" + expr + " AS datetime2(7)) <> " + sqlgen.Cast(converted, "datetime2(3)")
+		stored := sqlgen.Cast(converted, "datetime2(7)")
+		if oneOf(to, "datetime") {
+			stored = sqlgen.Cast(converted, "datetime2(3)")
 		}
+		// These types drop an offset without a word.
+		changed = sqlgen.Or("TRY_CAST("+expr+" AS datetime2(7)) <> "+stored, "DATEPART(tzoffset, TRY_CAST("+expr+" AS datetimeoffset(7))) <> 0")
 	case from.Kind == schema.Text && to.Kind == schema.Time:
 		changed = sqlgen.Or("TRY_CAST("+expr+" AS time(7)) <> "+converted, expr+" LIKE '%-%'", expr+" LIKE '%+%'")
 	case from.Kind == schema.Text && to.Kind == schema.Bool:

@@ -599,7 +599,7 @@ SET @fault_check_1 = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
     SELECT N'tidemark/misfit: <<the row with ' + N'id = ' + COALESCE(CAST(s.[id] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2, 'NULL') + N' has a value of born that does not fit date>>' AS fault
     FROM #tidemark_delta AS s
-    WHERE (s.[born] IS NOT NULL AND (TRY_CAST(s.[born] AS date) IS NULL OR TRY_CAST(s.[born] AS datetimeoffset(7)) <> CAST(CAST(TRY_CAST(s.[born] AS date) AS datetime2(7)) AS datetimeoffset(7)) OR LEN(s.[born]) = 0))
+    WHERE (s.[born] IS NOT NULL AND (TRY_CAST(s.[born] AS date) IS NULL OR (TRY_CAST(s.[born] AS datetime2(7)) <> CAST(TRY_CAST(s.[born] AS date) AS datetime2(7)) OR DATEPART(tzoffset, TRY_CAST(s.[born] AS datetimeoffset(7))) <> 0) OR LEN(s.[born]) = 0))
   ) AS g
 );
 IF @fault_check_1 IS NOT NULL BEGIN; THROW 50000, @fault_check_1, 1; END;
