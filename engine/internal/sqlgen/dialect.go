@@ -68,9 +68,8 @@ type Traits struct {
 	BulkIntoTarget bool
 	// DDLBlocksCatalog means that a table whose creation is not yet committed keeps others from reading the catalog.
 	DDLBlocksCatalog bool
-	// WholeStatements means that unique indexes are checked, and triggers fire, once for a
-	// statement and not for each row.
-	WholeStatements bool
+	// StatementTriggers means that a trigger fires once for a statement, even one that changes no row.
+	StatementTriggers bool
 	// NamedZones means that Convert knows the IANA zones, and heeds a type's Zone.
 	NamedZones bool
 	// NameBytes is the length to which the database silently cuts a name, or zero.

@@ -32,8 +32,10 @@ func handOver(rows Staged) []plan.Step {
 		givesUp = append(givesUp, sqlgen.And(changes, sqlgen.Exists(rows.Rows+" AS s", sqlgen.IsChange, same)))
 		takesFree = append(takesFree, sqlgen.Or(same, "NOT "+sqlgen.Exists(rows.TargetName()+" AS t", same)))
 	}
-	whole := rows.Target.Traits().WholeStatements
-	if givesUp == nil || whole && rows.Range == "" && !rows.TargetTable.RefersToItself {
+	// Each further statement would fire these triggers again. Their database checks a statement as a
+	// whole, so it needs help only between ranges.
+	fires := rows.TargetTable.Triggers && rows.Target.Traits().StatementTriggers
+	if givesUp == nil || fires && rows.Range == "" {
 		return nil
 	}
 	remove := merge(rows)
@@ -43,8 +45,8 @@ func handOver(rows Staged) []plan.Step {
 	remove.Update, remove.Removes, remove.Seek = nil, remove.Removes && !rows.TargetTable.RefersToItself, false
 	update.Removes, update.Filter = false, sqlgen.And(update.Filter, sqlgen.Or(givesUp...), sqlgen.And(takesFree...))
 	free := plan.Do("Free the unique values that change hands", rows.Target.Apply(update)...)
-	// Such a trigger also fires for no rows, and what it writes would count as a change.
-	if !whole || !rows.TargetTable.Triggers {
+	// What such a trigger writes would count as a change, and the step would never end.
+	if !fires {
 		free.Title, free.Role = free.Title+", until none is left", plan.Repeats
 	}
 	return []plan.Step{plan.Do("Remove the deleted rows", rows.Target.Apply(remove)...), free}

@@ -86,7 +86,7 @@ func TestFabricsFormOfTheCatalogQuery(t *testing.T) {
 	tables, err := c.Tables(t.Context(), schema.Name{Schema: in, Table: "T"})
 	must(t, err)
 	equal(t, tables, []schema.Table{{
-		Name: schema.Name{Schema: in, Table: "t"}, Exists: true, Columns: []schema.Column{{Name: "n", Type: plain("int")}},
+		Name: schema.Name{Schema: in, Table: "t"}, Exists: true, Columns: []schema.Column{{Name: "n", Type: plain("int"), Required: true}},
 	}})
 }
 

@@ -46,7 +46,7 @@ func (d dialect) warehouse() bool { return d.platform != SQLServer }
 // Traits makes Fabric a single writer: it detects conflicts by table, and all loads share the state tables.
 // It has no XACT_ABORT either, without which a script would go on to move the watermark after an error.
 func (d dialect) Traits() sqlgen.Traits {
-	traits := sqlgen.Traits{Warehouse: d.warehouse(), DDLBlocksCatalog: true, WholeStatements: true}
+	traits := sqlgen.Traits{Warehouse: d.warehouse(), DDLBlocksCatalog: true, StatementTriggers: true}
 	if d.platform == Fabric {
 		traits.SingleWriter, traits.ScriptHeader = true, "BEGIN TRY"
 		traits.ScriptFooter = "END TRY\nBEGIN CATCH\n" + sqlgen.Indent(sqlgen.Terminated([]string{d.Rollback(), "THROW"})) + "\nEND CATCH;"
