@@ -75,7 +75,7 @@ func (c Comparison) respeltKey(rows string) string {
 	return "CASE WHEN " + anyRow(isNew)(rows) + " THEN " + sqlgen.Flag("EXISTS "+sqlgen.Nest(both)) + " END = 1"
 }
 
-// Undone is the doubt, once labelled rows have been written, that a trigger has let them all be.
+// Undone warns when rows that were just written differ in the target, as they can after a trigger.
 // inRange picks the rows that were written, or is empty.
 func Undone(c Comparison, inRange string) Doubt {
 	return Doubt{

@@ -40,6 +40,9 @@ func (f Field) MayCollide() bool {
 	return to.CaseInsensitive && (!from.CaseInsensitive || from.Family != to.Family || from.Collation != to.Collation)
 }
 
+// mayMerge reports whether two values of the source can, for any reason, arrive as one.
+func (f Field) mayMerge() bool { return f.Lossy || f.Reread || f.MayCollide() }
+
 // Respelt reports whether the field is text that the target turns into another kind of value, of
 // which there can be several spellings.
 func (f Field) Respelt() bool {

@@ -94,7 +94,7 @@ func (m *Mapping) TargetColumns() []schema.Column {
 
 // TrustedKey reports whether each source row is sure to become a target row of its own.
 func (m *Mapping) TrustedKey() bool {
-	return m.UniqueKey && !slices.ContainsFunc(m.Keys(), func(f Field) bool { return f.Lossy || f.Reread || f.MayCollide() })
+	return m.UniqueKey && !slices.ContainsFunc(m.Keys(), Field.mayMerge)
 }
 
 // SplitsKeys reports whether a key can change its spelling in the source, and so become a second row.
@@ -266,7 +266,7 @@ func (m *Mapping) In(d sqlgen.Dialect) *Mapping {
 // There is none if the source cannot compare, or if the target's types or rules could change the answer.
 func (m *Mapping) AtSource() (*Mapping, bool) {
 	d, compares := m.Source.(sqlgen.Dialect)
-	if !compares || slices.ContainsFunc(m.Fields, func(f Field) bool { return f.Lossy || f.Key && (f.Reread || f.MayCollide()) }) || m.Unfilled() != nil {
+	if !compares || slices.ContainsFunc(m.Fields, func(f Field) bool { return f.Lossy || f.Key && f.mayMerge() }) || m.Unfilled() != nil {
 		return nil, false
 	}
 	local := *m
