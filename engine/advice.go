@@ -14,6 +14,7 @@ const (
 	RemedyExplain       = Remedy(problem.Explain)
 	RemedyHistory       = Remedy(problem.History)
 	RemedyDoctor        = Remedy(problem.Doctor)
+	RemedyGrants        = Remedy(problem.Grants)
 	RemedyVerify        = Remedy(problem.Verify)
 	RemedyRepair        = Remedy(problem.Repair)
 	RemedyRepairExtra   = Remedy(problem.RepairExtra)

@@ -68,6 +68,7 @@ const (
 	HazardData      HazardKind = "data"
 	HazardUnseen    HazardKind = "unseen"
 	HazardUnfilled  HazardKind = "unfilled"
+	HazardDirty     HazardKind = "dirty"
 )
 
 // Hazard is something to know before running a plan.
@@ -93,8 +94,8 @@ func (p *Plan) Warnings() []string {
 }
 
 // Script is the plan as a commented script for the database's own client. The guards are in its
-// SQL, so it stops if the table's state has changed since.
-func (p *Plan) Script() string { return p.prepared.Script(p.prepared.Driver.Title) }
+// SQL, so it stops in any other database, or if the table's state has changed since.
+func (p *Plan) Script() string { return p.prepared.Script(p.prepared.Driver.Title, p.prepared.Place) }
 
 // toRun is what Run sends. A Plan that no engine has made belongs to no profile, and is refused.
 func (p *Plan) toRun() *load.Plan {

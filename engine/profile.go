@@ -48,14 +48,16 @@ type Profile struct {
 	StateSchema string
 	// LockTimeout bounds each wait for a database lock. Zero means 15 seconds.
 	LockTimeout time.Duration
-	Tables      []Table
+	// NoBulkCopy sends rows from another database as INSERT statements. It is for T-SQL targets.
+	NoBulkCopy bool
+	Tables     []Table
 }
 
 func (p Profile) config() config.Profile {
 	return config.Profile{
 		Name: p.Name, Connection: p.Connection.config(), ReadOnly: p.ReadOnly, Control: (*config.Control)(p.Control),
 		Sources:     convert(p.Sources, func(s Source) config.Source { return config.Source{Name: s.Name, Connection: s.Connection.config()} }),
-		StateSchema: p.StateSchema, LockTimeout: p.LockTimeout, Tables: convert(p.Tables, Table.config),
+		StateSchema: p.StateSchema, LockTimeout: p.LockTimeout, NoBulkCopy: p.NoBulkCopy, Tables: convert(p.Tables, Table.config),
 	}
 }
 

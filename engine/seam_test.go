@@ -14,6 +14,20 @@ func (e *Engine) Wrap(wrap func(conn db.Conn, source bool) db.Conn) {
 	}
 }
 
+// Replace makes every pool give out this connection, and reach no server.
+func (e *Engine) Replace(conn db.Conn) {
+	for _, pool := range e.registry.Pools.All {
+		pool.Connector = replaced{pool.Connector, conn}
+	}
+}
+
+type replaced struct {
+	db.Connector
+	conn db.Conn
+}
+
+func (r replaced) Connect(context.Context) (db.Conn, error) { return r.conn, nil }
+
 type wrapped struct {
 	db.Connector
 	wrap func(db.Conn) db.Conn

@@ -38,7 +38,7 @@ func TestAFailureSendsOnlyTheStepsShownForIt(t *testing.T) {
 }
 
 func TestLookingSendsNoWriteButToTemporaryTables(t *testing.T) {
-	temporary := regexp.MustCompile(`^(CREATE TEMP TABLE |CREATE TABLE #|DROP TABLE (#|temp\.|pg_temp\.)|ATTACH '[^']*\?mode=ro' AS \w+$)`)
+	temporary := regexp.MustCompile(`^(CREATE TEMP TABLE |CREATE TABLE #|DROP TABLE (IF EXISTS #|temp\.|pg_temp\.)|ATTACH '[^']*\?mode=ro' AS \w+$)`)
 	landing := regexp.MustCompile(`^(#|temp\.|pg_temp\.)`)
 	proof.On(t, proof.Everywhere(), func(t *testing.T, r *proof.Rig) {
 		inEach(t, r, named("staged_once", "delta", "repair"), func(_ *testing.T, b *bench) {

@@ -26,6 +26,13 @@ func (t trip) commits() bool {
 	return len(t.executed) == 1 && strings.HasPrefix(t.executed[0].SQL, "COMMIT")
 }
 
+func (t trip) statements() []db.Statement {
+	if t.query != nil {
+		return []db.Statement{*t.query}
+	}
+	return t.executed
+}
+
 // fault is a way for a trip to fail.
 type fault struct {
 	name  string

@@ -73,6 +73,7 @@ func (p *Profile) fields() []field {
 	return append(p.Connection.fields(),
 		toggle("production", &p.Production),
 		toggle("read_only", &p.ReadOnly),
+		toggle("no_bulk_copy", &p.NoBulkCopy),
 		sqlName("state_schema", &p.StateSchema),
 		checked(text("lock_timeout", &p.LockTimeout), func() *yamlfile.Problem {
 			_, problem := parseLockTimeout(p.LockTimeout)

@@ -60,7 +60,7 @@ func (p located) resolve(find lookup) (engine.Profile, error) {
 		return engine.Profile{}, p.file.errorAt(problem, "profiles", p.Name)
 	}
 	resolved := engine.Profile{
-		Name: p.Name, Connection: connection, Production: p.Production, ReadOnly: p.ReadOnly,
+		Name: p.Name, Connection: connection, Production: p.Production, ReadOnly: p.ReadOnly, NoBulkCopy: p.NoBulkCopy,
 		Control: p.clone().Control, StateSchema: p.StateSchema, LockTimeout: timeout,
 	}
 	for _, source := range p.Sources {

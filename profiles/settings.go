@@ -30,6 +30,7 @@ type Profile struct {
 	Control     *engine.Control
 	StateSchema string
 	LockTimeout string
+	NoBulkCopy  bool
 }
 
 // Connection is an engine.Connection as it is written. Each value may hold references, so each is text.

@@ -60,6 +60,7 @@ func profileSettings(p *profiles.Profile, control *engine.Control) []setting {
 		{flag: "default", toggle: &p.Default, usage: "use this profile when --profile is not given"},
 		{flag: "state-schema", text: &p.StateSchema, usage: "the `SCHEMA` of Tidemark's own tables"},
 		{flag: "lock-timeout", text: &p.LockTimeout, usage: "wait at most `DURATION` for a database lock"},
+		{flag: "no-bulk-copy", toggle: &p.NoBulkCopy, usage: "send rows to a T-SQL target as INSERT statements"},
 		{flag: "control-table", text: &control.Table, usage: "keep watermarks in this existing control `TABLE`"},
 		{flag: "control-name-column", text: &control.NameColumn, usage: "the control table's `COLUMN` of names"},
 		{flag: "control-watermark-column", text: &control.WatermarkColumn, usage: "the control table's `COLUMN` of watermarks"},

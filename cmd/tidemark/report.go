@@ -43,6 +43,7 @@ type report struct {
 	Tables    []tableReport   `json:"tables"`
 	Profiles  []profileReport `json:"profiles,omitzero"`
 	Available *available      `json:"available,omitempty"`
+	Grants    []grantsReport  `json:"grants,omitzero"`
 	Config    string          `json:"config,omitempty"`
 	Notes     []string        `json:"notes,omitempty"`
 	Text      string          `json:"text,omitempty"`

@@ -20,19 +20,32 @@ type Copy struct {
 	Query  string
 	Fields []mapping.Field
 	Into   db.Destination
+	// Slices is set if Query is sent for a part of its range at a time.
+	Slices *Slices
 }
 
 // Run returns the number of rows that the target took. progress is told how many have been read.
 func (c *Copy) Run(ctx context.Context, source *conn.Reader, target *conn.Writer, values sqlgen.Bindings, progress func(rows int64)) (rows int64, err error) {
-	query, err := values.Statement(c.Source, c.Query)
-	if err != nil {
-		return 0, err
+	if c.Slices != nil {
+		values = values.With(c.Slices.Whole)
 	}
-	shown := source.Shown(values, sqlgen.Comment("Bulk-copied into "+c.Into.Table)+"\n"+c.Query+";")
-	err = source.Pool.Traced(shown, func() error {
-		rows, err = stream{Source: source.Source, Target: target.Conn, Query: query, Fields: c.Fields, Into: c.Into, Progress: progress}.run(ctx)
-		return err
-	})
+	query := sqlgen.Comment("Bulk-copied into "+c.Into.Table) + "\n" + c.Query + ";"
+	s := stream{Target: target.Conn, Fields: c.Fields, Into: c.Into, Progress: progress}
+	s.send = func(ctx context.Context, read func(db.Statement) error) error {
+		return c.Slices.each(ctx, source, values, func(values sqlgen.Bindings) error {
+			statement, err := values.Statement(c.Source, c.Query)
+			if err != nil {
+				return err
+			}
+			return source.Pool.Traced(source.Shown(values, query), func() error { return read(statement) })
+		})
+	}
+	// Each raw export is a whole stream, so several cannot be joined.
+	if from, to := source.Raw(), target.Raw(); from != nil && to != nil && c.Slices == nil {
+		rows, err = s.raw(ctx, from, to)
+	} else {
+		rows, err = s.decoded(ctx, source.Source)
+	}
 	source.Broken = source.Broken || err != nil
 	if refusal, ok := errors.AsType[*db.Error](err); ok && refusal.Character != "" {
 		err = c.nameRow(ctx, source, values, refusal)

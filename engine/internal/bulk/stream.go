@@ -18,23 +18,20 @@ const (
 
 // stream is a Copy that is under way.
 type stream struct {
-	Source   db.Source
 	Target   db.Conn
-	Query    db.Statement
 	Fields   []mapping.Field
 	Into     db.Destination
 	Progress func(rows int64)
+	// send gives read each of the source's statements in turn.
+	send func(ctx context.Context, read func(db.Statement) error) error
 }
 
-func (s stream) run(ctx context.Context) (int64, error) {
-	if from, to := s.Source.Raw(), s.Target.Raw(); from != nil && to != nil {
-		return s.raw(ctx, from, to)
-	}
+func (s stream) decoded(ctx context.Context, source db.Source) (int64, error) {
 	queue := &queue{batches: make(chan [][]any, queuedBatches)}
 	return together(ctx,
 		func(ctx context.Context) error {
 			defer close(queue.batches)
-			queue.err = s.read(ctx, queue.batches)
+			queue.err = s.read(ctx, source, queue.batches)
 			return queue.err
 		},
 		func() (int64, error) { return s.Target.Copy(ctx, s.Into, queue) })
@@ -70,7 +67,9 @@ func (s stream) raw(ctx context.Context, from, to db.RawCopier) (int64, error) {
 	return together(ctx,
 		func(ctx context.Context) error {
 			buffered := bufio.NewWriterSize(w, batchBytes)
-			err := from.Export(ctx, s.Query, mapping.StagedColumns(s.Fields), buffered, s.Progress)
+			err := s.send(ctx, func(query db.Statement) error {
+				return from.Export(ctx, query, mapping.StagedColumns(s.Fields), buffered, s.Progress)
+			})
 			if err == nil {
 				err = buffered.Flush()
 			}
@@ -83,7 +82,7 @@ func (s stream) raw(ctx context.Context, from, to db.RawCopier) (int64, error) {
 		})
 }
 
-func (s stream) read(ctx context.Context, batches chan<- [][]any) error {
+func (s stream) read(ctx context.Context, source db.Source, batches chan<- [][]any) error {
 	var batch [][]any
 	var bytes int
 	var rows int64
@@ -98,7 +97,7 @@ func (s stream) read(ctx context.Context, batches chan<- [][]any) error {
 			return ctx.Err()
 		}
 	}
-	err := s.Source.Query(ctx, s.Query, func(cells []any) error {
+	add := func(cells []any) error {
 		row, err := Adapt(s.Fields, cells)
 		if err != nil {
 			return err
@@ -107,8 +106,8 @@ func (s stream) read(ctx context.Context, batches chan<- [][]any) error {
 			return nil
 		}
 		return flush()
-	})
-	if err != nil {
+	}
+	if err := s.send(ctx, func(query db.Statement) error { return source.Query(ctx, query, add) }); err != nil {
 		return err
 	}
 	return flush()

@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ type advance struct {
 	to     watermark.Value
 	held   watermark.Value
 	heldBy []db.Transaction
+	// blind is why the source's transactions could not be seen, if someone can change that.
+	blind *db.Error
 }
 
 func (a advance) position() state.Position {
@@ -55,7 +58,11 @@ func advanceTo(ctx context.Context, t *table.Table, from state.Position, s Surve
 		timeout = 3 * time.Second
 	}
 	open, err := outlasting(ctx, t, timeout)
-	return nextWatermark(from, s.Newest, open), err
+	next := nextWatermark(from, s.Newest, open)
+	if hidden, ok := errors.AsType[*db.Error](err); ok && hidden.Class == db.Hidden {
+		next.blind, err = hidden, nil
+	}
+	return next, err
 }
 
 // outlasting lists the transactions that are open now, and still are after the timeout.
@@ -81,17 +88,26 @@ func stillHolding(ctx context.Context, t *table.Table, from state.Position) ([]d
 		return nil, nil
 	}
 	open, err := openTransactions(ctx, t)
+	if db.Is(err, db.Hidden) {
+		return nil, nil // advanceTo meets this too, and reports it.
+	}
 	return Among(open, from.HeldBy), err
 }
 
-// openTransactions lists none where the column's type rules out late commits. It also lists none
-// where the server hides them, and the look-back is then the only defence.
+// RulesOutLateCommits reports whether the watermark column's type tells what is committed. On a
+// replica it does not, since that knows nothing of its primary's transactions.
+func RulesOutLateCommits(t *table.Table) bool {
+	c := ColumnOf(t.Mapping)
+	return c.scale().BeforeOpenTransactions(c.expr()) != "" && !t.Source.Server().Replica
+}
+
+// openTransactions lists none on a platform that never shows them, where the look-back is the only defence.
 func openTransactions(ctx context.Context, t *table.Table) ([]db.Transaction, error) {
-	if c := ColumnOf(t.Mapping); c.scale().BeforeOpenTransactions(c.expr()) != "" {
+	if RulesOutLateCommits(t) {
 		return nil, nil
 	}
 	open, err := t.Source.OpenTransactions(ctx, t.Mapping.SourceTable.Name.Database)
-	if db.Is(err, db.Hidden) {
+	if db.Is(err, db.Unsupported) {
 		return nil, nil
 	}
 	return open, err

@@ -46,6 +46,11 @@ func (Incremental) Find(ctx context.Context, t *table.Table, from state.Position
 		say(problem.FullLoad, "%s has no watermark, so this is a first load: every row of the source is read.", t.Config.Name)
 	}
 	c.Hazards = append(c.Hazards, survey.Hazards...)
+	// Whoever has set the look-back has chosen it as the defence.
+	if next.blind != nil && m.Config.Lookback == "" {
+		c.Hazards.Add(problem.Unseen, "The watermark moves although the source's open transactions cannot be seen (%s), so a row that commits later than the look-back is missed. "+
+			"%s Setting `lookback` ends this warning.", next.blind.Message, next.blind.Hint)
+	}
 	if n := int64(len(next.heldBy)); n > 0 {
 		c.Hazards.Add(problem.Held, "The watermark is held at %s by %s in the source (%s). What is committed is loaded, and is read again until then.",
 			watermark.Describe(m.Axis.Text(next.to)), problem.Count(n, "open transaction", "open transactions"), db.NameTransactions(next.heldBy))

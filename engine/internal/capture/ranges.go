@@ -28,14 +28,12 @@ func Large(m *mapping.Mapping, c Changes) bool {
 // CutByIndex finds the cuts by walking the source's index. ok is false if that index is not in the
 // order of time, because its text dates are not all spelt alike.
 func CutByIndex(ctx context.Context, t *table.Table, s *Survey) (cuts Cuts, ok bool, err error) {
-	m, c, w := t.Mapping, ColumnOf(t.Mapping), s.Window
+	m, w := t.Mapping, s.Window
 	if s.Unlike || s.Unreadable > 0 {
 		return nil, false, nil
 	}
 	for from := firstRangeStart(m, w); ; from = cuts[len(cuts)-1] {
-		after := c.expr() + " >" + sqlgen.If(len(cuts) == 0, "=") + " " + c.bound(sqlgen.RangeFrom)
-		rest := m.Select([]string{c.AsIndexed()}, after, sqlgen.If(w.Upper != "", c.expr()+" <= "+c.bound(sqlgen.RangeTo)))
-		query := m.Source.Recompile(m.Source.Page(rest+"\nORDER BY "+c.expr(), m.BatchRows()-1, 1))
+		query := nthAfter(m, ">"+sqlgen.If(len(cuts) == 0, "="), w.Upper != "", m.BatchRows())
 		row, err := t.Source.First(ctx, rangeValues(m, from, s.Greatest, false), query)
 		if row == nil || row.Text(0) == s.Greatest {
 			return cuts, true, err
@@ -75,10 +73,7 @@ type Ranges struct {
 // AtSource makes the changes' extract read one range of the source at a time.
 func AtSource(m *mapping.Mapping, c Changes, cuts Cuts) (Changes, Ranges) {
 	s := c.Survey
-	rows := SourceRange{s.Window}
-	// Without undated rows, a range is one plain stretch of the index, which is read fastest.
-	rows.Window.Undated = rows.Window.Undated && s.Undated > 0
-	c.Extract.Rows = rows
+	c.Extract.Rows = s.asRange()
 	// A range may be small beside a target that the ranges before it have filled.
 	c.Extract.Seek = c.Extract.Seek || m.Seeks(int64(m.BatchRows()))
 	return c, Ranges{cuts, func(m *mapping.Mapping) (string, string) { return firstRangeStart(m, s.Window), s.Greatest }}

@@ -154,6 +154,13 @@ func (s *Survey) readNewest(ctx context.Context, t *table.Table, stored string) 
 	return value, nil
 }
 
+// asRange selects a part of the window. Without undated rows, that is one plain stretch of the index, which is read fastest.
+func (s *Survey) asRange() SourceRange {
+	rows := SourceRange{s.Window}
+	rows.Window.Undated = rows.Window.Undated && s.Undated > 0
+	return rows
+}
+
 // changes are the surveyed rows, for a run that leaves the table at a position.
 func (s *Survey) changes(m *mapping.Mapping, next state.Position) Changes {
 	w := s.Window

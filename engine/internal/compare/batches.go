@@ -17,6 +17,8 @@ import (
 const (
 	batchCells = 10_000
 	batchBytes = 4 << 20
+	// A warehouse takes 2,100 parameters, and a wide row may pass the limit.
+	warehouseBatchCells = 1000
 )
 
 // batches sends a remote source's rows to the target as parameters, ordered by key, and compares
@@ -28,6 +30,10 @@ type batches struct {
 func (b *batches) each(ctx context.Context, c Comparison, values sqlgen.Bindings, query func(Comparison) string, each func(db.Row) error) error {
 	m, x := c.Mapping, c.Extract
 	columns, batch := x.Columns(m), values.With(nil)
+	mostCells := batchCells
+	if m.Target.Traits().Warehouse {
+		mostCells = warehouseBatchCells
+	}
 	var previous db.Row
 	var rows, bytes int
 	flush := func() error {
@@ -40,7 +46,7 @@ func (b *batches) each(ctx context.Context, c Comparison, values sqlgen.Bindings
 	byKey := sqlgen.SelectOne("*", sqlgen.Nest(x.Query(m))+" AS a") + "\nORDER BY " + strings.Join(keys, ", ")
 	err := b.source.Each(ctx, values, byKey, func(cells db.Row) error {
 		row, err := bulk.Adapt(columns, cells)
-		if err == nil && (rows*len(row) >= batchCells || bytes >= batchBytes) && !sameKey(columns, previous, row) {
+		if err == nil && (rows*len(row) >= mostCells || bytes >= batchBytes) && !sameKey(columns, previous, row) {
 			err = flush()
 		}
 		for i, cell := range row {
@@ -63,9 +69,13 @@ func valuesTable(m *mapping.Mapping, columns []mapping.Field, rows int) string {
 		for i, f := range columns {
 			cells[i] = m.Target.Bound(sqlgen.CellParam(r*len(columns)+i).SQL(), f.Type)
 		}
-		tuples[r] = "(" + strings.Join(cells, ", ") + ")"
+		tuples[r] = strings.Join(cells, ", ")
 	}
-	return "(SELECT * FROM (VALUES " + strings.Join(tuples, ", ") + ") AS v (" + strings.Join(sqlgen.Each(columns, m.Quoted), ", ") + "))"
+	list := "VALUES (" + strings.Join(tuples, "), (") + ")"
+	if m.Target.Traits().Warehouse {
+		list = "SELECT " + strings.Join(tuples, " UNION ALL SELECT ")
+	}
+	return "(SELECT * FROM (" + list + ") AS v (" + strings.Join(sqlgen.Each(columns, m.Quoted), ", ") + "))"
 }
 
 func sameKey(columns []mapping.Field, a, b db.Row) bool {

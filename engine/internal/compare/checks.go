@@ -54,7 +54,7 @@ func Checks(c Comparison) []Check {
 // NeedsNoChecks reports whether every source row can become a target row of its own, unchanged. It
 // does not rule out NULL keys, which the source can count by itself.
 func NeedsNoChecks(c Comparison) bool {
-	return c.TrustedKey() && !slices.ContainsFunc(Checks(c), func(check Check) bool { return check.Code != sqlgen.NullKey })
+	return c.OneRowPerKey() && !slices.ContainsFunc(Checks(c), func(check Check) bool { return check.Code != sqlgen.NullKey })
 }
 
 // Guards are the statements that stop a run if a row of a table of labelled rows fails a check.

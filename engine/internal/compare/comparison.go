@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 )
 
@@ -33,8 +34,11 @@ func New(m *mapping.Mapping, x Extract) Comparison {
 func (c Comparison) Labelled(more ...string) string {
 	columns := sqlgen.Each(c.Fields, c.Staged)
 	versions, from, newest := "1 AS "+versionsColumn, c.From+" AS s", ""
+	if !c.OneRowPerKey() {
+		from, newest = sqlgen.Nest(c.ranked())+" AS s", "s.tidemark_rank = 1"
+	}
 	if !c.TrustedKey() {
-		versions, from, newest = "s."+versionsColumn, sqlgen.Nest(c.ranked())+" AS s", "s.tidemark_rank = 1"
+		versions = "s." + versionsColumn
 	}
 	if !c.Absent {
 		from += "\n" + c.lookup()
@@ -95,29 +99,40 @@ func (c Comparison) ToStage() string {
 	return sqlgen.SelectOne("*", sqlgen.Nest(c.Labelled())+" AS s", Filter{Behind: true}.condition(c))
 }
 
-// ranked numbers the rows of each key from the newest. Ties fall to the greatest values, column by
-// column, so that every run picks the same row.
+// ranked numbers the rows of each key from the newest. Under a trusted key, a second row is the same
+// row read twice, so it is neither counted nor worth a rule for ties.
 func (c Comparison) ranked() string {
 	perKey := "PARTITION BY " + strings.Join(sqlgen.Each(c.Keys(), c.Converted), ", ")
-	descending := func(expr, sortable string) string { return sqlgen.Flag(expr+" IS NULL") + ", " + sortable + " DESC" }
-	order := []string{descending("s."+WatermarkColumn, "s."+WatermarkColumn)}
-	if c.RemoveWhen != "" {
-		order = append(order, "s."+deletedColumn)
+	order, versions := []string{descending("s."+WatermarkColumn, "s."+WatermarkColumn)}, ""
+	if !c.TrustedKey() {
+		order, versions = append(order, c.tieBreaks()...), fmt.Sprintf("COUNT(*) OVER (%s) AS %s", perKey, versionsColumn)
 	}
-	for _, f := range c.FieldsThat(func(f mapping.Field) bool { return !f.Key }) {
-		order = append(order, descending(c.Staged(f), c.Target.Exact(c.Staged(f), f.Type)))
-	}
-	columns := []string{
-		"s.*",
-		fmt.Sprintf("ROW_NUMBER() OVER (%s ORDER BY %s) AS tidemark_rank", perKey, sqlgen.List(order)),
-		fmt.Sprintf("COUNT(*) OVER (%s) AS %s", perKey, versionsColumn),
-	}
+	columns := []string{"s.*", fmt.Sprintf("ROW_NUMBER() OVER (%s ORDER BY %s) AS tidemark_rank", perKey, sqlgen.List(order)), versions}
 	if c.keysMayCollide() {
 		columns = append(columns,
 			fmt.Sprintf("MIN(%s) OVER (%s) AS tidemark_least", c.spelling(c.Staged), perKey),
 			fmt.Sprintf("MAX(%s) OVER (%s) AS tidemark_greatest", c.spelling(c.Staged), perKey))
 	}
 	return sqlgen.Select(columns, c.From+" AS s")
+}
+
+func descending(expr, sortable string) string {
+	return sqlgen.Flag(expr+" IS NULL") + ", " + sortable + " DESC"
+}
+
+// tieBreaks prefer a live row, and then the greatest values, column by column, so that every run picks the same row.
+func (c Comparison) tieBreaks() []string {
+	live, fields := sqlgen.NonEmpty([]string{sqlgen.If(c.RemoveWhen != "", "s."+deletedColumn)}), c.FieldsThat(func(f mapping.Field) bool { return !f.Key })
+	if narrow, ok := c.Target.(sqlgen.NarrowSort); ok {
+		types := make([]schema.Type, len(fields))
+		for i, f := range fields {
+			types[i] = f.Type
+		}
+		if order := narrow.Abridged(sqlgen.Each(fields, c.Staged), types); order != nil {
+			return append(live, order...)
+		}
+	}
+	return append(live, sqlgen.Each(fields, func(f mapping.Field) string { return descending(c.Staged(f), c.Target.Exact(c.Staged(f), f.Type)) })...)
 }
 
 // lookup joins each row to the target's row with its key.

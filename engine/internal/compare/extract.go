@@ -7,6 +7,7 @@ import (
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
 )
 
 // The helper columns, which travel with the loaded ones.
@@ -42,6 +43,8 @@ type Extract struct {
 	Audit bool
 	// Seek says that the rows are few, and the target is large and indexed.
 	Seek bool
+	// Landing takes the rows of a remote source in place of LandingTemp, or is nil.
+	Landing *state.Landing
 }
 
 func (x Extract) readsOutsideWindow() bool { return x.InWindow != "" }
@@ -54,7 +57,7 @@ func (x Extract) Columns(m *mapping.Mapping) []mapping.Field {
 			Name: name, Expr: sqlgen.Cast(sqlgen.Flag(condition), "bigint"), Origin: sqlgen.BigInt(m.Source), Type: sqlgen.BigInt(m.Target),
 		})
 	}
-	if x.KeepWatermark || !m.TrustedKey() {
+	if x.KeepWatermark || !m.OneRowPerKey() {
 		columns = append(columns, sortableWatermark(m))
 	}
 	if m.RemoveWhen != "" {
@@ -77,10 +80,14 @@ func (x Extract) Query(m *mapping.Mapping) string { return x.Rows.Query(m, x.Col
 
 // InTarget is the extract as a table in the target's database: a subquery, or the rows that have landed.
 func (x Extract) InTarget(m *mapping.Mapping) string {
-	if m.Remote {
+	switch {
+	case !m.Remote:
+		return sqlgen.Nest(x.Query(m))
+	case x.Landing != nil:
+		return x.Landing.Name.Quoted(m.Target.Quote)
+	default:
 		return m.Target.Temp(LandingTemp)
 	}
-	return sqlgen.Nest(x.Query(m))
 }
 
 // CreateLanding creates LandingTemp.
@@ -88,9 +95,9 @@ func (x Extract) CreateLanding(m *mapping.Mapping) string {
 	return m.Target.CreateTemp(LandingTemp, mapping.StagedColumns(x.Columns(m)))
 }
 
-// Land copies the extract of a remote source into LandingTemp.
+// Land copies the extract of a remote source into the target's database.
 func (x Extract) Land(m *mapping.Mapping) *bulk.Copy {
 	columns := x.Columns(m)
-	into := db.Destination{Table: m.Target.Temp(LandingTemp), Columns: mapping.StagedColumns(columns)}
-	return &bulk.Copy{Source: m.Source, Query: m.Source.Recompile(x.Query(m)), Fields: columns, Into: into}
+	into := db.Destination{Table: x.InTarget(m), Columns: mapping.StagedColumns(columns)}
+	return &bulk.Copy{Source: m.Source, Query: m.InSnapshot(m.Source.Recompile(x.Query(m))), Fields: columns, Into: into}
 }

@@ -33,15 +33,14 @@ func (f Filter) cells(c Comparison) []mapping.Field {
 func (f Filter) condition(c Comparison) string {
 	action := sqlgen.Or(sqlgen.Each(f.Actions, sqlgen.ActionIs)...)
 	key := sqlgen.Or(sqlgen.Each(c.Keys(), func(key mapping.Field) string {
-		return "LOWER(" + c.exactText(c.Staged(key), key) + ") LIKE LOWER(" + sqlgen.Probe.SQL() + ") ESCAPE '!'"
+		return c.Target.Contains("LOWER("+c.exactText(c.Staged(key), key)+")", "LOWER("+sqlgen.Probe.SQL()+")")
 	})...)
 	behind := sqlgen.Or("s."+pendingColumn+" = 0", sqlgen.If(c.Extract.Audit, sqlgen.ActionIs(Unfaithful)))
 	return sqlgen.And(sqlgen.If(action == "", sqlgen.IsChange), action, sqlgen.If(f.Key != "", key), sqlgen.If(f.Behind, behind))
 }
 
 func (f Filter) values() sqlgen.Bindings {
-	pattern := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_", "[", "![").Replace(f.Key)
-	return sqlgen.Bindings{sqlgen.Probe: sqlgen.Text("%" + pattern + "%")}
+	return sqlgen.Bindings{sqlgen.Probe: sqlgen.Text(f.Key)}
 }
 
 // Row is a labelled row. Its cells are in the order of Mapping.KeysFirst.

@@ -26,6 +26,7 @@ type Profile struct {
 	Control     *Control
 	StateSchema string
 	LockTimeout time.Duration
+	NoBulkCopy  bool
 	Tables      []Table
 }
 

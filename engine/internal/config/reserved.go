@@ -12,12 +12,14 @@ const (
 	VersionTable = "tidemark_version"
 	StateTable   = "tidemark_state"
 	RunsTable    = "tidemark_runs"
+	// LandingPrefix begins the name of a table that one run makes for its bulk copy.
+	LandingPrefix = "tidemark_landing_"
 )
 
 // IsStateTable reports whether a table is one of Tidemark's own, which no load may use.
 func IsStateTable(name schema.Name) bool {
 	table := strings.ToLower(name.Table[strings.LastIndex(name.Table, ".")+1:])
-	return table == VersionTable || table == StateTable || table == RunsTable
+	return table == VersionTable || table == StateTable || table == RunsTable || strings.HasPrefix(table, LandingPrefix)
 }
 
 var helperColumn = regexp.MustCompile(`(?i)^tidemark_(action|mark|deleted|pending|versions|twin|rank|least|greatest|matched|changed|probe|old_\d+)$`)

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -60,6 +61,11 @@ func (t Table) OwnSQL() string {
 	}
 	return strings.TrimSpace(sql)
 }
+
+var subquery = regexp.MustCompile(`(?i)\bselect\b|\bin\s+[^(\s]`)
+
+// NamesTables reports whether the user's SQL may read other tables than the source.
+func (t Table) NamesTables() bool { return subquery.MatchString(t.OwnSQL()) }
 
 // Validate checks what can be checked without a database.
 func (t Table) Validate() error {

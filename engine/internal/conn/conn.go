@@ -23,6 +23,8 @@ type Reader struct {
 	Reused bool
 	// Broken connections may hold a transaction, a lock or a temporary table, so Release closes them.
 	Broken bool
+	// Snapshot makes each query ask for row versions. The Dialect must have sqlgen.Snapshots.
+	Snapshot bool
 
 	lease *puddle.Resource[session]
 }
@@ -40,6 +42,9 @@ var ErrEnough = errors.New("enough rows")
 
 // Each streams a query's rows. The row is reused for the next one; the cells in it are not.
 func (r *Reader) Each(ctx context.Context, values sqlgen.Bindings, query string, each func(db.Row) error) error {
+	if r.Snapshot {
+		query = r.Dialect.(sqlgen.Snapshots).InSnapshot(query)
+	}
 	statement, err := values.Statement(r.Dialect, query)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package conn
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
 )
 
 // Hooks are told what the connections do. Either may be nil.
@@ -37,13 +39,17 @@ func NewPools(profile config.Profile, hooks Hooks) (*Pools, error) {
 	for i, source := range append([]config.Source{{Connection: profile.Connection}}, profile.Sources...) {
 		settings := source.Connection
 		settings.ReadOnly, settings.LockTimeout, settings.Prompt = profile.ReadOnly || i > 0, profile.LockTimeout, hooks.Prompt
+		settings.NoBulkCopy = profile.NoBulkCopy
 		pool, err := NewPool(source.Name, settings, trace)
 		if err != nil {
 			return nil, err
 		}
 		pools.All = append(pools.All, pool)
 	}
-	pools.Target = pools.All[0]
+	if pools.Target = pools.All[0]; profile.NoBulkCopy && !pools.Target.Driver.Inserts {
+		return nil, problem.Misuse("`no_bulk_copy` does not apply to %s, which always takes bulk copy", pools.Target.Driver.Title).In("no_bulk_copy").
+			Advise("Remove it. It is for SQL Server, Synapse and Fabric.")
+	}
 	return pools, nil
 }
 
@@ -100,27 +106,37 @@ func (p *Pools) Describe(err error) *problem.Error {
 	return problem.Describe(err, secrets...)
 }
 
-// DescribeLockWait describes a wait for a lock that ran out, and names the transactions that may
-// hold the lock, in the target and in the source from.
-func (p *Pools) DescribeLockWait(ctx context.Context, cause error, from, activity string) *problem.Error {
+// DescribeLockWait describes a wait for a lock that ran out while a table was being worked on, and names who may hold that lock.
+func (p *Pools) DescribeLockWait(ctx context.Context, cause error, t config.Table, activity string) *problem.Error {
 	const timeout = 3 * time.Second
 	described := p.Describe(cause)
 	described.Message = "waited " + p.lockTimeout.String() + " for a lock while " + activity + ": " + described.Message
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var open []db.Transaction
-	for _, pool := range p.All {
-		if pool != p.Target && !strings.EqualFold(pool.Name, from) {
-			continue
+	var writers, open []string
+	var hidden bool
+	for _, side := range [][2]string{{t.From, t.Source}, {"", t.Target}} {
+		r, err := p.Reader(ctx, side[0])
+		if err != nil {
+			continue // The names only improve the message.
 		}
-		if r, err := pool.Reader(ctx); err == nil {
-			found, _ := r.OpenTransactions(ctx, "") // They only improve the message.
-			open = append(open, found...)
-			r.Release()
+		name := config.Name(side[1])
+		sessions, err := r.Writers(ctx, name)
+		if hidden = hidden || db.Is(err, db.Hidden); len(sessions) > 0 {
+			writers = append(writers, side[1]+" is being written by "+db.FirstFew(sessions))
 		}
+		transactions, _ := r.OpenTransactions(ctx, name.Database)
+		open = append(open, db.NameTransactions(transactions))
+		r.Release()
 	}
-	if len(open) > 0 {
-		described.Message += "; open transactions: " + db.NameTransactions(open)
+	switch open = slices.Compact(sqlgen.NonEmpty(open)); {
+	case len(writers) > 0:
+		described.Message += "; " + strings.Join(writers, "; ")
+	case len(open) > 0:
+		// The lock is on another table, such as one behind a view.
+		described.Message += "; open transactions: " + strings.Join(open, "; ")
+	case hidden:
+		described.Message += "; this login may not see who holds it"
 	}
 	return described
 }

@@ -52,6 +52,8 @@ type Config struct {
 
 	// ReadOnly asks the server to refuse writes, where it can.
 	ReadOnly bool
+	// NoBulkCopy makes Copy send INSERT statements.
+	NoBulkCopy bool
 	// LockTimeout bounds each wait for a lock on the connection.
 	LockTimeout time.Duration
 	// Prompt shows a sign-in instruction to the user.
@@ -145,13 +147,16 @@ type Catalog interface {
 	// Clock is the server's time, in a location that has the server's offset and zone name.
 	Clock(ctx context.Context) (time.Time, error)
 	// OpenTransactions lists the transactions that could yet commit rows to a database (empty:
-	// the current one), except Tidemark's own. The error is of class Hidden if they are not shown.
+	// the current one), except Tidemark's own. The error is of class Hidden or Unsupported if they are not shown.
 	OpenTransactions(ctx context.Context, database string) ([]Transaction, error)
+	// Writers describes the other sessions that hold a lock for writing to a table. It fails as OpenTransactions does.
+	Writers(ctx context.Context, table schema.Name) ([]string, error)
 	// LockHolder describes the session that holds the lock that the dialect takes by this name, and
-	// is empty if none does. The error is of class Hidden on a platform without such locks.
+	// is empty if none does. The error is of class Unsupported on a platform without such locks.
 	LockHolder(ctx context.Context, name string) (string, error)
 	// Denied lists those of the privileges (SELECT, INSERT, UPDATE, DELETE) that the login lacks
-	// on a table's Columns. For a table that does not exist, it lists CREATE if the login cannot create it.
+	// on a table's Columns. For a table that does not exist, it lists CREATE if the login cannot create it,
+	// and the privileges that the login would lack once it had.
 	Denied(ctx context.Context, table schema.Table, privileges ...string) ([]string, error)
 	// Explain gives the server's plan for a query that has no placeholders.
 	Explain(ctx context.Context, query string) (string, error)
@@ -164,6 +169,19 @@ type Server struct {
 	Version  string
 	// Identity tells a source's database from others. Where it can, it survives a change of address.
 	Identity string
+	// Name is the server's own name for itself, if it tells.
+	Name string
+	// Database and User are those of the session. Login is the user's name outside the database, if it has one.
+	Database, User, Login string
+	// Collation is the database's default, where a column's type always names one.
+	Collation string
+	// Replica says that the database is read-only, as a copy of another is.
+	Replica bool
+	// Hosted servers grant by database what others grant for the whole server.
+	Hosted bool
+	// NoBulkCopy says that Copy sends INSERT statements. BulkRefusal is the server's reason, if it was not asked to.
+	NoBulkCopy  bool
+	BulkRefusal string
 	// Encoding is the database's name for the encoding of its text, if it has just one.
 	Encoding string
 	// LastRune is the highest character that the database is sure to hold, or zero if it holds all.
@@ -183,12 +201,17 @@ type Transaction struct {
 
 // NameTransactions describes the first few transactions, for a message.
 func NameTransactions(open []Transaction) string {
-	const named = 3
-	var descriptions []string
-	for _, t := range open[:min(named, len(open))] {
-		descriptions = append(descriptions, t.Description)
+	descriptions := make([]string, len(open))
+	for i, t := range open {
+		descriptions[i] = t.Description
 	}
-	return strings.Join(descriptions, "; ")
+	return FirstFew(descriptions)
+}
+
+// FirstFew joins as many descriptions as a message has room for.
+func FirstFew(descriptions []string) string {
+	const named = 3
+	return strings.Join(descriptions[:min(named, len(descriptions))], "; ")
 }
 
 // Destination is the table that a bulk copy fills.

@@ -32,8 +32,12 @@ const (
 	Forbidden
 	// Invalid SQL names something that does not exist, or cannot be parsed.
 	Invalid
-	// Hidden is information that the server does not show to this login.
+	// Hidden is information that another login, or the primary server, would be shown.
 	Hidden
+	// Unsupported is something that the platform does not have at all.
+	Unsupported
+	// BulkRefused ends a bulk copy that the server has turned down. The next one sends INSERT statements.
+	BulkRefused
 )
 
 // Error is a database's error, classified.

@@ -24,6 +24,8 @@ type Driver struct {
 	Dialect func(location string) sqlgen.Dialect
 	// Procedures says that the database runs the exported procedure.
 	Procedures bool
+	// Inserts says that it can do without bulk copy.
+	Inserts bool
 	// Logins says that what a connection can see depends on who made it.
 	Logins bool
 	// Attach is set where one connection can read a second database of the same kind. It gives the
@@ -33,9 +35,9 @@ type Driver struct {
 
 // All lists the drivers.
 var All = []Driver{
-	{Name: "sqlserver", Title: "SQL Server", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.SQLServer)), Procedures: true, Logins: true},
-	{Name: "synapse", Title: "Synapse", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.Synapse)), Procedures: true, Logins: true},
-	{Name: "fabric", Title: "Fabric Warehouse", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.Fabric)), Procedures: true, Logins: true},
+	{Name: "sqlserver", Title: "SQL Server", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.SQLServer)), Procedures: true, Inserts: true, Logins: true},
+	{Name: "synapse", Title: "Synapse", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.Synapse)), Procedures: true, Inserts: true, Logins: true},
+	{Name: "fabric", Title: "Fabric Warehouse", NewConnector: sqlserver.NewConnector, Dialect: fixed(tsql.Dialect(tsql.Fabric)), Procedures: true, Inserts: true, Logins: true},
 	{Name: "postgres", Title: "PostgreSQL", NewConnector: postgres.NewConnector, Dialect: fixed(postgres.Dialect()), Logins: true},
 	{Name: "sqlite", Title: "SQLite", NewConnector: sqlite.NewConnector, Dialect: sqlite.Dialect, Attach: sqlite.Attach},
 }

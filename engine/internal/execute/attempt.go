@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"time"
 
 	"tidemark/engine/internal/conn"
@@ -52,10 +51,8 @@ type attempt struct {
 	failedRole plan.Role
 	// unconverted says that the server may have refused to convert a value.
 	unconverted bool
-	// blocker describes the session whose lock kept the attempt out. blockedByNoRun says that the
-	// log has no run at work that could own that session.
-	blocker        string
-	blockedByNoRun bool
+	// stray describes the session whose lock kept the attempt out, if the log has no run at work that could own it.
+	stray string
 }
 
 func newAttempt(pools *conn.Pools, p *load.Plan, report func(Event)) *attempt {
@@ -178,11 +175,11 @@ func (a *attempt) describe(ctx context.Context, step plan.Step, values sqlgen.Bi
 	described, target := a.pools.Describe(err), a.plan.Config.Target
 	switch {
 	case step.Role == plan.Locks && (db.Is(err, db.LockTimeout) || errors.Is(described, problem.ErrBusy)):
-		described = a.describeBusy(ctx)
+		described, a.stray = state.Log{Store: a.plan.Store, Conn: a.target.Reader}.Busy(ctx)
 	case db.Is(err, db.LockTimeout):
-		described = a.pools.DescribeLockWait(ctx, err, a.plan.Source, `in the step "`+step.Title+`" of `+target)
+		described = a.pools.DescribeLockWait(ctx, err, a.plan.Config, `in the step "`+step.Title+`" of `+target)
 	case db.Is(err, db.Forbidden) && step.Role == plan.Ordinary && a.outcome == notStarted:
-		described.Hint = problem.Say("Let this login create tables, or name a schema where it may in the profile's `state_schema`.")
+		described.Hint = problem.Say("Name a schema where this login may create tables in the profile's `state_schema`, or have a DBA run what %s writes.", problem.Grants)
 	case (db.Is(err, db.Failure) || db.Is(err, db.Invalid)) && step.Converts != "" && errors.Is(described, err):
 		described.Message += "; the step converts " + step.Converts
 		a.unconverted = true
@@ -190,21 +187,6 @@ func (a *attempt) describe(ctx context.Context, step plan.Step, values sqlgen.Bi
 	described.Step = step.Title
 	described.SQL, _ = a.plan.SQL(step, values) // If a value is missing, then that is the error being described.
 	return described
-}
-
-// describeBusy names whoever holds the target's lock. What cannot be found out is left unsaid.
-func (a *attempt) describeBusy(ctx context.Context) *problem.Error {
-	store, message := a.plan.Store, "another run holds the target "+a.plan.Config.Target
-	session, _ := a.target.LockHolder(ctx, store.LockName())
-	run, _ := state.Log{Store: store, Conn: a.target.Reader}.Running(ctx)
-	a.blockedByNoRun = run == nil && store.Exist()
-	if run != nil {
-		message += fmt.Sprintf(": a %s by %s, since %s", run.Kind, run.Actor, run.Started.UTC().Format(time.DateTime+" MST"))
-	}
-	if a.blocker = session; session == "" {
-		return problem.Busy(message)
-	}
-	return problem.Busy(message).Advise("Wait for it to end. If it hangs, end its session (%s); nothing that it committed is lost.", session)
 }
 
 // readRun reads the attempt's entry of the log, if there is one.

@@ -39,7 +39,7 @@ type Event struct {
 // The result is filled in on failure too. progress may be nil.
 func (e *Executor) Run(ctx context.Context, p *load.Plan, progress func(Event)) (state.Run, error) {
 	r := e.newRunner(p.Kind, progress)
-	if p.Registry != e.Registry || p.Translated {
+	if p.Registry != e.Registry || p.Place == nil {
 		return r.finish(problem.Misuse("this plan is only for reading: it was made for another dialect or profile").Advise("Plan again without a dialect."))
 	}
 	r.shown = p

@@ -33,12 +33,13 @@ type retryPolicy struct {
 	waits   backoff.ExponentialBackOff
 	next    time.Duration
 
-	retries, lockWaits, stalePlans, duplicates int
+	retries, lockWaits, stalePlans, duplicates, refusals int
 }
 
-// newRetryPolicy waits 121 times the first wait in all, which is about 30 seconds.
+// newRetryPolicy waits about 121 times the first wait in all, or 30 seconds. The waits vary, so that
+// two runs which have undone each other do not try again together.
 func newRetryPolicy(firstWait time.Duration, replans bool) *retryPolicy {
-	return &retryPolicy{replans: replans, waits: backoff.ExponentialBackOff{InitialInterval: firstWait, Multiplier: 4, MaxInterval: 50 * firstWait}}
+	return &retryPolicy{replans: replans, waits: backoff.ExponentialBackOff{InitialInterval: firstWait, Multiplier: 4, MaxInterval: 50 * firstWait, RandomizationFactor: 0.5}}
 }
 
 func (p *retryPolicy) Reset() { p.waits.Reset() }
@@ -56,6 +57,9 @@ func (p *retryPolicy) shouldRetry(err error, got progress) bool {
 		// A row that changes between two ranges of a first load comes twice. The next plan merges it.
 		p.duplicates++
 		return got == partlyAppended && p.duplicates == 1
+	case db.Is(err, db.BulkRefused):
+		p.refusals++
+		return p.refusals == 1
 	case db.Is(err, db.LockTimeout):
 		p.lockWaits++
 		return p.lockWaits == 1 && p.waitAfter(err)

@@ -27,6 +27,7 @@ func TestWhichErrorsAreRetriedAndAfterHowLong(t *testing.T) {
 		"a server that never answered":       {errs: always(of(db.Unreachable))},
 		"a server that has gone away":        {errs: always(of(db.Unreachable)), got: attempted, waits: growing},
 		"a wait for a lock":                  {errs: always(of(db.LockTimeout)), waits: growing[:1]},
+		"a refused bulk copy":                {errs: always(of(db.BulkRefused)), got: attempted, waits: []time.Duration{0}},
 		"a busy table":                       {errs: always(busy), got: attempted},
 		"a lock that may be our own":         {errs: []error{transient, busy, busy, busy}, got: attempted, waits: growing[:3]},
 		"a stale plan that nobody has seen":  {errs: always(problem.Stale("moved")), waits: make([]time.Duration, maxPlans-1)},
@@ -44,8 +45,21 @@ func TestWhichErrorsAreRetriedAndAfterHowLong(t *testing.T) {
 			}
 			waits = append(waits, policy.NextBackOff())
 		}
-		if !slices.Equal(waits, test.waits) {
-			t.Errorf("%s: the waits are %v, want %v", name, waits, test.waits)
+		if !slices.EqualFunc(waits, test.waits, func(got, want time.Duration) bool { return (got - want).Abs() <= want/2 }) {
+			t.Errorf("%s: the waits are %v, want about %v", name, waits, test.waits)
 		}
+	}
+}
+
+func TestRunsThatFailedTogetherDoNotRetryTogether(t *testing.T) {
+	waits := map[time.Duration]bool{}
+	for range 10 {
+		policy := newRetryPolicy(time.Second, true)
+		policy.Reset()
+		policy.shouldRetry(db.Errorf(db.Transient, "conflict"), attempted)
+		waits[policy.NextBackOff()] = true
+	}
+	if len(waits) == 1 {
+		t.Errorf("every run waits %v", waits)
 	}
 }

@@ -59,7 +59,7 @@ func (r *runner) run(ctx context.Context, planner load.Planner) error {
 	}
 	notify := func(err error, wait time.Duration) {
 		if wait > 0 {
-			r.report(Event{Title: "Wait to retry", Retry: fmt.Sprintf("%s; retrying in %s", r.Registry.Pools.Describe(err).Message, wait)})
+			r.report(Event{Title: "Wait to retry", Retry: fmt.Sprintf("%s; retrying in %s", r.Registry.Pools.Describe(err).Message, wait.Round(time.Millisecond))})
 		}
 	}
 	_, err := backoff.Retry(ctx, try, backoff.WithBackOff(policy), backoff.WithNotify(notify), backoff.WithMaxElapsedTime(0))
@@ -170,9 +170,9 @@ func (r *runner) finish(err error) (state.Run, error) {
 	if errors.Is(err, problem.ErrStale) && r.shown == nil {
 		described = problem.Busy("other runs of this table kept getting in first")
 	}
-	if errors.Is(err, problem.ErrBusy) && r.lost != nil && r.last.blockedByNoRun {
+	if errors.Is(err, problem.ErrBusy) && r.lost != nil && r.last.stray != "" {
 		described = problem.Failure("%s; the server has not noticed, and keeps the target locked for that connection", r.lost.Message).Because(r.lost.Err).
-			Advise("End its session (%s), or wait until the server does, and run again. What was committed stays.", r.last.blocker)
+			Advise("End its session (%s), or wait until the server does, and run again. What was committed stays.", r.last.stray)
 	}
 	if r.last != nil && r.last.outcome == unknown {
 		described.Hint = problem.Say("%s The end of this run could not be logged; %s shows what it committed.", described.Hint, problem.History)

@@ -81,12 +81,15 @@ func procedureName(t config.Table) string {
 func shortcomings(t config.Table, platform tsql.Platform) []string {
 	lacks := []string{
 		"It does not hold the watermark behind open transactions: the look-back (or a rowversion) alone covers late commits.",
-		"It commits once, so an interrupted load starts over.",
+		"It reads all the rows in one statement and commits once, so an interrupted load starts over.",
 		"It does not retry transient errors; let the scheduler do that.",
 		"It does not notice changes to the source's columns or the configuration, and logs no warnings: export it again after a change.",
 	}
 	if t.Timezone != "" {
 		lacks = append(lacks, "It takes "+t.Timezone+" to be always on standard time, and does not widen the window in the hour that autumn repeats.")
+	}
+	if platform == tsql.Fabric {
+		lacks = append(lacks, "It writes the same state tables as every other load, and Fabric undoes one of two that overlap: schedule them one after another.")
 	}
 	if platform != tsql.SQLServer {
 		lacks = append(lacks, "This platform has no lock to take: of two runs that overlap, the earlier fails at its commit.")
@@ -102,16 +105,21 @@ func writeProcedure(t *table.Table, platform driver.Driver) (string, error) {
 	if added := m.Added(); len(added) > 0 {
 		return "", problem.Misuse("the target lacks the column %s, which the next load adds", added[0].Name).Advise("Run %s once, and then export it.", t.Config.Name)
 	}
+	if len(m.Relaxed) > 0 {
+		return "", problem.Misuse("the column %s of the target must come to allow NULL, which the next load sees to", m.Relaxed[0].Name).Advise("Run %s once, and then export it.", t.Config.Name)
+	}
 	window := capture.Window{Lower: true, Undated: m.Watermark.Nullable}
 	job := load.Job{
 		Mapping: m, Store: t.Store, Changes: capture.Changes{Extract: window.Extract(), Advances: true},
 		Writer: write.For(m, false), Hooks: write.Hooks(m),
 	}
+	job.Store.Unfinished = 0 // Only a remote source leaves anything behind.
+	database := t.Conn.Server().Database
 	if platform.Name != t.Conn.Driver.Name {
-		job = job.In(t.Conn.Pool.Dialect(platform))
+		job, database = job.In(t.Conn.Pool.Dialect(platform)), ""
 	}
 	p := procedure{
-		name:   procedureName(t.Config),
+		name: procedureName(t.Config), database: database,
 		header: []string{"The load of " + t.Config.Name + ", exported by Tidemark. It shares the state, lock and log of tidemark run. Unlike that:"},
 		constants: t.Store.Owner().With(sqlgen.Bindings{
 			sqlgen.Kind: sqlgen.Text(string(plan.Load)), sqlgen.Status: state.OK.Value(), sqlgen.Reason: sqlgen.Text("stored procedure"),
@@ -121,6 +129,9 @@ func writeProcedure(t *table.Table, platform driver.Driver) (string, error) {
 	}
 	for _, lack := range shortcomings(t.Config, p.platform) {
 		p.header = append(p.header, "- "+lack)
+	}
+	if database != "" {
+		p.header = append(p.header, "It was exported for "+t.Conn.Pool.Connector.Location()+".")
 	}
 	if m.TargetTable.SchemaMissing {
 		p.missingSchema = m.TargetTable.Name.Schema

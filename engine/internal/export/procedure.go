@@ -18,65 +18,68 @@ type procedure struct {
 	name string
 	// missingSchema is the procedure's schema, if that has to be created first.
 	missingSchema string
-	header        []string
+	// database is the one that it was exported for, or empty if it was translated.
+	database string
+	header   []string
 	// constants are the values that every run shares.
 	constants sqlgen.Bindings
 }
 
 var blankLine = regexp.MustCompile(`(?m)^ +$`)
 
-// sql is the CREATE PROCEDURE statement, after a batch that creates its schema if that is missing.
+// sql deploys the procedure, for the first time or again. ALTER keeps the grants on it, and
+// unlike CREATE OR ALTER works on every platform. It needs a stub to alter, which is not made in a wrong database.
 func (p procedure) sql() string {
-	header := strings.Join(append(slices.Clone(p.header), "To replace an earlier export, change CREATE to ALTER."), "\n")
-	text := sqlgen.Comment(header) + "\nCREATE PROCEDURE " + p.name + "\nAS\nBEGIN\n" + sqlgen.Indent(p.body()) + "\nEND;\n"
-	if p.missingSchema != "" {
-		text = p.platform.CreateSchema(p.missingSchema) + ";\nGO\n\n" + text
+	d := p.Target
+	var prepare []string
+	elsewhere := "DB_NAME() <> " + d.Literal(p.database)
+	if p.database != "" {
+		prepare = append(prepare, p.refuse(elsewhere, "This procedure was exported for the database "+strings.ReplaceAll(p.database, "%", "%%")+"."))
 	}
-	text, _ = sqlgen.Placeholders(p.Target, blankLine.ReplaceAllString(text, ""))
+	if p.missingSchema != "" {
+		prepare = append(prepare, p.platform.CreateSchema(p.missingSchema))
+	}
+	stub := "CREATE PROCEDURE " + p.name + " AS THROW 50000, 'This procedure was not deployed whole.', 1;"
+	if p.platform == tsql.Synapse {
+		stub = strings.Replace(stub, " AS THROW", " AS BEGIN; THROW", 1) + " END;"
+	}
+	prepare = append(prepare, "IF OBJECT_ID("+d.Literal(p.name)+") IS NULL\n  EXEC("+d.Literal(stub)+")")
+	batches := []string{sqlgen.Comment(strings.Join(p.header, "\n")) + "\nALTER PROCEDURE " + p.name + "\nAS\nBEGIN\n" + sqlgen.Indent(p.body()) + "\nEND;"}
+	if p.database != "" && p.platform == tsql.SQLServer {
+		// A client goes on to the next batch after an error, and the other database may have a procedure of this name.
+		batches = []string{"IF " + elsewhere + " SET NOEXEC ON;", batches[0], "SET NOEXEC OFF;"}
+	}
+	batches = append([]string{d.ScriptHeader(), sqlgen.Terminated(prepare)}, batches...)
+	text, _ := sqlgen.Placeholders(d, blankLine.ReplaceAllString(strings.Join(batches, "\nGO\n\n")+"\nGO\n", ""))
 	return text
 }
 
 func (p procedure) body() string {
 	program := load.Steps(p.Job, load.Repeatable{})
-	after := func(role plan.Role) int {
-		return slices.IndexFunc(program.Once, func(s plan.Step) bool { return s.Role == role }) + 1
+	locked, started := program.After(plan.Locks), program.After(plan.Starts)
+	bookkeeping := func(title string, statements ...string) plan.Step {
+		return plan.Step{Title: title, Statements: statements, Bookkeeping: true}
 	}
-	locked, started := after(plan.Locks), after(plan.Starts)
-	alone := plan.Do("Leave the caller's transaction alone",
-		p.refuse("@@TRANCOUNT > 0", "This procedure commits and rolls back by itself. Call it outside a transaction."))
-	work := slices.Concat(
-		program.Once[locked:started-1],
+	opening := append([]plan.Step{bookkeeping("Leave the caller's transaction alone", p.catching().OutsideTransaction())}, program.Once[:locked]...)
+	steps := slices.Concat(
+		opening, program.Once[locked:started-1],
 		[]plan.Step{
-			plan.Do("Read the watermark", p.readState()...),
+			bookkeeping("Read the watermark", p.readState()...),
 			program.Once[started-1],
-			plan.Do("Check the source and the target", p.checkTables()...),
+			bookkeeping("Check the source and the target", p.checkTables()...),
 			plan.Do("Find the next watermark", p.findNext()...),
 		},
-		program.Once[started:], program.EachRange)
-	body := spell(append([]plan.Step{alone}, program.Once[:locked]...)) +
-		"\n\nBEGIN TRY\n" + sqlgen.Indent(spell(work)) +
-		"\nEND TRY\nBEGIN CATCH\n" + sqlgen.Indent(sqlgen.Terminated(p.onFailure(program))) + "\nEND CATCH;\n\n" +
-		spell(program.Cleanup)
-	return sqlgen.Terminated(p.declarations(body)) + "\n\n" + body
-}
-
-// onFailure rolls back before all else, as Synapse answers nothing in a failed transaction.
-func (p procedure) onFailure(program plan.Program) []string {
-	failure := sqlgen.Failure.SQL()
-	statements := slices.Concat(program.Rollback.Statements, []string{
-		set(sqlgen.Status, "'failed'"),
-		set(sqlgen.Failure, "ERROR_MESSAGE()"),
-		"IF " + sqlgen.RunID.SQL() + " IS NOT NULL\n" + sqlgen.Indent(program.LogFailure.Statements[0]),
-	})
-	if p.platform == tsql.SQLServer {
-		return append(append(statements, p.Target.Unlock(p.Store.LockName())...), "THROW")
+		program.Once[started:], program.EachRange, program.Cleanup)
+	spell := func(from, to int) string {
+		var texts []string
+		for i := from; i < to; i++ {
+			texts = append(texts, plan.Banner(steps, i)+"-- "+steps[i].Title+"\n"+sqlgen.Terminated(steps[i].Statements))
+		}
+		return strings.Join(texts, "\n\n")
 	}
-	statements = append(statements, program.Cleanup[0].Statements...)
-	return append(statements, set(sqlgen.Failure, "REPLACE("+failure+", '%', '%%')"), "THROW 50000, "+failure+", 1")
-}
-
-func spell(steps []plan.Step) string {
-	return strings.Join(sqlgen.Each(steps, func(s plan.Step) string { return "-- " + s.Title + "\n" + sqlgen.Terminated(s.Statements) }), "\n\n")
+	ended := len(steps) - len(program.Cleanup)
+	body := spell(0, len(opening)) + "\n\n" + p.catching().Try(sqlgen.Indent(spell(len(opening), ended)), program.Recovery(p.Target)) + "\n\n" + spell(ended, len(steps))
+	return sqlgen.Terminated(p.declarations(body)) + "\n\n" + body
 }
 
 // declarations makes a variable of each parameter in the body.

@@ -3,11 +3,9 @@ package export
 import (
 	"fmt"
 	"math"
-	"strings"
 	"time"
 
 	"tidemark/engine/internal/capture"
-	"tidemark/engine/internal/compare"
 	"tidemark/engine/internal/driver/tsql"
 	"tidemark/engine/internal/load"
 	"tidemark/engine/internal/schema"
@@ -28,6 +26,8 @@ type variables struct {
 const newest sqlgen.Param = "newest"
 
 func set(p sqlgen.Param, value string) string { return "SET " + p.SQL() + " = " + value }
+
+func (v variables) catching() sqlgen.Catching { return v.Target.(sqlgen.Catching) }
 
 func (v variables) refuse(condition, message string) string {
 	return v.platform.ThrowIf(condition+"\n ", v.Target.Literal(message))
@@ -66,8 +66,8 @@ func (v variables) readState() []string {
 	statements := []string{
 		v.refuse(fmt.Sprint(stored.Version, " > ", state.FormatVersion),
 			"The state has a newer format. Export this procedure again."),
-		set(sqlgen.Actor, "SUSER_SNAME()"),
-		set(sqlgen.Token, "REPLACE(CAST(NEWID() AS varchar(36)), '-', '')"),
+		set(sqlgen.Actor, v.Target.Login()),
+		set(sqlgen.Token, v.catching().NewToken()),
 		set(sqlgen.LastRunID, stored.LastRunID),
 		set(sqlgen.Revision, "COALESCE("+stored.Revision+", 0)"),
 		set(sqlgen.StoredWatermark, stored.Watermark),
@@ -123,33 +123,24 @@ func (v variables) lowest() string {
 	return lowest
 }
 
-// checkTables compiles the tables' columns in a batch of their own. A name that is gone would
-// otherwise end the procedure past its CATCH, with the lock held and no failure logged.
+// checkTables stops at a target that was emptied, and at a column that is gone.
 func (v variables) checkTables() []string {
-	d := v.Target
-	compile := func(query string) string {
-		// The line breaks in this literal are only layout, so they may be indented.
-		batch := "DECLARE @n int; SET @n = " + sqlgen.Nest(sqlgen.Select([]string{"COUNT(*)"}, sqlgen.Nest(query)+" AS a", "1 = 0"))
-		return "EXEC(N'" + strings.ReplaceAll(batch, "'", "''") + "')"
-	}
+	d, compile := v.Target, v.catching().Compile
 	target := "OBJECT_ID(" + d.Literal(v.TargetName()) + ")"
 	const emptied = "The target was emptied or dropped, but its watermark was kept. Use tidemark reset."
 	kept := sqlgen.And(sqlgen.WatermarkBefore.SQL()+" IS NOT NULL", v.Store.Stored().TargetHadRows+" = 1")
 	if v.Store.Control != nil {
 		kept += "\n  AND " + v.typed(sqlgen.WatermarkBefore) + " >= " + v.typed(sqlgen.StoredWatermark)
 	}
-	targetColumns := compile(sqlgen.Select(sqlgen.ColumnNames(d, v.TargetColumns()), v.TargetName()))
+	statements := append([]string{"IF " + kept + "\nBEGIN\n" + sqlgen.Indent(sqlgen.Terminated([]string{
+		v.refuse(target+" IS NULL", emptied),
+		v.refuse("NOT EXISTS (SELECT 1 FROM "+v.TargetName()+")", emptied),
+	})) + "\nEND"}, sqlgen.Each(v.Names(), compile)...)
 	if !v.TargetTable.Exists {
-		targetColumns = "IF " + target + " IS NOT NULL\n" + targetColumns
+		// An earlier call may have created it.
+		statements = append(statements, "IF "+target+" IS NOT NULL\n"+compile(sqlgen.Select(sqlgen.ColumnNames(d, v.TargetColumns()), v.TargetName())))
 	}
-	return []string{
-		"IF " + kept + "\nBEGIN\n" + sqlgen.Indent(sqlgen.Terminated([]string{
-			v.refuse(target+" IS NULL", emptied),
-			v.refuse("NOT EXISTS (SELECT 1 FROM "+v.TargetName()+")", emptied),
-		})) + "\nEND",
-		compile(compare.Extract{Rows: capture.AllRows{}, KeepWatermark: true}.Query(v.Mapping)),
-		targetColumns,
-	}
+	return statements
 }
 
 // findNext comes before the rows are staged, so that the watermark passes no row that was not read.
@@ -161,7 +152,7 @@ func (v variables) findNext() []string {
 	}
 	statements := []string{
 		set(sqlgen.Lower, "COALESCE("+sqlgen.WindowFrom.SQL()+", "+v.Target.Literal(v.lowest())+")"),
-		findNewest,
+		v.InSnapshot(findNewest),
 		set(sqlgen.WatermarkAfter, "CASE WHEN "+newest.SQL()+" IS NULL OR "+v.typed(newest)+" <= "+v.typed(sqlgen.WatermarkBefore)+
 			"\n  THEN "+sqlgen.WatermarkBefore.SQL()+" ELSE "+newest.SQL()+" END"),
 	}

@@ -8,6 +8,7 @@ import (
 	"tidemark/engine/internal/bulk"
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/table"
 )
@@ -48,7 +49,7 @@ func (f Finding) inCommon(message string) Finding {
 type examination func(context.Context, *table.Table) ([]Finding, error)
 
 var examinations = []examination{
-	assessment, indexes, permissions, watermarkValues, hiddenRows, ties, spellings, keys, siblings, values, lateCommits, localTime,
+	assessment, versioning, indexes, permissions, watermarkValues, hiddenRows, ties, spellings, keys, siblings, values, lateCommits, localTime,
 }
 
 // Doctor says whether a table's key and watermark column can be trusted, the gravest finding first.
@@ -63,7 +64,7 @@ func Doctor(ctx context.Context, r *table.Registry, name string) ([]Finding, err
 	}
 	cause := r.Pools.Describe(err)
 	if db.Is(err, db.Forbidden) {
-		cause.Hint = problem.Say("Ask a DBA to GRANT SELECT to this login on the source, the target and the tidemark_ tables; to run, it also needs INSERT and UPDATE on all but the source.")
+		cause.Hint = askForGrants(name)
 	}
 	return []Finding{found("broken", Error, "No run can start: %s.", cause.Message).advise("%s", cause.Hint)}, nil
 }
@@ -74,6 +75,10 @@ func examine(ctx context.Context, t *table.Table) (all []Finding, err error) {
 		all = append(all, findings...)
 		if errors.Is(err, bulk.ErrOverflow) {
 			all = append(all, found(string(sqlgen.Overflow), Error, "A run that reads it stops: %v.", err).advise("%s", problem.Describe(err).Hint))
+		} else if db.Is(err, db.LockTimeout) && t.Mapping.Reads == schema.Locking {
+			// What has been found by now includes the way out.
+			all = append(all, found("blocked", Warning, "The rows were not examined, since a lock was held for too long: %v.", err).advise("Try again when its writer has finished."))
+			break
 		} else if err != nil && !db.Is(err, db.Forbidden) { // A missing permission is a finding already.
 			return nil, err
 		}
@@ -97,6 +102,8 @@ func assessment(_ context.Context, t *table.Table) (findings []Finding, _ error)
 			f = found("unseen", Warning, "%s", h.Message).advise("Ask a DBA for a login that sees all of it.")
 		case problem.Unfilled:
 			f = found(string(sqlgen.Unfilled), Error, "%s", h.Message).advise("%s", problem.FaultHint(sqlgen.Unfilled))
+		case problem.Dirty:
+			continue // It has an examination of its own.
 		case problem.Changed:
 			f = found("drift", Warning, "%s", h.Message).advise("%s shows whether older rows are affected.", problem.Verify.For(name))
 		default:

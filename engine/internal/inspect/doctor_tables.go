@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"tidemark/engine/internal/capture"
 	"tidemark/engine/internal/compare"
 	"tidemark/engine/internal/conn"
+	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
@@ -16,6 +18,33 @@ import (
 )
 
 // This file holds the examinations of the two tables: their indexes, grants, keys and values.
+
+func versioning(_ context.Context, t *table.Table) ([]Finding, error) {
+	m := t.Mapping
+	alter := func(database, option string) string {
+		return sqlgen.Plain("ALTER DATABASE " + m.Source.Quote(database) + " SET " + option + " ON;")
+	}
+	database := cmp.Or(m.SourceTable.Name.Database, t.Source.Server().Database)
+	switch m.Reads {
+	case schema.Dirty:
+		f := found("dirty-reads", Warning, "The pool %s lets queries see uncommitted rows, so a load can take one that is then rolled back.", database).
+			advise("Turn row versioning on from the database master, while nobody uses the pool.")
+		f.SQL = alter(database, "READ_COMMITTED_SNAPSHOT")
+		return []Finding{f}, nil
+	case schema.Locking:
+		f := found("locking-reads", Warning,
+			"The source in %s is read with locks: a load waits for every open write, can make the application wait, and is slower.", database).
+			advise("Allow snapshots, which Tidemark then asks for. Other sessions read as before, and old row versions take space in tempdb.")
+		if f.SQL = alter(database, "ALLOW_SNAPSHOT_ISOLATION"); m.SourceTable.Reads == schema.Snapshot {
+			f = f.advise("Snapshots are allowed there, but not for all that the load reads, such as the target's database or one behind a view. " +
+				"READ_COMMITTED_SNAPSHOT needs no other database, but changes how the application reads too, so ask its owner.")
+			f.SQL = alter(database, "READ_COMMITTED_SNAPSHOT")
+		}
+		return []Finding{f}, nil
+	default:
+		return nil, nil
+	}
+}
 
 func indexes(_ context.Context, t *table.Table) (findings []Finding, _ error) {
 	m := t.Mapping
@@ -67,25 +96,31 @@ func needs(t *table.Table) []need {
 		all = append(all, need{target, written, writes})
 	}
 	all = append(all, need{target, loaded, sqlgen.NonEmpty([]string{"SELECT", "INSERT", sqlgen.If(m.RemoveWhen != "", "DELETE")})})
-	if updated.Exists {
-		all = append(all, need{target, updated, []string{"UPDATE"}})
-	}
-	return all
+	return append(all, need{target, updated, []string{"UPDATE"}})
+}
+
+func askForGrants(name string) problem.Advice {
+	return problem.Say("Ask a DBA to run the GRANT statements that %s writes.", problem.Grants.For(name))
 }
 
 func permissions(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
-	for _, n := range needs(t) {
-		denied, err := n.conn.Denied(ctx, n.table, n.privileges...)
-		if lacking := strings.Join(denied, ", "); lacking != "" {
-			f := found("permission", Error, "This login lacks the permission %s on %s, which a run needs.", lacking, n.table.Name).
-				advise("Ask a DBA for the permission.")
-			if n.table.Exists {
-				f = f.advise("Ask a DBA to GRANT %s ON %s to this login.", lacking, n.table.Name.Quoted(n.conn.Dialect.Quote))
-			}
+	report := func(format string, args ...any) {
+		f := found("permission", Error, format, args...).advise("%s", askForGrants(t.Config.Name))
+		if !slices.Contains(findings, f) {
 			findings = append(findings, f)
 		}
-		if err != nil {
+	}
+	for _, n := range needs(t) {
+		denied, err := n.conn.Denied(ctx, n.table, n.privileges...)
+		switch {
+		case db.Is(err, db.Forbidden):
+			report("This login may not reach %s: %v.", n.table.Name, err)
+		case err != nil:
 			return findings, err
+		case slices.Contains(denied, "CREATE"):
+			report("This login lacks the permission CREATE on %s, which a run needs.", n.table.Name)
+		case len(denied) > 0:
+			report("This login lacks the permission %s on %s, which a run needs.", strings.Join(denied, ", "), n.table.Name)
 		}
 	}
 	return findings, nil

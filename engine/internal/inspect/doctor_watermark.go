@@ -133,7 +133,7 @@ func spellings(ctx context.Context, t *table.Table) ([]Finding, error) {
 
 func lateCommits(ctx context.Context, t *table.Table) ([]Finding, error) {
 	m := t.Mapping
-	if m.Axis.Type.Kind == schema.RowVersion {
+	if capture.RulesOutLateCommits(t) {
 		return nil, nil
 	}
 	if copied := m.SourceTable.CopyOf; copied != "" {
@@ -142,7 +142,7 @@ func lateCommits(ctx context.Context, t *table.Table) ([]Finding, error) {
 			advise("Read the tables behind it, or keep `lookback` longer than their longest transaction.")}, nil
 	}
 	open, err := t.Source.OpenTransactions(ctx, m.SourceTable.Name.Database)
-	if hidden, ok := errors.AsType[*db.Error](err); ok && hidden.Class == db.Hidden {
+	if hidden, ok := errors.AsType[*db.Error](err); ok && (hidden.Class == db.Hidden || hidden.Class == db.Unsupported) {
 		lookback := fmt.Sprint(m.Lookback.IDs, " IDs")
 		if m.Axis.Dated() {
 			lookback = shortDuration(m.Lookback.Duration)

@@ -39,6 +39,9 @@ func StatusOf(ctx context.Context, t *table.Table, light bool) (Status, error) {
 	if len(runs) > 0 {
 		status.LastRun = &runs[0]
 	}
+	if t.Stored.Locked {
+		return status, nil // Counting would wait for that run.
+	}
 	if light {
 		if cheap, err := cheapToCount(ctx, t); !cheap {
 			return status, err

@@ -7,6 +7,7 @@ import (
 	"tidemark/engine/internal/compare"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/write"
@@ -52,35 +53,57 @@ func (d delta) extraColumns() []mapping.Field {
 func (d delta) create() plan.Part {
 	temps := []string{deltaTemp}
 	statements := []string{d.Target.CreateTemp(deltaTemp, mapping.StagedColumns(d.comparison().Columns()))}
-	if d.Remote {
+	var undo []string
+	if landing := d.Changes.Extract.Landing; landing != nil {
+		undo = []string{landing.Drop}
+	} else if d.Remote {
 		temps, statements = append(temps, compare.LandingTemp), append(statements, d.Changes.Extract.CreateLanding(d.Mapping))
 	}
 	if d.Changes.Extra != nil {
 		temps, statements = append(temps, extraTemp), append(statements, d.Target.CreateTemp(extraTemp, mapping.StagedColumns(d.extraColumns())))
 	}
-	return plan.Part{Once: []plan.Step{write.AddColumns(d.Mapping), plan.Do(createStagingTitle, statements...)}, Temps: temps}
+	return plan.Join(write.AlterTarget(d.Mapping), plan.Part{Once: []plan.Step{plan.Do(createStagingTitle, statements...)}, Temps: temps, Undo: undo})
+}
+
+// createLanding makes a permanent landing table just before it is filled. Staging drops it again, so
+// a run that has committed has none.
+func (d delta) createLanding() plan.Step {
+	x := d.Changes.Extract
+	if x.Landing == nil {
+		return plan.Step{}
+	}
+	create := d.Target.CreateTable(schema.Table{Name: x.Landing.Name, Columns: mapping.StagedColumns(x.Columns(d.Mapping))}, nil)
+	return plan.Do("Create the landing table", append([]string{x.Landing.Drop}, create...)...)
+}
+
+func (d delta) stage() []string {
+	c, rows := d.comparison(), d.staged()
+	statements := []string{d.Target.Recompile(sqlgen.InsertInto(rows.Rows, sqlgen.Each(c.Columns(), d.Quoted), "", c.ToStage()))}
+	if rows.ExtraKeys != "" {
+		keys := sqlgen.Select([]string{"s.*", "'" + sqlgen.Delete + "'"}, sqlgen.Nest(c.ExtraKeys())+" AS s")
+		statements = append(statements, sqlgen.InsertInto(rows.ExtraKeys, sqlgen.Each(d.extraColumns(), d.Quoted), "", keys))
+	}
+	switch landing := d.Changes.Extract.Landing; {
+	case landing != nil:
+		statements = append(statements, landing.Drop)
+	case d.Remote:
+		statements = append(d.Target.Prepare(compare.LandingTemp, ""), statements...)
+	default:
+		statements = sqlgen.Each(statements, d.InSnapshot)
+	}
+	return append(statements, d.Target.Prepare(deltaTemp, sqlgen.If(d.inRange != "", compare.WatermarkColumn))...)
 }
 
 // fill stages the rows, checks them, and lets the hooks work on them.
 func (d delta) fill() []plan.Step {
 	c, rows := d.comparison(), d.staged()
-	var statements []string
-	if d.Remote {
-		statements = d.Target.Prepare(compare.LandingTemp, "")
-	}
-	statements = append(statements, d.Target.Recompile(sqlgen.InsertInto(rows.Rows, sqlgen.Each(c.Columns(), d.Quoted), "", c.ToStage())))
-	if rows.ExtraKeys != "" {
-		keys := sqlgen.Select([]string{"s.*", "'" + sqlgen.Delete + "'"}, sqlgen.Nest(c.ExtraKeys())+" AS s")
-		statements = append(statements, sqlgen.InsertInto(rows.ExtraKeys, sqlgen.Each(d.extraColumns(), d.Quoted), "", keys))
-	}
-	statements = append(statements, d.Target.Prepare(deltaTemp, sqlgen.If(d.inRange != "", compare.WatermarkColumn))...)
-
 	converts := strings.Join(sqlgen.Each(d.FieldsThat(func(f mapping.Field) bool { return f.Lossy }), func(f mapping.Field) string {
 		return f.Name + " from " + f.Type.Native + " to " + f.Target.Type.Native
 	}), ", ")
 	steps := []plan.Step{
+		d.createLanding(),
 		d.land(),
-		{Title: stageTitle, Statements: statements, Converts: converts},
+		{Title: stageTitle, Statements: d.stage(), Converts: converts},
 		{Title: "Check keys and values", Statements: append(compare.Guards(c, rows.Rows), d.Writer.Guards(rows)...), Converts: converts},
 	}
 	steps = append(steps, plan.Do("Log what is doubtful", sqlgen.Each(compare.Doubts(c), d.warnOf)...))

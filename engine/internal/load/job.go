@@ -31,7 +31,7 @@ type Job struct {
 // usual MERGE, so the job takes neither the Append nor the OnePass shortcut.
 func (j Job) In(d sqlgen.Dialect) Job {
 	j.Mapping, j.Store.Tables = j.Mapping.In(d), j.Store.In(d)
-	j.Changes.Allows, j.Retyped = j.Changes.Allows&plan.DirectRanges, nil
+	j.Changes.Allows, j.Changes.Extract.Landing, j.Retyped = j.Changes.Allows&plan.DirectRanges, nil, nil
 	return j
 }
 
@@ -76,7 +76,18 @@ func (j Job) land() plan.Step {
 	if !j.Remote {
 		return plan.Step{}
 	}
-	return plan.Step{Title: "Copy rows from the source", Copy: j.Changes.Extract.Land(j.Mapping)}
+	return plan.Step{Title: "Copy rows from the source", Copy: capture.Land(j.Mapping, j.Changes)}
+}
+
+// Names are queries that name each column which the steps expect to find in the target's database.
+func (j Job) Names() (queries []string) {
+	if !j.Remote {
+		queries = append(queries, compare.Extract{Rows: capture.AllRows{}, KeepWatermark: true}.Query(j.Mapping))
+	}
+	if j.TargetTable.Exists {
+		queries = append(queries, sqlgen.Select(sqlgen.Each(j.FieldsThat(func(f mapping.Field) bool { return !f.Added }), j.Quoted), j.TargetName()))
+	}
+	return queries
 }
 
 func (j Job) emptyStaging(temps ...string) plan.Step {

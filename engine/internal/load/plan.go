@@ -20,8 +20,8 @@ type Plan struct {
 	Store  state.Store
 	// Driver is the kind of database for which the SQL is written.
 	Driver driver.Driver
-	// Translated says that Driver is not the target's own, so the plan is only for reading.
-	Translated bool
+	// Place is nil if Driver is not the target's own, and the plan is then only for reading.
+	Place *plan.Place
 	// Registry is the profile for which the plan was made.
 	Registry *table.Registry
 	// Again plans what is left, for a retry.
@@ -58,7 +58,13 @@ type Planner func(context.Context) (*Plan, error)
 // planner opens a table for each plan that it makes.
 func planner(r *table.Registry, name string, makePlan func(context.Context, *table.Table) (*Plan, error)) (self Planner) {
 	self = func(ctx context.Context) (*Plan, error) {
-		p, err := table.With(ctx, r, name, func(t *table.Table) (*Plan, error) { return makePlan(ctx, t) })
+		p, err := table.With(ctx, r, name, func(t *table.Table) (*Plan, error) {
+			if t.Stored.Locked {
+				busy, _ := t.Log().Busy(ctx)
+				return nil, busy
+			}
+			return makePlan(ctx, t)
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -84,5 +90,6 @@ func newPlan(t table.Target, store state.Store, e state.Entry, program plan.Prog
 	}
 	values.Run = store.Owner().With(e.Values()).With(values.Run)
 	p, err := plan.New(e.Summary, store.Dialect, program, values)
-	return &Plan{Plan: p, Config: t.Config, Store: store, Driver: t.Conn.Driver}, err
+	place := &plan.Place{Location: t.Conn.Pool.Connector.Location(), Server: t.Conn.Server()}
+	return &Plan{Plan: p, Config: t.Config, Store: store, Driver: t.Conn.Driver, Place: place}, err
 }

@@ -35,6 +35,11 @@ type request struct {
 func (r request) job(t *table.Table, changes capture.Changes) Job {
 	job := Job{Mapping: t.Mapping, Store: t.Store, Changes: changes, Writer: write.For(t.Mapping, r.allowMassDelete), Hooks: r.hooks}
 	job.Retyped, job.Refills = retyped(t.Mapping), !t.Stored.TargetHasRows && t.Stored.Sibling != ""
+	// A few rows are sent sooner as INSERT statements than a table is made for them.
+	const fewRows = 2000
+	if m := t.Mapping; m.Remote && m.Target.Traits().TempsApart && !m.NoBulkCopy && (changes.Survey == nil || changes.Count > fewRows) {
+		job.Changes.Extract.Landing = t.Store.Landing(t.Stored.NextRunID(t.Start.ControlMoved))
+	}
 	if r.shownFor != nil {
 		return job.In(t.Conn.Pool.Dialect(*r.shownFor))
 	}
@@ -65,7 +70,8 @@ func (r request) assemble(ctx context.Context, t *table.Table, found capture.Cha
 	// The hazards speak of the real tables, whichever dialect is shown.
 	actual := job
 	actual.Mapping = t.Mapping
-	e.Hazards = slices.Concat(t.Assessment.Hazards, actual.hazards(), massDeletion)
+	e.Hazards = slices.Concat(t.Assessment.Hazards, actual.hazards(), massDeletion, inserts(t))
+	program.Names = job.Names()
 	switch {
 	case r.shownFor == nil && t.Attach != "":
 		program.Once = slices.Insert(program.Once, 0, plan.Do("Attach the source", t.Attach))
@@ -74,9 +80,22 @@ func (r request) assemble(ctx context.Context, t *table.Table, found capture.Cha
 	}
 	p, err := newPlan(t.Target, job.Store, e, program, bind(t, job))
 	if p.found = found; r.shownFor != nil {
-		p.Driver, p.Translated = *r.shownFor, true
+		p.Driver, p.Place = *r.shownFor, nil
 	}
 	return p, err
+}
+
+// inserts says that rows are sent the slow way. That is a warning unless the profile asks for it.
+func inserts(t *table.Table) (hazards problem.Hazards) {
+	switch refusal := t.Conn.Server().BulkRefusal; {
+	case !t.Mapping.Remote || !t.Mapping.NoBulkCopy:
+	case refusal != "":
+		hazards.Add(problem.Data, "The target refused bulk copy (%s), so the rows are sent as INSERT statements, which is much slower. "+
+			"`no_bulk_copy: true` in the profile saves the attempt.", refusal)
+	default:
+		hazards.Note(problem.Data, "The rows are sent as INSERT statements, since the profile has `no_bulk_copy`.")
+	}
+	return hazards
 }
 
 // bind gives each range its bounds, and the position that its commit stores.
@@ -107,7 +126,7 @@ func (r request) massDeletion(ctx context.Context, t *table.Table, job Job) (pro
 	}
 	if r.countRemovals && changes.SoftDeletes && t.Stored.TargetHasRows && changes.Count > write.MassDeleteRows {
 		rows := changes.Extract
-		rows.KeepWatermark = false // Counting needs no ranges.
+		rows.KeepWatermark, rows.Landing = false, nil // Counting needs no ranges, and makes no table.
 		delta, err := compare.Open(ctx, t, rows, changes.Values)
 		if err != nil {
 			return nil, err

@@ -75,7 +75,8 @@ func possibleShortcuts(ctx context.Context, t *table.Table, job Job, large bool)
 		possible &^= plan.Append
 	}
 	// Only Append can create a target in the commit of its first rows, and so leaves none after a failure.
-	if !m.TargetTable.Exists && !possible.Has(plan.Append) {
+	// Where the platform rules Append out, it matters more that reads are short and that a first load can resume.
+	if !m.TargetTable.Exists && !possible.Has(plan.Append) && !m.Reads.Locks() && !m.Target.Traits().Warehouse {
 		possible &^= plan.DirectRanges
 	}
 	if !canMergeInOnePass(job) {

@@ -7,6 +7,7 @@ import (
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/write"
@@ -16,9 +17,10 @@ import (
 // sorted or compared.
 type Append struct{}
 
-// canAppend rules out triggers, which would add to the server's count of the rows.
+// canAppend rules out triggers, which would add to the server's count of the rows, and a snapshot,
+// which the transaction that writes them cannot take.
 func canAppend(j Job) bool {
-	return compare.NeedsNoChecks(j.comparison()) && !j.TargetTable.Triggers && !j.Target.Traits().Warehouse
+	return compare.NeedsNoChecks(j.comparison()) && !j.TargetTable.Triggers && !j.Target.Traits().Warehouse && (j.Remote || j.Reads != schema.Snapshot)
 }
 
 // StaleIf implements Route.
@@ -31,7 +33,7 @@ func (Append) StaleIf(j Job) []string {
 
 // Stage implements Route.
 func (a Append) Stage(j Job) plan.Part {
-	part := plan.Once(write.AddColumns(j.Mapping), write.CreateSchema(j.Mapping))
+	part := plan.Join(write.AlterTarget(j.Mapping), plan.Once(write.CreateSchema(j.Mapping)))
 	// A script cannot know how many rows it has copied, but the target holds no others.
 	part.Defaults = sqlgen.Bindings{sqlgen.Copied: sqlgen.Script(sqlgen.Subquery(j.CountTarget()))}
 	if j.Remote && !a.copiesIntoTarget(j) {

@@ -17,7 +17,7 @@ func canMergeInOnePass(j Job) bool {
 	_, counts := j.Target.(sqlgen.RowCounters)
 	c, target := j.comparison(), j.TargetTable
 	return counts && target.RowCounters && !target.Triggers &&
-		j.TrustedKey() && j.TargetKeyed() && len(compare.Checks(c))+len(compare.Doubts(c)) == 0 && len(c.Differences()) > 0
+		j.OneRowPerKey() && j.TargetKeyed() && len(compare.Checks(c))+len(compare.Doubts(c)) == 0 && len(c.Differences()) > 0
 }
 
 // StaleIf implements Route.
@@ -26,7 +26,7 @@ func (OnePass) StaleIf(Job) []string { return nil }
 // Stage implements Route.
 func (o OnePass) Stage(j Job) plan.Part {
 	x := j.Changes.Extract
-	part := plan.Once(write.AddColumns(j.Mapping), plan.Do(createStagingTitle, x.CreateLanding(j.Mapping)))
+	part := plan.Join(write.AlterTarget(j.Mapping), plan.Once(plan.Do(createStagingTitle, x.CreateLanding(j.Mapping))))
 	part.Temps = []string{compare.LandingTemp}
 	if j.inRanges() {
 		part.EachRange = []plan.Step{j.emptyStaging(compare.LandingTemp)}

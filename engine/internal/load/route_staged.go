@@ -57,9 +57,9 @@ func (r StagedRanges) Counts(j Job) state.Counts { return r.delta(j).counts() }
 // DirectRanges reads, stages and merges each range by itself, and so needs space for only one.
 type DirectRanges struct{ Staged }
 
-// canReadInRanges needs a key in the target, since a row that changes between two ranges is read twice.
+// canReadInRanges needs a key in the target, or each range would scan it. A warehouse has none, and scans well.
 func canReadInRanges(m *mapping.Mapping) bool {
-	return m.WatermarkIndexed() && m.TrustedKey() && m.TargetKeyed()
+	return m.WatermarkIndexed() && m.TrustedKey() && (m.TargetKeyed() || m.Target.Traits().Warehouse)
 }
 
 // Stage implements Route.
@@ -67,7 +67,7 @@ func (DirectRanges) Stage(j Job) plan.Part {
 	d := delta{Job: j}
 	create := d.create()
 	fill := plan.Part{EachRange: slices.Insert(d.fill(), 0, j.emptyStaging(create.Temps...))}
-	return plan.Join(create, fill)
+	return plan.Join(create, plan.Once(write.CreateTarget(j.Mapping)), fill)
 }
 
 // Repeatable is Staged for a stored procedure. That runs again and again, so its steps cannot rely

@@ -26,10 +26,11 @@ type Definition struct {
 }
 
 type loadedColumn struct {
-	Name   string `json:"name"`
-	From   string `json:"from,omitempty"`
-	Type   string `json:"type"`
-	Narrow bool   `json:"narrow,omitempty"`
+	Name    string `json:"name"`
+	From    string `json:"from,omitempty"`
+	Type    string `json:"type"`
+	Narrow  bool   `json:"narrow,omitempty"`
+	NotNull bool   `json:"not_null,omitempty"`
 }
 
 // Define describes a mapping.
@@ -46,7 +47,7 @@ func Define(m *Mapping) Definition {
 	slices.Sort(d.Listed)
 	slices.Sort(d.Key)
 	for _, f := range m.Fields {
-		d.Columns = append(d.Columns, loadedColumn{Name: f.Name, From: f.Column, Type: f.Origin.Native, Narrow: f.Lossy})
+		d.Columns = append(d.Columns, loadedColumn{Name: f.Name, From: f.Column, Type: f.Origin.Native, Narrow: f.Lossy, NotNull: f.KeepsNotNull})
 	}
 	return d
 }

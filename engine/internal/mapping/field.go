@@ -24,6 +24,8 @@ type Field struct {
 	Flag string
 	// Added means that the target has no such column until the load adds it.
 	Added bool
+	// KeepsNotNull means that Tidemark made the target column NOT NULL because its source is, and so may take that back.
+	KeepsNotNull bool
 	// Lossy means that the target column cannot hold every value.
 	Lossy bool
 	// Reread means that a copy between databases takes several stored forms for one value, such as 1 and '1'.

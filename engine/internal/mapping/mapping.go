@@ -36,6 +36,12 @@ type Mapping struct {
 	// TargetFilled says that the target had rows when the table was opened.
 	TargetFilled bool
 	Siblings     []Sibling
+	// Reads is how the source is read. Here Snapshot means that each statement asks for one.
+	Reads schema.Isolation
+	// NoBulkCopy says that the rows of a remote source travel as INSERT statements.
+	NoBulkCopy bool
+	// Relaxed are the target's columns that a load lets take NULL.
+	Relaxed []schema.Column
 
 	// Fields are the loaded columns.
 	Fields []Field
@@ -97,6 +103,19 @@ func (m *Mapping) TrustedKey() bool {
 	return m.UniqueKey && !slices.ContainsFunc(m.Keys(), Field.mayMerge)
 }
 
+// OneRowPerKey is TrustedKey for the rows of one query. A read with locks meets a row twice if the row moves ahead of it.
+func (m *Mapping) OneRowPerKey() bool {
+	return m.TrustedKey() && m.Reads != schema.Locking && m.Reads != schema.Dirty
+}
+
+// InSnapshot makes a statement that reads the source ask for row versions, where it has to.
+func (m *Mapping) InSnapshot(statement string) string {
+	if m.Reads != schema.Snapshot {
+		return statement
+	}
+	return m.Source.(sqlgen.Snapshots).InSnapshot(statement)
+}
+
 // SplitsKeys reports whether a key can change its spelling in the source, and so become a second row.
 func (m *Mapping) SplitsKeys() bool { return slices.ContainsFunc(m.Keys(), Field.Splits) }
 
@@ -119,18 +138,31 @@ func (m *Mapping) Seeks(rows int64) bool {
 	return m.TargetTable.Exists && m.TargetKeyed() && rows*fewerBy <= m.TargetTable.Rows
 }
 
-// The rows in a range. A warehouse writes a file or a row group for each commit, so it takes more.
+// The rows in a range. A warehouse writes a file or a row group for each commit, so it takes more,
+// but fewer where they come slowly and a failure would have them all sent again.
 const (
 	DefaultBatchRows   = 100_000
 	warehouseBatchRows = 10_000_000
+	copiedBatchRows    = 1_000_000
 )
+
+// LockingReadRows keeps a query below the 5,000 locks at which SQL Server locks the whole table instead.
+const LockingReadRows = 4000
 
 // BatchRows is the size of the ranges in which a large load commits.
 func (m *Mapping) BatchRows() int {
-	if m.Target.Traits().Warehouse {
-		return cmp.Or(m.Config.BatchRows, warehouseBatchRows)
+	switch warehouse := m.Target.Traits().Warehouse; {
+	case m.Config.BatchRows > 0:
+		return m.Config.BatchRows
+	case warehouse && !m.Remote:
+		return warehouseBatchRows
+	case warehouse && !m.NoBulkCopy:
+		return copiedBatchRows
+	case m.Reads == schema.Locking && !m.Remote && m.WatermarkIndexed():
+		return LockingReadRows
+	default:
+		return DefaultBatchRows
 	}
-	return cmp.Or(m.Config.BatchRows, DefaultBatchRows)
 }
 
 // SourceName is the source table, quoted.
@@ -239,6 +271,7 @@ func (m *Mapping) In(d sqlgen.Dialect) *Mapping {
 	}
 	if !m.Remote {
 		moved.Source, moved.SourceTable, moved.Watermark = d, sqlgen.TableIn(d, m.SourceTable), moved.Watermark.readIn(d)
+		moved.Reads = schema.Versioned
 	}
 	for i, f := range moved.Fields {
 		if dates := m.Watermark.Origin; f.Column != "" && f.Column == m.Watermark.Column && dates.TextDate {
@@ -248,6 +281,10 @@ func (m *Mapping) In(d sqlgen.Dialect) *Mapping {
 		if f.Key {
 			f.Target.Type = d.KeyType(f.Target.Type, len(m.Keys()), false)
 			f.Type = f.Target.Type
+		}
+		if !m.TargetTable.Exists {
+			f.Target.Distributes = d.Traits().Distributed && f.Key && f.KeyPosition == 0
+			f.Target.Nullable = f.Target.Nullable || f.KeepsNotNull && d.Traits().Warehouse
 		}
 		f.Lossy = f.Lossy && d.Overflow("s", f.Type, f.Target.Type) != ""
 		if !m.Remote {

@@ -38,17 +38,22 @@ func Resolve(ctx context.Context, t config.Table, c Catalogs, last LastLoad) (*M
 	m := &Mapping{
 		Config: t, Source: c.Source.Dialect, Target: c.Target.Dialect, SourceTable: c.SourceTable, TargetTable: c.TargetTable,
 		Staging: c.Staging, Remote: c.Remote, Attached: c.Attached, Where: userSQL(t.Where),
-		SourceDatabase: c.SourceDatabase, TargetFilled: c.TargetFilled,
+		SourceDatabase: c.SourceDatabase, TargetFilled: c.TargetFilled, NoBulkCopy: c.Target.Server().NoBulkCopy,
 	}
 	if err := (sourceResolver{m, c.Source, last}).resolve(ctx); err != nil {
 		return nil, none, err
 	}
-	target := targetResolver{Mapping: m, source: c.Source, target: c.Target.Reader, last: last}
+	target := targetResolver{Mapping: m, source: c.Source, target: c.Target.Reader, last: last, shared: len(c.Siblings) > 0}
 	if err := target.resolve(ctx); err != nil {
+		return nil, none, err
+	}
+	reading, err := readResolver{m, c.Source, c.Target.Reader}.resolve(ctx)
+	if err != nil {
 		return nil, none, err
 	}
 	m.Siblings = findSiblings(m, c.Siblings)
 	found := target.found.And(last.drift(m))
+	found.Hazards = append(found.Hazards, reading...)
 	for _, table := range []schema.Table{m.SourceTable, m.TargetTable} {
 		if table.RowSecurity {
 			found.Hazards.Add(problem.Unseen, "Row security applies to %s, so this login may not see all its rows. What a policy hides is neither loaded nor verified.", table.Name)

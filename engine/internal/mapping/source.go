@@ -21,6 +21,8 @@ import (
 const (
 	DefaultLookback    = 5 * time.Minute
 	defaultLookbackIDs = 1000
+	// A rowversion counts the writes to all tables. Only on a replica can one be missed.
+	replicaLookbackVersions = 100_000
 )
 
 // sourceResolver finds the fields, the key and the watermark column in the source.
@@ -184,8 +186,12 @@ func (r sourceResolver) findWatermark(ctx context.Context) (err error) {
 	if err := r.Lookback.Suits(r.Axis); err != nil {
 		return problem.Misuse("`lookback` of %s: %v", t.Name, err).In("lookback").Advise("%s", r.lookbackHint(ctx))
 	}
-	if t.Lookback == "" && r.Axis.Type.Kind != schema.RowVersion {
+	switch {
+	case t.Lookback != "":
+	case r.Axis.Type.Kind != schema.RowVersion:
 		r.Lookback = watermark.Span{Duration: DefaultLookback, IDs: defaultLookbackIDs}
+	case r.source.Server().Replica:
+		r.Lookback = watermark.Span{IDs: replicaLookbackVersions}
 	}
 	return nil
 }

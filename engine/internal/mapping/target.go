@@ -19,11 +19,17 @@ type targetResolver struct {
 	source, target *conn.Reader
 	last           LastLoad
 	found          problem.Assessment
+	// shared says that another table loads the same target.
+	shared bool
 }
 
 func (r *targetResolver) resolve(ctx context.Context) error {
 	if err := r.checkTableNames(); err != nil {
 		return err
+	}
+	if r.TargetTable.InMemory {
+		return problem.Misuse("the target %s is a memory-optimized table, which MERGE cannot write to", r.TargetTable.Name).In("target").
+			Advise("Name an ordinary table as the target.")
 	}
 	var admitted []Field
 	for _, f := range r.Fields {
@@ -45,6 +51,14 @@ func (r *targetResolver) resolve(ctx context.Context) error {
 	}
 	if err := r.checkDistinct(); err != nil {
 		return err
+	}
+	keepNotNull(r.Mapping, r.last, r.shared)
+	r.found.Hazards = append(r.found.Hazards, otherCollations(r.Mapping, r.target.Server().Collation)...)
+	if !r.TargetTable.Exists && r.Target.Traits().Distributed {
+		hazards, err := distribute(ctx, r.source, r.Mapping)
+		if r.found.Hazards = append(r.found.Hazards, hazards...); err != nil {
+			return err
+		}
 	}
 	if !r.TargetTable.Exists {
 		r.TargetTable.Columns = r.TargetColumns()

@@ -27,7 +27,7 @@ type typeResolver struct {
 // fit gives a field its staged type and its target column. found says that the column exists.
 func (r *typeResolver) fit(ctx context.Context, f *Field, column schema.Column, found bool) error {
 	declared := f.Origin
-	if r.Remote {
+	if r.Remote || declared.NeedsCast {
 		f.Expr, f.Origin = r.Source.Portable(f.Expr, f.Origin)
 		f.Origin.IgnoresCase = declared.IgnoresCase
 	}
@@ -39,6 +39,10 @@ func (r *typeResolver) fit(ctx context.Context, f *Field, column schema.Column, 
 	mapped, designed, err := r.carry(ctx, f, found)
 	if err != nil {
 		return err
+	}
+	if r.Target.Traits().TempsApart {
+		collation := r.target.Server().Collation
+		mapped, designed = withCollation(mapped, collation), withCollation(designed, collation)
 	}
 	if f.Key {
 		designed = r.Target.KeyType(designed, len(r.Config.Key), !declared.CaseInsensitive)
@@ -65,6 +69,14 @@ func (r *typeResolver) fit(ctx context.Context, f *Field, column schema.Column, 
 		r.noteNarrowing(*f, declared)
 	}
 	return nil
+}
+
+// withCollation gives text that names no collation this one.
+func withCollation(t schema.Type, collation string) schema.Type {
+	if t.CaseInsensitive {
+		t.Collation = cmp.Or(t.Collation, collation)
+	}
+	return t
 }
 
 // noteNarrowing warns once. Every value is checked, so a load that has passed has nothing to tell.

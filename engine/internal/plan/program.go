@@ -5,6 +5,7 @@ package plan
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"tidemark/engine/internal/bulk"
 	"tidemark/engine/internal/sqlgen"
@@ -19,6 +20,8 @@ type Step struct {
 	Copy *bulk.Copy
 	// Converts names the conversions that the server itself may refuse, without naming the column.
 	Converts string
+	// Bookkeeping steps look after the lock, the state and the log, and touch no row of the user's.
+	Bookkeeping bool
 }
 
 // Role marks the steps whose outcome the runner acts on.
@@ -54,6 +57,8 @@ type Part struct {
 	Once, EachRange []Step
 	// Temps are the temporary tables that the part creates.
 	Temps []string
+	// Undo removes what else the part creates for its own use, after a failure.
+	Undo []string
 	// Defaults stand in, in a script, for the values that only a run can know.
 	Defaults sqlgen.Bindings
 }
@@ -63,7 +68,8 @@ func Once(steps ...Step) Part { return Part{Once: steps} }
 
 // Transaction is a part that commits its steps together, in every range.
 func Transaction(d sqlgen.Control, steps ...[]Step) Part {
-	return Part{EachRange: slices.Concat([]Step{Do("Begin", d.Begin())}, slices.Concat(steps...), []Step{Do("Commit", d.Commit())})}
+	commit := Step{Title: "Commit", Statements: []string{d.Commit()}, Bookkeeping: true}
+	return Part{EachRange: slices.Concat([]Step{Do("Begin", d.Begin())}, slices.Concat(steps...), []Step{commit})}
 }
 
 // Join puts parts one after another, and drops the steps that have nothing to do.
@@ -71,7 +77,7 @@ func Join(parts ...Part) Part {
 	all := Part{Defaults: sqlgen.Bindings{}}
 	for _, part := range parts {
 		all.Once, all.EachRange = append(all.Once, part.Once...), append(all.EachRange, part.EachRange...)
-		all.Temps = append(all.Temps, part.Temps...)
+		all.Temps, all.Undo = append(all.Temps, part.Temps...), append(all.Undo, part.Undo...)
 		maps.Copy(all.Defaults, part.Defaults)
 	}
 	empty := func(s Step) bool { return len(s.Statements) == 0 && s.Copy == nil }
@@ -86,6 +92,25 @@ type Program struct {
 	Cleanup []Step
 	// Rollback and LogFailure are sent if a step fails.
 	Rollback, LogFailure Step
+	// Names are queries that name each of the user's columns which the steps expect to find.
+	Names []string
+}
+
+// After counts the steps of Once up to the one with a role. It is zero if there is none.
+func (p Program) After(role Role) int {
+	return slices.IndexFunc(p.Once, func(s Step) bool { return s.Role == role }) + 1
+}
+
+// Recovery is what a script or a procedure does if a step fails.
+func (p Program) Recovery(d sqlgen.Syntax) sqlgen.Recovery {
+	r := sqlgen.Recovery{
+		Failure: sqlgen.Failure.SQL(), Token: sqlgen.Token.SQL(),
+		Log: strings.ReplaceAll(p.LogFailure.Statements[0], sqlgen.Status.SQL(), failed.Literal(d)),
+	}
+	for _, step := range p.Cleanup {
+		r.Release = append(r.Release, step.Statements...)
+	}
+	return r
 }
 
 // Steps lists the steps of a run with one range that succeeds.

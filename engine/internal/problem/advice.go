@@ -21,6 +21,7 @@ const (
 	Explain       Remedy = "explain"
 	History       Remedy = "history"
 	Doctor        Remedy = "doctor"
+	Grants        Remedy = "grants"
 	Verify        Remedy = "verify"
 	Repair        Remedy = "repair"
 	RepairExtra   Remedy = "repair-extra"
@@ -48,6 +49,7 @@ var spellings = map[Remedy]struct{ command, flags string }{
 	Explain:         {command: "plan", flags: "--explain"},
 	History:         {command: "history"},
 	Doctor:          {command: "doctor"},
+	Grants:          {command: "grants"},
 	Verify:          {command: "verify"},
 	Repair:          {command: "verify", flags: "--repair"},
 	RepairExtra:     {command: "verify", flags: "--repair --delete-extra"},

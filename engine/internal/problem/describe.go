@@ -79,7 +79,7 @@ func classHint(class db.Class) Advice {
 	case db.TooWide:
 		return Say("The table is too wide for this in its database. Load fewer `columns`, or split it into two tables with one key.")
 	case db.Forbidden:
-		return Say("%s lists the permissions that this login lacks.", Doctor)
+		return Say("%s writes what a DBA has to grant this login.", Grants)
 	case db.Invalid:
 		return Say("Check the names, and the SQL in `where`, `expr` and `deletes.when`; %s shows the whole statement.", Plan)
 	default:

@@ -22,6 +22,7 @@ const (
 	Data      Kind = "data"
 	Unseen    Kind = "unseen"
 	Unfilled  Kind = "unfilled"
+	Dirty     Kind = "dirty"
 )
 
 // Warns is false for the hazards that are only a matter of cost, or that were asked for.

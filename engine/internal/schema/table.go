@@ -32,7 +32,30 @@ type Table struct {
 	Rows int64
 	// Hashed is set for a table that a dedicated pool distributes by hash.
 	Hashed bool
+	// Masks means that a column has a data mask, which may or may not apply to this login.
+	Masks bool
+	// InMemory is set for a memory-optimized table.
+	InMemory bool
+	// Reads is how the table's database keeps readers and writers apart.
+	Reads Isolation
 }
+
+// Isolation is what a query does about the rows that others are writing.
+type Isolation int
+
+const (
+	// Versioned reads see what was committed when they began, and take no row locks.
+	Versioned Isolation = iota
+	// Snapshot reads are Versioned if they ask for that, and Locking otherwise.
+	Snapshot
+	// Locking reads wait for writers and make writers wait. They can meet a row twice if it moves.
+	Locking
+	// Dirty reads see rows that may never be committed.
+	Dirty
+)
+
+// Locks reports whether a query that asks for nothing waits for writers.
+func (i Isolation) Locks() bool { return i == Snapshot || i == Locking }
 
 // Column is a column of a Table.
 type Column struct {
@@ -49,6 +72,8 @@ type Column struct {
 	Generated bool
 	// Distributes marks the column by which a dedicated pool places rows.
 	Distributes bool
+	// Sequence is the quoted name of a sequence that gives the default, and has permissions of its own.
+	Sequence string
 }
 
 // Index lists the key columns of an index, in order.

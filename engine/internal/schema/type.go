@@ -75,6 +75,8 @@ type Type struct {
 	TextDate bool
 	// Local types were defined in one database, and another cannot be expected to have them.
 	Local bool
+	// NeedsCast types become no other type unless they are cast.
+	NeedsCast bool
 }
 
 // In gives the type with a Zone.

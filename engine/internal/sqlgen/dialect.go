@@ -33,6 +33,7 @@ type Dialect interface {
 	Comparing
 	Definitions
 	Control
+	Scripting
 	// Apply writes the statements that carry out a Merge.
 	Apply(m Merge) []string
 	// Append inserts the rows of a query, keeping the values that it gives to identity columns.
@@ -58,6 +59,25 @@ type Microseconds interface {
 	CutToMicroseconds(expr string, t schema.Type) (string, schema.Type)
 }
 
+// Snapshots is a Source that reads row versions only when it is asked to.
+type Snapshots interface {
+	// InSnapshot makes a statement read what was committed when it began, without locks. No transaction may be open.
+	InSnapshot(statement string) string
+}
+
+// Masks is a Source that can show a login a data mask in place of a value.
+type Masks interface {
+	// Unmasked is an aggregate that is zero if the login sees a mask for expr, even over no rows.
+	Unmasked(expr string) string
+}
+
+// NarrowSort is a Dialect that limits the width of an ORDER BY.
+type NarrowSort interface {
+	// Abridged orders rows by their values, the greatest first and NULL last, as far as there is room.
+	// It gives nil if there is room for all of each value.
+	Abridged(values []string, types []schema.Type) []string
+}
+
 // Traits are the facts about a platform that shape a plan.
 type Traits struct {
 	// Warehouse platforms have no row indexes, enforced keys or OFFSET, and favour large batches.
@@ -74,9 +94,12 @@ type Traits struct {
 	NamedZones bool
 	// NameBytes is the length to which the database silently cuts a name, or zero.
 	NameBytes int
-	// ScriptHeader makes the database's own client stop at the first error. ScriptFooter closes
-	// what the header opens.
-	ScriptHeader, ScriptFooter string
+	// LocksTables means that a write locks the whole table, and that a query may see what is not committed.
+	LocksTables bool
+	// Distributed means that a table's rows are placed by the hash of one column.
+	Distributed bool
+	// TempsApart means that temporary tables take no bulk copy, and lack the database's collation.
+	TempsApart bool
 }
 
 // Syntax spells names, values and small expressions.
@@ -101,6 +124,8 @@ type Comparing interface {
 	// Exact is a form of expr that can be sorted and grouped, byte by byte if it is text.
 	Exact(expr string, t schema.Type) string
 	Concat(texts ...string) string
+	// Contains holds where part is in text. No character in it is a wildcard.
+	Contains(text, part string) string
 	// Lookup is a left join to some columns of a table named t. With seek, few rows are wanted from a large table.
 	Lookup(table string, columns []string, on string, seek bool) string
 }
@@ -121,6 +146,8 @@ type Definitions interface {
 	// Prepare readies a filled temporary table for queries, with an index if a column is given.
 	Prepare(temp, indexColumn string) []string
 	AddColumn(table string, column schema.Column) string
+	// AllowNull takes the NOT NULL off a column. A Warehouse is never asked to.
+	AllowNull(table string, column schema.Column) string
 	Truncate(table string) string
 }
 

@@ -58,6 +58,12 @@ func (c *Control) Value() string {
 	return sqlgen.Subquery(sqlgen.SelectOne(d.Exact(value, sqlgen.Varchar(d, 0)), c.table(), c.ownRow()))
 }
 
+// lock writes the table's row as it is.
+func (c *Control) lock() string {
+	column := c.dialect.Quote(c.Watermark.Name)
+	return update(c.table(), []setting{{column, column}}, "", c.ownRow())
+}
+
 // advance writes the next watermark, provided that the control table still holds what we left there.
 func (c *Control) advance(written string) []string {
 	d := c.dialect

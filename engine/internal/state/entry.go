@@ -24,10 +24,7 @@ type Entry struct {
 
 // Values binds the entry.
 func (e Entry) Values() sqlgen.Bindings {
-	runID := e.Seen.LastRunID + 1
-	if e.ControlMoved {
-		runID++
-	}
+	runID := e.Seen.NextRunID(e.ControlMoved)
 	return sqlgen.Bindings{
 		sqlgen.Revision: sqlgen.Number(e.Seen.Revision), sqlgen.LastRunID: sqlgen.Number(e.Seen.LastRunID),
 		sqlgen.StoredWatermark: sqlgen.Optional(e.Seen.Watermark), sqlgen.ControlSeen: sqlgen.Optional(e.Seen.ControlSeen),

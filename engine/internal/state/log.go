@@ -2,9 +2,12 @@ package state
 
 import (
 	"context"
+	"fmt"
+	"time"
 
 	"tidemark/engine/internal/conn"
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/sqlgen"
 )
 
@@ -22,7 +25,7 @@ func (l Log) History(ctx context.Context, limit int) ([]Run, error) {
 		return runs, err
 	}
 	holder, err := l.Conn.LockHolder(ctx, l.Store.LockName())
-	if holder != "" || db.Is(err, db.Hidden) {
+	if holder != "" || db.Is(err, db.Unsupported) {
 		return runs, nil
 	}
 	if err != nil {
@@ -47,8 +50,24 @@ func (l Log) Origin(ctx context.Context) (*Run, error) {
 	return first(l.newest(ctx, 1, sqlgen.And(ownRows, differs("watermark_before", "watermark_after"))))
 }
 
-// Running finds the latest run of any table of this target that is logged as running, or gives nil.
-func (l Log) Running(ctx context.Context) (*Run, error) {
+// Busy names whoever holds the target's lock; what cannot be found out is left unsaid. It also gives
+// that session if it is stray, which means that the log has no run at work that could own it.
+func (l Log) Busy(ctx context.Context) (busy *problem.Error, stray string) {
+	message := "another run holds the target " + l.Store.Target.String()
+	session, _ := l.Conn.LockHolder(ctx, l.Store.LockName())
+	if run, _ := l.running(ctx); run != nil {
+		message += fmt.Sprintf(": a %s by %s, since %s", run.Kind, run.Actor, run.Started.UTC().Format(time.DateTime+" MST"))
+	} else if l.Store.Exist() {
+		stray = session
+	}
+	if busy = problem.Busy(message); session != "" {
+		busy.Hint = problem.Say("Wait for it to end. If it hangs, end its session (%s); nothing that it committed is lost.", session)
+	}
+	return busy, stray
+}
+
+// running finds the latest run of any table of this target that is logged as running, or gives nil.
+func (l Log) running(ctx context.Context) (*Run, error) {
 	if !l.Store.Exist() {
 		return nil, nil
 	}

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"strings"
+	"time"
 
 	"tidemark/engine/internal/conn"
 	"tidemark/engine/internal/db"
@@ -32,6 +33,29 @@ type Row struct {
 	Sibling string
 	// OtherTarget is a target that a table of this name was loaded into before.
 	OtherTarget string
+	// Locked says that another run holds a target whose readers wait for writers. TargetHasRows is then a guess.
+	Locked bool
+	// Unfinished is the last run, if it may have left a Landing behind. Otherwise it is zero.
+	Unfinished int64
+}
+
+// NextRunID leaves a number for a move in the control table, which is logged as a run of its own.
+func (r Row) NextRunID(controlMoved bool) int64 {
+	if controlMoved {
+		return r.LastRunID + 2
+	}
+	return r.LastRunID + 1
+}
+
+// locked waits as long as a run would for the lock, since a session that was just closed may still hold it.
+func locked(ctx context.Context, c *conn.Reader, s Store) (bool, error) {
+	const looks, interval = 10, 100 * time.Millisecond
+	for look := 1; ; look++ {
+		if holder, err := c.LockHolder(ctx, s.LockName()); holder == "" || look == looks {
+			return holder != "", err
+		}
+		time.Sleep(interval)
+	}
 }
 
 // LastLoad is what a mapping is compared with.
@@ -39,12 +63,20 @@ func (r Row) LastLoad() mapping.LastLoad {
 	return mapping.LastLoad{Definition: mapping.ParseDefinition(r.Definition), HasWatermark: r.Watermark != ""}
 }
 
-// Read reads a table's state in one query. It refuses a format that is newer than this code.
+// Read reads a table's state in one query. It refuses a format that is newer than this code. Where
+// reading the target would wait for a run's whole commit, it tests that run's lock first.
 func Read(ctx context.Context, c *conn.Reader, s Store, target schema.Table) (r Row, err error) {
 	var version int64
 	var heldBy string
 	filled, control, from := "0", "NULL", ""
-	if target.Exists {
+	if target.Exists && target.Reads.Locks() {
+		if r.Locked, err = locked(ctx, c, s); err != nil {
+			return r, err
+		}
+	}
+	if r.Locked {
+		filled = "1"
+	} else if target.Exists {
 		filled = sqlgen.Flag(sqlgen.Exists(s.name(target)))
 	}
 	if s.Control != nil {
@@ -63,6 +95,10 @@ func Read(ctx context.Context, c *conn.Reader, s Store, target schema.Table) (r 
 			db.TextOf("resume_from", &r.ResumeFrom), db.TextOf("held_watermark", &r.Held), db.TextOf("held_by", &heldBy),
 			db.TextOf("control_value", &r.ControlWritten), hadRows, db.TextOf("definition", &r.Definition),
 			db.TextOf(sqlgen.Subquery(sqlgen.SelectOne("MAX(table_name)", state, filledSiblings)), &r.Sibling))
+		if s.Dialect.Traits().TempsApart {
+			unfinished := sqlgen.SelectOne("MAX(run_id)", s.name(s.Runs), ownRows, "status <> 'ok'", "run_id = "+stored.LastRunID)
+			result = append(result, db.IntOf(sqlgen.Subquery(unfinished), &r.Unfinished))
+		}
 	}
 	row, err := c.First(ctx, s.Owner(), sqlgen.Select(result.Columns(), from))
 	result.Read(row)

@@ -19,6 +19,12 @@ type Store struct {
 	Table       string
 	Target      schema.Name
 	LockTimeout time.Duration
+	// Unfinished is as in a Row.
+	Unfinished int64
+}
+
+func bookkeeping(title string, statements ...string) plan.Step {
+	return plan.Step{Title: title, Statements: statements, Bookkeeping: true}
 }
 
 // Owner binds the names that pick the table's rows.
@@ -32,14 +38,12 @@ func (s Store) LockName() string { return "tidemark:" + strings.ToLower(s.Target
 // Locked makes a program that holds the table's lock while it does the parts, and logs its failure.
 func (s Store) Locked(parts ...plan.Part) plan.Program {
 	d := s.Dialect
-	lock := plan.Once(plan.Do("Lock the target", d.Lock(s.LockName(), s.LockTimeout)...).As(plan.Locks))
+	lock := plan.Once(bookkeeping("Lock the target", d.Lock(s.LockName(), s.LockTimeout)...).As(plan.Locks))
 	lock.Defaults = sqlgen.Bindings{sqlgen.Token: sqlgen.Text("script"), sqlgen.Timings: sqlgen.Null}
-	program := plan.Program{
-		Part:     plan.Join(append([]plan.Part{lock}, parts...)...),
-		Rollback: plan.Do("Roll back", d.Rollback()), LogFailure: s.LogFailure(),
-	}
+	program := plan.Program{Part: plan.Join(append([]plan.Part{lock}, parts...)...), LogFailure: s.LogFailure()}
+	program.Rollback = bookkeeping("Roll back", append([]string{d.Rollback()}, program.Undo...)...)
 	if release := append(sqlgen.Each(program.Temps, d.DropTemp), d.Unlock(s.LockName())...); len(release) > 0 {
-		program.Cleanup = []plan.Step{plan.Do("Release the lock", release...)}
+		program.Cleanup = []plan.Step{bookkeeping("Release the lock", release...)}
 	}
 	return program
 }
@@ -49,7 +53,7 @@ func (s Store) Create() plan.Part {
 	if s.Exist() {
 		return plan.Part{}
 	}
-	return plan.Once(plan.Do("Create the control tables", s.create()...))
+	return plan.Once(bookkeeping("Create the control tables", s.create()...))
 }
 
 // CheckWatermark reads the watermark again, now under the lock, and logs the run. It stops the run
@@ -70,15 +74,30 @@ func (s Store) CheckWatermark(staleIf ...string) plan.Part {
 		bind("actor", sqlgen.Actor), bind("reason", sqlgen.Reason), bind("window_from", sqlgen.WindowFrom), bind("window_to", sqlgen.WindowTo),
 		bind("watermark_before", sqlgen.WatermarkBefore), bind("watermark_after", sqlgen.WatermarkBefore),
 		bind("warnings", sqlgen.Warnings), bind("token", sqlgen.Token))
-	statements := slices.Concat(
-		[]string{
-			d.Begin(),
-			sqlgen.StopIf(d, "stale", sqlgen.Stale, "the state of the table changed after this plan was made", changed...),
-			update(runs, []setting{{"status", "'interrupted'"}}, "", ownRows, "status = 'running'"),
-			insert(state, firstState, "NOT "+sqlgen.Exists(state, ownRows)),
-		},
-		s.followControl(), []string{insert(runs, run)}, d.AsyncCommit("1 = 1"), []string{d.Commit()})
-	return plan.Once(plan.Do("Check the watermark and log the run", statements...).As(plan.Starts))
+	follow, logMove := s.followControl()
+	statements := sqlgen.NonEmpty(slices.Concat([]string{d.Begin()}, s.lockTables(), []string{
+		sqlgen.StopIf(d, "stale", sqlgen.Stale, "the state of the table changed after this plan was made", changed...),
+		insert(state, firstState, "NOT "+sqlgen.Exists(state, ownRows)),
+		follow,
+		update(runs, []setting{{"status", "'interrupted'"}}, "", ownRows, "status = 'running'"),
+		logMove,
+		insert(runs, run),
+	}, d.AsyncCommit("1 = 1"), []string{d.Commit()}))
+	return plan.Once(s.dropLeftover(), bookkeeping("Check the watermark and log the run", statements...).As(plan.Starts))
+}
+
+// lockTables waits until no other run is writing the state, so that the guard which follows reads
+// only what is committed. Every transaction takes the state, the control table and the log in that
+// order, since such a platform may never notice a deadlock.
+func (s Store) lockTables() []string {
+	if !s.Dialect.Traits().LocksTables {
+		return nil
+	}
+	statements := []string{update(s.name(s.State), []setting{{"revision", "revision"}}, "", ownRows)}
+	if s.Control != nil {
+		statements = append(statements, s.Control.lock())
+	}
+	return statements
 }
 
 func owner() []setting {
@@ -94,20 +113,20 @@ func (s Store) newRun(settings ...setting) []setting {
 }
 
 // followControl takes over the control table's watermark, and logs it if someone else moved it.
-func (s Store) followControl() []string {
+func (s Store) followControl() (follow, logMove string) {
 	if s.Control == nil {
-		return nil
+		return "", ""
 	}
 	moved := sqlgen.ControlMoved.SQL() + " = 1"
 	move := s.newRun(setting{"run_id", sqlgen.LastRunID.SQL() + " + 1"}, setting{"kind", "'reset'"}, setting{"status", "'ok'"},
 		setting{"actor", s.Dialect.Literal(s.Control.Table.Name.String())}, setting{"reason", "'moved in the control table'"},
 		setting{"duration_ms", "0"}, bind("watermark_before", sqlgen.StoredWatermark), bind("watermark_after", sqlgen.WatermarkBefore),
 		bind("token", sqlgen.Token))
-	follow := []setting{
+	followed := []setting{
 		bind("watermark", sqlgen.WatermarkBefore), bind("watermark_column", sqlgen.WatermarkColumn), bind("control_value", sqlgen.ControlSeen),
 		{"resume_from", "CASE WHEN " + moved + " THEN NULL ELSE resume_from END"},
 	}
-	return []string{insert(s.name(s.Runs), move, moved), update(s.name(s.State), follow, "", ownRows)}
+	return update(s.name(s.State), followed, "", ownRows), insert(s.name(s.Runs), move, moved)
 }
 
 // Commit is what one range of a load leaves in the state and the log.
@@ -160,7 +179,7 @@ func (s Store) Advance(c Commit) []plan.Step {
 	if c.InRanges {
 		statements = append(statements, s.Dialect.AsyncCommit(sqlgen.Status.SQL()+" = 'running'")...)
 	}
-	return []plan.Step{plan.Do(title, statements...)}
+	return []plan.Step{bookkeeping(title, statements...)}
 }
 
 // Reset only moves the watermark. It also forgets that the target had rows, so that a target which
@@ -206,7 +225,7 @@ func (s Store) write(r record) []string {
 			run = append(run, setting{counter, counter + " + c.more_" + counter})
 		}
 	}
-	return slices.Concat([]string{overtaken}, r.control, []string{update(s.name(s.State), state, "", ownRows), update(runs, run, from, thisRun)})
+	return slices.Concat(s.lockTables(), []string{overtaken}, r.control, []string{update(s.name(s.State), state, "", ownRows), update(runs, run, from, thisRun)})
 }
 
 func (s Store) duration() setting { return setting{"duration_ms", s.Dialect.MillisSince("started_at")} }
@@ -221,5 +240,5 @@ func (s Store) WarnIf(condition string, warning problem.Advice) string {
 // LogFailure leaves a finished run alone: its commit may have gone through although the answer was lost.
 func (s Store) LogFailure() plan.Step {
 	settings := []setting{bind("status", sqlgen.Status), bind("error_message", sqlgen.Failure), bind("timings", sqlgen.Timings), s.duration()}
-	return plan.Do("Log the failure", update(s.name(s.Runs), settings, "", thisRun, "status = 'running'"))
+	return bookkeeping("Log the failure", update(s.name(s.Runs), settings, "", thisRun, "status = 'running'"))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"sync"
 
@@ -75,6 +74,7 @@ func (o *opener) table(ctx context.Context) (*Table, error) {
 	if err := o.confirmTarget(ctx, m, target.Stored, catalogs.TargetTable); err != nil {
 		return nil, err
 	}
+	catalogs.Source.Snapshot = m.Reads == schema.Snapshot
 	t := &Table{Target: target, Source: catalogs.Source, Attach: attach, Mapping: m}
 	if m.Axis.Dated() {
 		if t.Clock, err = t.Source.Clock(ctx); err != nil {
@@ -126,6 +126,7 @@ func (o *opener) readTarget(ctx context.Context, more ...schema.Name) (t Target,
 	t.Config, t.Conn, t.ReadOnly = o.config, o.target, o.Profile.ReadOnly
 	t.Store = state.Store{Tables: tables, Table: o.config.Name, Target: described[0].Name, LockTimeout: o.Profile.LockTimeout}
 	t.Stored, err = state.Read(ctx, o.target.Reader, t.Store, described[0])
+	t.Store.Unfinished = t.Stored.Unfinished
 	return t, described, err
 }
 
@@ -170,9 +171,6 @@ func (o *opener) readCatalogs(ctx context.Context) (Target, mapping.Catalogs, er
 	return target, c, err
 }
 
-// namesTables matches SQL that may name a table, which would be sought in the wrong database.
-var namesTables = regexp.MustCompile(`(?i)\bselect\b|\bin\s+[^(\s]`)
-
 // joinSource lets the target's connection read a remote source itself where it can, so that no row
 // has to be copied. It returns the statement that this took, if any.
 func (o *opener) joinSource(ctx context.Context, c *mapping.Catalogs) (statement string, err error) {
@@ -181,7 +179,8 @@ func (o *opener) joinSource(ctx context.Context, c *mapping.Catalogs) (statement
 		return "", nil
 	}
 	statement, alias := target.Driver.Attach(target.Connector.Location(), o.remote.Pool.Connector.Location())
-	if statement != "" && (namesTables.MatchString(o.config.OwnSQL()) || o.remote.Server().Encoding != o.target.Server().Encoding) {
+	// Other tables would be sought in the wrong database.
+	if statement != "" && (o.config.NamesTables() || o.remote.Server().Encoding != o.target.Server().Encoding) {
 		return "", nil
 	}
 	o.remote.Release()

@@ -70,8 +70,15 @@ func with[Opened, T any](ctx context.Context, r *Registry, name string,
 	if err == nil {
 		result, err = work(opened)
 	}
+	// No row has been shown before the copy has ended, and the next one sends INSERT statements.
+	if db.Is(err, db.BulkRefused) {
+		o.release()
+		if opened, err = open(o, ctx); err == nil {
+			result, err = work(opened)
+		}
+	}
 	if db.Is(err, db.LockTimeout) {
-		err = r.Pools.DescribeLockWait(ctx, err, configured.From, "reading "+configured.Name)
+		err = r.Pools.DescribeLockWait(ctx, err, configured, "reading "+configured.Name)
 	}
 	return result, err
 }

@@ -32,19 +32,25 @@ func CreateTargetInSchema(m *mapping.Mapping) plan.Step {
 	return CreateTarget(&inSchema)
 }
 
-// AddColumns adds the columns that the target lacks.
-func AddColumns(m *mapping.Mapping) plan.Step {
+// AlterTarget adds the columns that the target lacks, and lets those take NULL that now have to.
+func AlterTarget(m *mapping.Mapping) plan.Part {
 	add := func(f mapping.Field) string { return m.Target.AddColumn(m.TargetName(), f.Target) }
-	return plan.Do("Add columns to the target", sqlgen.Each(m.Added(), add)...).As(plan.Defines)
+	relax := func(c schema.Column) string { return m.Target.AllowNull(m.TargetName(), c) }
+	return plan.Once(
+		plan.Do("Add columns to the target", sqlgen.Each(m.Added(), add)...).As(plan.Defines),
+		plan.Do("Allow NULL in the target", sqlgen.Each(m.Relaxed, relax)...).As(plan.Defines))
 }
 
-// Definitions are the hazards of CreateTarget and AddColumns.
+// Definitions are the hazards of CreateTarget and AlterTarget.
 func Definitions(m *mapping.Mapping) (hazards problem.Hazards) {
 	if !m.TargetTable.Exists {
 		hazards.Add(problem.DDL, "The target %s is created.", m.TargetTable.Name)
 	}
 	for _, f := range m.Added() {
 		hazards.Add(problem.DDL, "The column %s is added to %s.", f.Name, m.TargetTable.Name)
+	}
+	for _, column := range m.Relaxed {
+		hazards.Add(problem.DDL, "The column %s of %s loses the NOT NULL that it took from the source, since it may now be left empty.", column.Name, m.TargetTable.Name)
 	}
 	return hazards
 }

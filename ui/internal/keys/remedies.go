@@ -16,6 +16,7 @@ var remedies = map[engine.Remedy]string{
 	engine.RemedyExplain:       "the " + Explain.Label() + " key in " + withKey("the Plan tab", Tabs[1]),
 	engine.RemedyHistory:       withKey("the History tab", Tabs[2]),
 	engine.RemedyDoctor:        withKey("the Health tab", Tabs[3]),
+	engine.RemedyGrants:        withKey("the export of grants", Export),
 	engine.RemedyVerify:        withKey("verify", Verify),
 	engine.RemedyRepair:        withKey("a repair", Repair),
 	engine.RemedyRepairExtra:   "a repair that deletes extra rows (" + Repair.Label() + ", then " + DeleteExtra.Label() + ")",

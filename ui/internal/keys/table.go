@@ -66,7 +66,7 @@ var (
 	Undo     = table.add("u", "", "Undo the latest reset")
 	Repair   = table.add("R", "repair", "Repair the differences that verify finds")
 	Count    = table.add("c", "", "Count its pending rows, even if that takes a full scan")
-	Export   = table.add("E", "", "Export the load as a stored procedure or a pipeline")
+	Export   = table.add("E", "", "Export a stored procedure, a pipeline or the grants")
 )
 
 // Keys of the list of tables.

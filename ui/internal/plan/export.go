@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"tidemark/engine"
 	"tidemark/ui/internal/dialog"
@@ -37,7 +38,7 @@ func show(ws *workspace.Workspace, title, table string) func(script, error) {
 	}
 }
 
-// Export offers the forms in which a scheduler can run the table's load.
+// Export offers the forms in which a scheduler can run the table's load, and the grants that loads need.
 func Export(ws *workspace.Workspace, t *workspace.Table) {
 	item := func(as engine.Format, label, note string) dialog.Item {
 		return dialog.Item{Label: label, Note: note, Run: func() { choosePlatform(ws, t, as, label) }}
@@ -46,7 +47,26 @@ func Export(ws *workspace.Workspace, t *workspace.Table) {
 		item(engine.Procedure, "Stored procedure", "the load, to run without Tidemark"),
 		item(engine.ADFPipeline, "Data Factory pipeline", "calls that procedure"),
 		item(engine.FabricPipeline, "Fabric pipeline", "calls that procedure"),
+		{Label: "Grants for this table", Note: "the least, for a DBA to run", Run: func() { grants(ws, t.Connection, t.Name, t) }},
+		{Label: "Grants for all tables", Run: func() { grants(ws, t.Connection, t.Connection.Resolved.Name, t.Connection.Tables...) }},
 	}})
+}
+
+func grants(ws *workspace.Workspace, c *workspace.Connection, subject string, tables ...*workspace.Table) {
+	const title = "Grants"
+	e, names := c.Engine, make([]string, len(tables))
+	for i, t := range tables {
+		names[i] = t.Name
+	}
+	dialog.Await(ws, title, "Writing", func(ctx context.Context) (script, error) {
+		scripts, err := e.Grants(ctx, names, engine.GrantsOptions{})
+		var texts []string
+		for _, s := range scripts {
+			texts = append(texts, s.Text)
+		}
+		text := strings.Join(texts, "\n")
+		return script{name: subject + "-grants", extension: ".sql", text: text, code: sqlcolor.Highlight(text)}, err
+	}, show(ws, title, subject))
 }
 
 // choosePlatform asks only where the profile is not itself one that exports are written for.

@@ -24,7 +24,7 @@ type draft struct {
 func newDraft(ws *workspace.Workspace, p profiles.Profile) *draft {
 	draft := &draft{
 		Profile: p, workspace: ws, isNew: p.Name == "", connection: connection{p.Connection},
-		moreOptions: p.Control != nil || p.StateSchema != "" || p.LockTimeout != "",
+		moreOptions: p.Control != nil || p.StateSchema != "" || p.LockTimeout != "" || p.NoBulkCopy,
 	}
 	if p.Control != nil {
 		draft.control = *p.Control
@@ -42,6 +42,7 @@ func (p *draft) title() string {
 func (p *draft) submit() {
 	profile := p.Profile
 	profile.Name, profile.Connection = strings.TrimSpace(profile.Name), p.connection.settings()
+	profile.NoBulkCopy = p.NoBulkCopy && p.connection.isTSQL()
 	if profile.Control = nil; p.control.Table != "" {
 		profile.Control = new(p.control)
 	}
@@ -53,7 +54,7 @@ func (p *draft) ask() {
 	if p.isNew {
 		name = append(name, input("Name", "Such as dev or prod.", &p.Name).Validate(p.unused))
 	}
-	ask(p.workspace, p.title(), p.submit, append(p.connection.pages(name...), p.use(), p.state())...)
+	ask(p.workspace, p.title(), p.submit, append(p.connection.pages(name...), p.use(), p.state(), p.copying())...)
 }
 
 func (p *draft) unused(name string) error {
@@ -69,7 +70,7 @@ func (p *draft) use() *huh.Group {
 		yesNo("Read-only", &p.ReadOnly),
 		yesNo("Default profile", &p.Default),
 		yesNo("More options", &p.moreOptions),
-	).Description("On production, destructive actions ask for the table's name. More options has the control table, the state schema and the lock timeout.\n")
+	).Description("On production, destructive actions ask for the table's name. More options has the control table, the state schema, the lock timeout and bulk copy.\n")
 }
 
 func (p *draft) state() *huh.Group {
@@ -80,4 +81,10 @@ func (p *draft) state() *huh.Group {
 		line("State schema", "for Tidemark's tables; default: the login's", &p.StateSchema),
 		line("Lock timeout", "default: 15s", &p.LockTimeout),
 	).Description("A control table that exists already can keep the watermarks.\n").WithHideFunc(func() bool { return !p.moreOptions })
+}
+
+func (p *draft) copying() *huh.Group {
+	return huh.NewGroup(yesNo("No bulk copy", &p.NoBulkCopy)).
+		Description("Rows from another database can be sent as INSERT statements instead. That is slower, but every server takes it.\n").
+		WithHideFunc(func() bool { return !p.moreOptions || !p.connection.isTSQL() })
 }

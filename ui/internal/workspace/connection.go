@@ -161,7 +161,7 @@ func (ws *Workspace) Ping(ctx context.Context, e *engine.Engine, p engine.Profil
 		}
 		err = &engine.Error{
 			Message: fmt.Sprintf("%s did not answer within %s", silent, limit),
-			Hint:    "Check host and port, and any firewall or VPN between.",
+			Hint:    "Check host and port, and any firewall or VPN between. A paused serverless database takes about a minute to wake.",
 			Err:     err,
 		}
 	}

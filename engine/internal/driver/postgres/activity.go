@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/schema"
 )
 
 func (c *conn) Clock(ctx context.Context) (time.Time, error) {
@@ -25,12 +26,14 @@ func (c *conn) Clock(ctx context.Context) (time.Time, error) {
 	return now.In(time.FixedZone(name, offset)), err
 }
 
+// describeSession lets a DBA find the session a, which holds the lock l.
+const describeSession = `concat_ws(', ', 'pid ' || l.pid, 'user ' || pg_get_userbyid(a.usesysid), 'application ' || NULLIF(a.application_name, ''),
+    'open for ' || date_trunc('second', clock_timestamp() - a.xact_start))`
+
 // transactionsQuery reads pg_locks, which every role may, and which lists a transaction from its
 // start: now() is fixed from then on, before anything is written. Background workers have no role.
 // A prepared transaction has left its session, and with it the name under which it was seen.
-const transactionsQuery = `SELECT l.pid || '@' || l.virtualxid,
-  concat_ws(', ', 'pid ' || l.pid, 'user ' || pg_get_userbyid(a.usesysid), 'application ' || NULLIF(a.application_name, ''),
-    'open for ' || date_trunc('second', clock_timestamp() - a.xact_start)), false
+const transactionsQuery = `SELECT l.pid || '@' || l.virtualxid, ` + describeSession + `, false
 FROM pg_lock_status() l JOIN pg_stat_get_activity(NULL) a ON a.pid = l.pid
 WHERE l.locktype = 'virtualxid' AND l.granted AND l.virtualxid = l.virtualtransaction AND l.pid <> pg_backend_pid()
   AND a.datid = (SELECT oid FROM pg_database WHERE datname = current_database())
@@ -56,6 +59,15 @@ func (c *conn) OpenTransactions(ctx context.Context, _ string) ([]db.Transaction
 		open = append(open, db.Transaction{ID: row.Text(0), Description: row.Text(1), Anonymous: row.Bool(2)})
 	}
 	return open, err
+}
+
+func (c *conn) Writers(ctx context.Context, table schema.Name) ([]string, error) {
+	table.Database = ""
+	rows, err := db.Ask(ctx, c, `SELECT DISTINCT `+describeSession+`
+FROM pg_locks l JOIN pg_stat_get_activity(NULL) a ON a.pid = l.pid
+WHERE l.relation = to_regclass($1) AND l.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+  AND l.granted AND l.mode <> 'AccessShareLock' AND l.pid <> pg_backend_pid()`, quoted(table))
+	return firstColumn(rows), err
 }
 
 func (c *conn) LockHolder(ctx context.Context, name string) (string, error) {

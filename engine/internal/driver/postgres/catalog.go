@@ -31,7 +31,8 @@ const baseType = `LATERAL (WITH RECURSIVE chain (type, modifier, depth) AS (SELE
     CROSS JOIN LATERAL (SELECT * FROM pg_type WHERE oid = base.type OFFSET 0) b`
 
 // tablesQuery finds each name as spelt, or else the only table that has it in another letter case.
-// Where the search path holds no schema, a bare name is taken to be in public.
+// Where the search path holds no schema, a bare name is taken to be in public. It also describes a
+// table in a schema that the login may not use yet, for which to_regclass would fail.
 var tablesQuery = `SELECT
   COALESCE(n.nspname, (SELECT nspname FROM pg_namespace WHERE lower(nspname) = lower(w.schema) ORDER BY nspname = w.schema DESC LIMIT 1),
     CASE WHEN w.schema = '' THEN current_schema() END),
@@ -41,6 +42,9 @@ var tablesQuery = `SELECT
     SELECT FROM pg_trigger WHERE NOT tgisinternal AND tgrelid = ANY (ARRAY(SELECT oid FROM parts))),
   (SELECT json_agg(json_build_object('name', a.attname, 'nullable', NOT a.attnotnull, 'identity', a.attidentity = 'a',
       'required', a.attnotnull AND NOT a.atthasdef AND a.attidentity = '' AND (SELECT typdefault IS NULL FROM pg_type WHERE oid = a.atttypid),
+      'sequence', CASE WHEN a.atthasdef THEN (SELECT min(format('%s.%I', q.relnamespace::regnamespace, q.relname))
+        FROM pg_attrdef f JOIN pg_depend d ON d.classid = 'pg_attrdef'::regclass AND d.objid = f.oid AND d.refclassid = 'pg_class'::regclass
+        JOIN pg_class q ON q.oid = d.refobjid AND q.relkind = 'S' WHERE f.adrelid = c.oid AND f.adnum = a.attnum) END,
       'generated', a.attgenerated <> '', 'caseinsensitive', NOT l.collisdeterministic,
       'collation', CASE WHEN a.attcollation <> b.typcollation THEN a.attcollation::regcollation::text END,
       'type', ` + typeJSON("base.modifier") + `) ORDER BY a.attnum)
@@ -55,10 +59,11 @@ var tablesQuery = `SELECT
   c.relam = ` + heapMethod + ` AND NOT (c.relhastriggers OR c.relhasrules OR c.relhassubclass) AND current_setting('track_counts')::bool,
   c.relkind IN ('v', 'm', 'f') OR c.relrowsecurity,
   c.relhastriggers AND EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid),
-  (SELECT ` + shapeSum + ` FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped)
+  (SELECT ` + shapeSum + ` FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped), c.oid::bigint
 FROM json_to_recordset($1) AS w (position int, schema text, name text, quoted text)
-LEFT JOIN LATERAL (SELECT * FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND oid = (SELECT COALESCE(to_regclass(
-  CASE WHEN w.schema = '' AND current_schema() IS NULL THEN 'public.' ELSE '' END || w.quoted)::oid,
+LEFT JOIN LATERAL (SELECT * FROM pg_class WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND oid = (SELECT COALESCE(
+  CASE WHEN COALESCE(has_schema_privilege(to_regnamespace(NULLIF(quote_ident(w.schema), '""')::text), 'USAGE'), true)
+    THEN to_regclass(CASE WHEN w.schema = '' AND current_schema() IS NULL THEN 'public.' ELSE '' END || w.quoted)::oid END,
   (SELECT min(o.oid) FROM pg_class o
     WHERE lower(o.relname) = lower(w.name) AND o.relkind IN ('r', 'p', 'v', 'm', 'f') AND CASE WHEN w.schema = '' THEN pg_table_is_visible(o.oid)
       ELSE o.relnamespace IN (SELECT oid FROM pg_namespace WHERE lower(nspname) = lower(w.schema)) END
@@ -69,7 +74,7 @@ ORDER BY w.position`
 // beneathQuery looks through a view at the relations that it reads, each as the role that reads it.
 // It lists those that are copies of other data, and those whose rows a policy may hide from that role.
 const beneathQuery = `WITH RECURSIVE beneath (relation, reader) AS (
-  SELECT $1::regclass::oid, (SELECT oid FROM pg_roles WHERE rolname = current_user)
+  SELECT $1::oid, (SELECT oid FROM pg_roles WHERE rolname = current_user)
   UNION SELECT d.refobjid, CASE WHEN v.reloptions::text ~ 'security_invoker=(t|on|1|y)' THEN (SELECT oid FROM pg_roles WHERE rolname = current_user) ELSE v.relowner END
   FROM beneath JOIN pg_class v ON v.oid = relation AND v.relkind = 'v' JOIN pg_rewrite w ON w.ev_class = v.oid
   JOIN pg_depend d ON d.classid = 'pg_rewrite'::regclass AND d.objid = w.oid AND d.refclassid = 'pg_class'::regclass AND d.refobjid <> v.oid)
@@ -79,8 +84,8 @@ SELECT CASE c.relkind WHEN 'm' THEN 'the materialized view ' WHEN 'f' THEN 'the 
     WHERE polrelid = c.oid AND polcmd IN ('r', '*') AND EXISTS (SELECT FROM unnest(polroles) AS p (role) WHERE CASE WHEN role = 0 THEN true ELSE pg_has_role(reader, role, 'USAGE') END))
 FROM beneath JOIN pg_class c ON c.oid = relation JOIN pg_roles r ON r.oid = reader`
 
-func (c *conn) lookBeneath(ctx context.Context, table *schema.Table) error {
-	rows, err := db.Ask(ctx, c, beneathQuery, quoted(table.Name))
+func (c *conn) lookBeneath(ctx context.Context, table *schema.Table, oid string) error {
+	rows, err := db.Ask(ctx, c, beneathQuery, oid)
 	for _, row := range rows {
 		table.CopyOf, table.RowSecurity = cmp.Or(table.CopyOf, row.Text(0)), table.RowSecurity || row.Bool(1)
 	}
@@ -97,7 +102,7 @@ type wantedTable struct {
 }
 
 type catalogColumn struct {
-	Name, Collation                                          string
+	Name, Collation, Sequence                                string
 	Nullable, Required, Identity, Generated, CaseInsensitive bool
 	Type                                                     catalogType
 }
@@ -123,7 +128,7 @@ func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table
 	tables := make([]schema.Table, len(rows))
 	for i, row := range rows {
 		if tables[i], err = describeTable(names[i], row); err == nil && row.Bool(8) {
-			err = c.lookBeneath(ctx, &tables[i])
+			err = c.lookBeneath(ctx, &tables[i], row.Text(11))
 		}
 		if err != nil {
 			return nil, err
@@ -148,6 +153,7 @@ func describeTable(name schema.Name, row db.Row) (schema.Table, error) {
 		t.IgnoresCase = t.IgnoresCase || column.CaseInsensitive
 		table.Columns = append(table.Columns, schema.Column{
 			Name: column.Name, Type: t, Nullable: column.Nullable, Required: column.Required, Identity: column.Identity, Generated: column.Generated,
+			Sequence: column.Sequence,
 		})
 	}
 	return table, json.Unmarshal([]byte(cmp.Or(row.Text(6), "[]")), &table.Indexes)

@@ -169,9 +169,9 @@ func (c *conn) greet(ctx context.Context) error {
 		return db.Errorf(db.Misconfigured, "%s runs PostgreSQL %d, which has no MERGE", c.connector.Location(), major).
 			WithHint("A target needs PostgreSQL %d or later.", firstWithMerge)
 	}
-	query := fmt.Sprintf("SELECT set_config('application_name', '%s', pg_backend_pid() <> %d), current_database(), version() ~* 'visual c|msvc|mingw|windows', ",
+	query := fmt.Sprintf("SELECT set_config('application_name', '%s', pg_backend_pid() <> %d), current_database(), version() ~* 'visual c|msvc|mingw|windows', current_user, ",
 		db.Application, c.pg.PID())
-	rows, err := db.Ask(ctx, c, query+sqlgen.If(config.ReadOnly, "(SELECT ' of the cluster ' || system_identifier FROM pg_control_system()) || ")+"''")
+	rows, err := db.Ask(ctx, c, query+clusterID)
 	if db.Is(err, db.Forbidden) || db.Is(err, db.Invalid) || db.Is(err, db.Failure) {
 		rows, err = db.Ask(ctx, c, query+"''") // Some hosts do not tell which cluster this is.
 	}
@@ -179,6 +179,7 @@ func (c *conn) greet(ctx context.Context) error {
 		return err
 	}
 	c.database, c.settings = rows[0].Text(1), settingsFor(config, major, rows[0].Bool(2))
-	c.server.Identity = "the database " + c.database + rows[0].Text(3)
+	c.server.Database, c.server.User, c.server.Name = c.database, rows[0].Text(3), rows[0].Text(4)
+	c.server.Identity = "the database " + c.database + sqlgen.If(c.server.Name != "", " of the cluster "+c.server.Name)
 	return nil
 }

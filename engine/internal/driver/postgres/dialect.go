@@ -7,18 +7,32 @@ import (
 	"strings"
 	"time"
 
+	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 )
 
 type dialect struct{}
 
+// clusterID tells one server from another, whatever its address. Its standbys share it.
+const clusterID = "(SELECT system_identifier::text FROM pg_control_system())"
+
 // Dialect returns PostgreSQL's dialect.
 func Dialect() sqlgen.Dialect { return dialect{} }
 
 func (dialect) Traits() sqlgen.Traits {
-	return sqlgen.Traits{BulkIntoTarget: true, NamedZones: true, NameBytes: 63, ScriptHeader: `\set ON_ERROR_STOP on`}
+	return sqlgen.Traits{BulkIntoTarget: true, NamedZones: true, NameBytes: 63}
 }
+
+func (dialect) ScriptHeader() string { return `\set ON_ERROR_STOP on` }
+
+func (d dialect) Elsewhere(server db.Server) []string {
+	return []string{"current_database() <> " + d.Literal(server.Database), sqlgen.If(server.Name != "", clusterID+" <> "+d.Literal(server.Name))}
+}
+
+func (dialect) Login() string { return "session_user" }
+
+func (dialect) Contains(text, part string) string { return "strpos(" + text + ", " + part + ") > 0" }
 
 func (dialect) Quote(identifier string) string { return sqlgen.QuoteWith(`"`, identifier, `"`) }
 
@@ -128,6 +142,10 @@ func (d dialect) Prepare(temp, indexColumn string) []string {
 
 func (d dialect) AddColumn(table string, column schema.Column) string {
 	return "ALTER TABLE " + table + " ADD COLUMN " + sqlgen.ColumnDefinition(d, column)
+}
+
+func (d dialect) AllowNull(table string, column schema.Column) string {
+	return "ALTER TABLE " + table + " ALTER COLUMN " + d.Quote(column.Name) + " DROP NOT NULL"
 }
 
 // shapeSum adds up the types of the columns in pg_attribute.

@@ -125,6 +125,9 @@ func (*conn) Clock(context.Context) (time.Time, error) { return time.Now().UTC()
 // OpenTransactions has none to list: with one writer at a time, no row commits behind a newer one.
 func (*conn) OpenTransactions(context.Context, string) ([]db.Transaction, error) { return nil, nil }
 
+// Writers has none to name, since a file lock does not say whose it is.
+func (*conn) Writers(context.Context, schema.Name) ([]string, error) { return nil, nil }
+
 func (c *conn) LockHolder(ctx context.Context, name string) (string, error) {
 	path := lockFile(c.path, name)
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {

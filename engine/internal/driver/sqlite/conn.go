@@ -79,7 +79,7 @@ func (c connector) Connect(ctx context.Context) (db.Conn, error) {
 		// With its slashes escaped too, a drive or a network share is not taken for a host.
 		name = "file:" + url.PathEscape(c.Path) + "?mode=ro"
 	}
-	server := db.Server{Platform: "sqlite"}
+	server := db.Server{Platform: "sqlite", Database: c.Path}
 	server.Identity, _ = filepath.Abs(c.Path) // Without a working folder, the file cannot be opened either.
 	if _, err := os.Stat(c.Path); errors.Is(err, fs.ErrNotExist) {
 		if _, err := os.Stat(filepath.Dir(c.Path)); err != nil || c.ReadOnly {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 )
@@ -49,8 +50,18 @@ func lockFile(path, name string) string {
 }
 
 func (dialect) Traits() sqlgen.Traits {
-	return sqlgen.Traits{SingleWriter: true, BulkIntoTarget: true, ScriptHeader: ".bail on"}
+	return sqlgen.Traits{SingleWriter: true, BulkIntoTarget: true}
 }
+
+func (dialect) ScriptHeader() string { return ".bail on" }
+
+func (d dialect) Elsewhere(server db.Server) []string {
+	return []string{"(SELECT file FROM pragma_database_list WHERE name = 'main') <> " + d.Literal(Resolve(server.Database)) + " COLLATE NOCASE"}
+}
+
+func (dialect) Login() string { return "" }
+
+func (dialect) Contains(text, part string) string { return "instr(" + text + ", " + part + ") > 0" }
 
 func (dialect) Quote(identifier string) string { return sqlgen.QuoteWith(`"`, identifier, `"`) }
 
@@ -139,6 +150,10 @@ func (d dialect) Prepare(temp, indexColumn string) []string {
 
 func (d dialect) AddColumn(table string, column schema.Column) string {
 	return "ALTER TABLE " + table + " ADD COLUMN " + sqlgen.ColumnDefinition(d, column)
+}
+
+func (d dialect) AllowNull(table string, column schema.Column) string {
+	return "ALTER TABLE " + table + " ALTER COLUMN " + d.Quote(column.Name) + " DROP NOT NULL"
 }
 
 func (dialect) Truncate(table string) string { return "DELETE FROM " + table }

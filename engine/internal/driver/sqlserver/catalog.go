@@ -30,9 +30,10 @@ func typeOf(name string, size, precision, scale int64, collation string) schema.
 	return tsql.TypeOf(name, int(max(length, 0)), int(precision), int(scale), collation)
 }
 
+// Relations reads the names without locks, or it would wait for anyone's uncommitted CREATE TABLE.
 func (c *conn) Relations(ctx context.Context) ([]schema.Name, error) {
 	rows, err := db.All(ctx, c, db.Statement{SQL: `SELECT s.name, o.name
-FROM sys.objects o JOIN sys.schemas s ON s.schema_id = o.schema_id
+FROM sys.objects o` + sqlgen.If(!c.warehouse(), " WITH (NOLOCK)") + ` JOIN sys.schemas s ON s.schema_id = o.schema_id
 WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 AND s.name NOT IN ('sys', 'queryinsights')
 ORDER BY s.name, o.name`})
 	names := make([]schema.Name, len(rows))
@@ -63,7 +64,7 @@ func (c *conn) Clock(ctx context.Context) (time.Time, error) {
 	edition := c.identity.edition
 	query := "SELECT SYSUTCDATETIME(), DATEPART(TZOFFSET, SYSDATETIMEOFFSET()), "
 	switch {
-	case c.warehouse(), edition == editionAzureDatabase, edition == editionFabricDatabase:
+	case c.warehouse(), c.server.Hosted:
 		query = "SELECT SYSUTCDATETIME(), 0, 'UTC'"
 	case edition == editionManagedInstance, c.identity.majorVersion() >= 16:
 		query += "CURRENT_TIMEZONE_ID()"
@@ -85,7 +86,7 @@ func (c *conn) Clock(ctx context.Context) (time.Time, error) {
 
 func (c *conn) LockHolder(ctx context.Context, name string) (string, error) {
 	if c.warehouse() {
-		return "", db.Errorf(db.Hidden, "%s has no application locks", platformNames[c.server.Platform])
+		return "", db.Errorf(db.Unsupported, "%s has no application locks", platformNames[c.server.Platform])
 	}
 	row, err := c.row(ctx, db.Statement{
 		SQL:  "SELECT APPLOCK_TEST('public', @name, 'Exclusive', 'Session')",
@@ -111,8 +112,11 @@ func (c *conn) Denied(ctx context.Context, table schema.Table, privileges ...str
 	case table.SchemaMissing:
 		privileges, tests = []string{"CREATE"}, []string{onDatabase("CREATE TABLE") + " * " + onDatabase("CREATE SCHEMA")}
 	default:
+		// A new table belongs to the owner of its schema, and not to its creator.
 		name = quote(table.Name.Schema)
-		privileges, tests = []string{"CREATE"}, []string{onDatabase("CREATE TABLE") + " * HAS_PERMS_BY_NAME(@name, 'SCHEMA', 'ALTER')"}
+		onSchema := func(privilege string) string { return "HAS_PERMS_BY_NAME(@name, 'SCHEMA', '" + privilege + "')" }
+		tests = append([]string{onDatabase("CREATE TABLE") + " * " + onSchema("ALTER")}, sqlgen.Each(privileges, onSchema)...)
+		privileges = append([]string{"CREATE"}, privileges...)
 	}
 	if len(tests) == 0 {
 		return nil, nil
@@ -168,7 +172,7 @@ func (c *conn) Explain(ctx context.Context, query string) (string, error) {
 		return "", err
 	}
 	if _, isPlan := probe[0].(string); !isPlan {
-		return "", db.Errorf(db.Hidden, "the server does not show query plans")
+		return "", db.Errorf(db.Unsupported, "the server does not show query plans")
 	}
 	rows, err := db.All(ctx, c, db.Statement{SQL: query})
 	if !c.warehouse() && len(rows) > 1 {

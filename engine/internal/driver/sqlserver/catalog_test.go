@@ -1,6 +1,7 @@
 package sqlserver
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/test/forms"
 )
 
 func nativeTypes(types []schema.Type) string {
@@ -53,9 +55,9 @@ func TestTables(t *testing.T) {
 	equal(t, tables[1].Name, schema.Name{Schema: in, Table: "recent"})
 	equal(t, tables[1].View, true)
 	equal(t, tables[2:], []schema.Table{
-		{Name: schema.Name{Schema: in, Table: "New]'One"}},
-		{Name: schema.Name{Schema: in + "x", Table: "sales"}, SchemaMissing: true},
-		{Name: schema.Name{Schema: "dbo", Table: in}},
+		{Name: schema.Name{Schema: in, Table: "New]'One"}, Reads: sales.Reads},
+		{Name: schema.Name{Schema: in + "x", Table: "sales"}, SchemaMissing: true, Reads: sales.Reads},
+		{Name: schema.Name{Schema: "dbo", Table: in}, Reads: sales.Reads},
 	})
 
 	names, err := c.Relations(t.Context())
@@ -114,6 +116,35 @@ func TestNamesUnderACaseSensitiveCollation(t *testing.T) {
 	}
 }
 
+func TestOnlyASearchInAnyCaseScansTheCatalog(t *testing.T) {
+	names := []schema.Name{{Schema: "Sales", Table: "Order"}}
+	for platform := range platformNames {
+		equal(t, regexp.MustCompile(`\b[os]\.name( COLLATE|\))`).MatchString(catalogQuery(platform, "", names, false).SQL), false)
+	}
+
+	c := connect(t)
+	in := newSchema(t, c, [2]string{"CREATE TABLE $.t (n int)", "DROP TABLE $.t"})
+	e := &excerpt{objects: map[int64]*object{}, resolved: map[int64]int64{}}
+	must(t, db.Each(t.Context(), c, catalogQuery(sqlServer, "", []schema.Name{{Schema: in + "x", Table: "T"}, {Schema: in, Table: "x"}}, true), e.add))
+	equal(t, e.lookUp(1, schema.Name{Schema: strings.ToUpper(in), Table: "T"}).Exists, true)
+}
+
+func TestTheDatabasesOptionsDecideHowItIsRead(t *testing.T) {
+	const off, on, turningOn = 0, 1, 3
+	for _, test := range []struct {
+		warehouse, byDefault bool
+		snapshots            int64
+		want                 schema.Isolation
+	}{
+		{false, false, off, schema.Locking}, {false, false, turningOn, schema.Locking}, {false, false, on, schema.Snapshot},
+		{false, true, off, schema.Versioned}, {false, true, on, schema.Versioned}, {true, false, off, schema.Dirty}, {true, true, off, schema.Versioned},
+	} {
+		e := excerpt{warehouse: test.warehouse}
+		must(t, e.add([]any{"versioning", test.byDefault, test.snapshots}))
+		equal(t, e.reads, test.want)
+	}
+}
+
 func TestResultTypes(t *testing.T) {
 	c := connect(t)
 	in := newSchema(t, c, [2]string{"CREATE TABLE $.t (a nvarchar(9), b decimal(9,2), c datetime2(3), d varbinary(max), e bigint)", "DROP TABLE $.t"})
@@ -141,7 +172,7 @@ func TestLocked(t *testing.T) {
 	}
 	c.server.Platform = fabric
 	_, err := c.LockHolder(t.Context(), name)
-	wantError(t, err, db.Hidden, "no application locks")
+	wantError(t, err, db.Unsupported, "no application locks")
 }
 
 func TestDenied(t *testing.T) {
@@ -153,7 +184,7 @@ func TestDenied(t *testing.T) {
 		c     *conn
 		table schema.Table
 		want  []string
-	}{{owner, table, nil}, {owner, missing, nil}, {reader, table, []string{"INSERT"}}, {reader, missing, []string{"CREATE"}}} {
+	}{{owner, table, nil}, {owner, missing, nil}, {reader, table, []string{"INSERT"}}, {reader, missing, []string{"CREATE", "SELECT", "INSERT"}}} {
 		denied, err := test.c.Denied(t.Context(), test.table, "SELECT", "INSERT")
 		must(t, err)
 		equal(t, denied, test.want)
@@ -166,11 +197,11 @@ func TestOpenTransactions(t *testing.T) {
 	c := connect(t)
 	if onBabelfish(t, c) {
 		_, err := c.OpenTransactions(t.Context(), "")
-		wantError(t, err, db.Hidden, "GRANT VIEW SERVER STATE")
+		wantError(t, err, db.Unsupported, "lookback")
 		equal(t, c.Reusable(), true)
 		t.Skip("Babelfish has no sys.dm_tran_active_transactions")
 	}
-	table := newSchema(t, c, [2]string{"CREATE TABLE $.t (n int)", "DROP TABLE $.t"}) + ".t"
+	in := newSchema(t, c, [2]string{"CREATE TABLE $.t (n int)", "DROP TABLE $.t"})
 	config, err := c.connector.settings.Driver()
 	must(t, err)
 	config.AppName = uniqueName()
@@ -180,16 +211,19 @@ func TestOpenTransactions(t *testing.T) {
 	for _, step := range []struct {
 		sql  string
 		open bool
-	}{{"BEGIN TRANSACTION; INSERT INTO " + table + " VALUES (1)", true}, {"COMMIT", false}} {
+	}{{"BEGIN TRANSACTION; INSERT INTO " + in + ".t VALUES (1)", true}, {"COMMIT", false}} {
 		run(t, writer, step.sql)
 		open, err := c.OpenTransactions(t.Context(), "")
 		must(t, err)
 		equal(t, slices.ContainsFunc(open, func(o db.Transaction) bool { return strings.Contains(o.Description, config.AppName) }), step.open)
+		writers, err := c.Writers(t.Context(), schema.Name{Schema: in, Table: "t"})
+		must(t, err)
+		equal(t, strings.Contains(db.FirstFew(writers), config.AppName), step.open)
 	}
 }
 
 func TestTransactionsAreDescribedOnce(t *testing.T) {
-	row := db.Row{int64(981), "2026-03-01 08:12:40.123", int64(57), "erp", "Billing", int64(95)}
+	row := db.Row{int64(981), "2026-03-01 08:12:40.123", int64(95), int64(57), "erp", "Billing"}
 	open, err := transactionsOf([]db.Row{row, row})
 	must(t, err)
 	equal(t, open, []db.Transaction{{ID: "981@20260301T081240", Description: "session 57 of erp (Billing), open for 1m35s"}})
@@ -202,9 +236,38 @@ func TestExplain(t *testing.T) {
 	plan, err := c.Explain(t.Context(), "SELECT name FROM sys.schemas")
 	equal(t, rowsOf(t, c, "SELECT 1"), []db.Row{{int64(1)}})
 	if onBabelfish(t, c) {
-		wantError(t, err, db.Hidden, "does not show query plans")
+		wantError(t, err, db.Unsupported, "does not show query plans")
 		t.Skip("Babelfish ignores SHOWPLAN_TEXT")
 	}
 	must(t, err)
 	equal(t, strings.Contains(plan, "|--"), true)
+}
+
+func TestTheDriversOwnQueriesUseNoFormThatTheirPlatformRefuses(t *testing.T) {
+	for platform := range platformNames {
+		var sent []string
+		c := &conn{server: db.Server{Platform: platform}, connector: &connector{}, line: &line{isCut: true}}
+		c.Tracer = func(statement db.Statement, _ func() error) error {
+			sent = append(sent, statement.SQL)
+			return nil
+		}
+		// Nothing is sent, so no call gets an answer.
+		ctx, name := t.Context(), schema.Name{Schema: "dw", Table: "sales"}
+		_, _ = c.Relations(ctx)
+		_, _ = c.ResultTypes(ctx, "SELECT 1")
+		_, _ = c.Clock(ctx)
+		_, _ = c.OpenTransactions(ctx, "")
+		_, _ = c.Writers(ctx, name)
+		_, _ = c.LockHolder(ctx, "sales")
+		_, _ = c.Explain(ctx, "SELECT 1")
+		for _, table := range []schema.Table{{Name: name}, {Name: name, SchemaMissing: true}, {Name: name, Exists: true, Columns: []schema.Column{{Name: "n"}}}} {
+			_, _ = c.Denied(ctx, table, "SELECT", "INSERT")
+		}
+		for _, database := range []string{"", "erp"} {
+			sent = append(sent, catalogQuery(platform, database, []schema.Name{name}, false).SQL, catalogQuery(platform, database, []schema.Name{name}, true).SQL)
+		}
+		into := db.Destination{Table: "#t", Columns: []schema.Column{{Name: "n", Type: plain("int")}}}
+		sent = append(sent, identityQuery, insertSQL(platform, into, 1))
+		forms.Check(t, platform, "the driver", strings.Join(append(sent, c.connector.sessionOptions(platform)...), separator))
+	}
 }

@@ -33,7 +33,15 @@ type conn struct {
 	interrupted bool
 }
 
-func (c *conn) Server() db.Server { return c.server }
+// Server includes what any connection has learnt about bulk copy.
+func (c *conn) Server() db.Server {
+	server := c.server
+	if refusal := c.connector.bulkRefusal.Load(); refusal != nil {
+		server.BulkRefusal = *refusal
+	}
+	server.NoBulkCopy = c.connector.noBulkCopy || server.BulkRefusal != ""
+	return server
+}
 
 func (c *conn) Raw() db.RawCopier { return nil }
 

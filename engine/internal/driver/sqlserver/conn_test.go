@@ -86,6 +86,16 @@ func TestAFailedQueryLeavesTheConnectionReady(t *testing.T) {
 	equal(t, c.Reusable(), true)
 }
 
+func TestTheOptionsOfAFailedQueryEndWithIt(t *testing.T) {
+	c := connect(t)
+	if onBabelfish(t, c) {
+		t.Skip("Babelfish keeps the options that a failed procedure has set")
+	}
+	_, err := db.All(t.Context(), c, db.Statement{SQL: "SET DATEFIRST 3; SELECT * FROM no_such_table; SET DATEFIRST 7"})
+	wantError(t, err, db.Invalid, "no_such_table")
+	equal(t, rowsOf(t, c, "SELECT CAST(@@DATEFIRST AS int)"), []db.Row{{int64(7)}})
+}
+
 func TestACallbacksErrorPassesThrough(t *testing.T) {
 	c, enough := connect(t), errors.New("enough")
 	const digits = "(VALUES (0), (1), (2), (3), (4), (5), (6), (7), (8), (9))"

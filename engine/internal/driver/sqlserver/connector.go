@@ -23,13 +23,14 @@ type connector struct {
 	settings    dsn.Settings
 	platform    string
 	lockTimeout time.Duration
+	noBulkCopy  bool
+	prompt      func(string)
 	tokens      *entra.Tokens
 	tracer      db.Tracer
 
 	// What one connection learns about the server spares the next a round trip.
 	options     atomic.Pointer[[]string]
-	bulkWorks   atomic.Bool
-	bulkRefused atomic.Bool
+	bulkRefusal atomic.Pointer[string]
 }
 
 // NewConnector checks a connection's settings. It does no I/O.
@@ -45,6 +46,8 @@ func NewConnector(config db.Config) (db.Connector, error) {
 		settings:    settings,
 		platform:    config.Driver,
 		lockTimeout: config.LockTimeout,
+		noBulkCopy:  config.NoBulkCopy,
+		prompt:      config.Prompt,
 		tokens:      entra.New(settings.Login, config.Prompt),
 		tracer:      config.Tracer,
 	}, nil
@@ -65,7 +68,7 @@ func (k *connector) Connect(ctx context.Context) (db.Conn, error) {
 		return nil, err
 	}
 	started := time.Now()
-	c, err := k.signIn(ctx, config)
+	c, err := k.onceAwake(ctx, func() (*conn, error) { return k.signIn(ctx, config) })
 	if k.settings.Login.Auth == dsn.EntraDeviceCode && dropped(err) && time.Since(started) > time.Second {
 		// The server need not wait while a person types the code. The token is at hand now.
 		c, err = k.signIn(ctx, config)

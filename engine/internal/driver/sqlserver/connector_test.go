@@ -3,8 +3,12 @@ package sqlserver
 import (
 	"context"
 	"net"
+	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	tds "github.com/microsoft/go-mssqldb"
 
 	"tidemark/engine/internal/db"
 )
@@ -13,6 +17,7 @@ func TestGreeting(t *testing.T) {
 	c := connect(t)
 	equal(t, c.Server().Platform, sqlServer)
 	equal(t, c.Server().Warnings, nil)
+	equal(t, slices.Contains(*c.connector.options.Load(), "SET DEADLOCK_PRIORITY LOW"), true)
 	equal(t, rowsOf(t, c, "SELECT @@LOCK_TIMEOUT, APP_NAME()")[0], db.Row{int64(30000), db.Application})
 }
 
@@ -115,4 +120,56 @@ func TestALoginCanBeCancelled(t *testing.T) {
 	defer cancel()
 	_, err := dial(ctx, config)
 	equal(t, err, context.DeadlineExceeded)
+}
+
+func TestAServerThatEndsTheHandshakeIsNotBlamedOnTheFirewall(t *testing.T) {
+	listener, config := silentHost(t)
+	go func() {
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		defer client.Close()
+		// The answer to PRELOGIN has one option, which asks for encryption. The client's hello gets none.
+		for _, answer := range [][]byte{{4, 1, 0, 15, 0, 0, 1, 0, 1, 0, 6, 0, 1, 0xff, 1}, nil} {
+			_, _ = client.Read(make([]byte, 8192))
+			_, _ = client.Write(answer)
+		}
+	}()
+	_, err := dial(t.Context(), config)
+	wantError(t, err, db.Unreachable, "GODEBUG=tlssha1=1")
+}
+
+func TestAPausedDatabaseIsWaitedFor(t *testing.T) {
+	const azure, forEver = "shop.database.windows.net", 1000
+	for _, test := range []struct {
+		host           string
+		answer         error
+		times          int
+		signsIn, tells bool
+	}{
+		{azure, tds.Error{Number: unavailable}, 3, true, false},
+		{"alias", tds.Error{Number: unavailable}, 3, true, false},
+		{azure, errLoginTimeout, 1, true, false},
+		{azure, tds.Error{Number: noSuchDatabase}, 3, true, true},
+		{azure, tds.Error{Number: loginFailed}, 1, false, false},
+		{"erp", tds.Error{Number: noSuchDatabase}, 1, false, false},
+		{azure, tds.Error{Number: unavailable}, forEver, false, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var told []string
+			k, err := NewConnector(db.Config{Driver: sqlServer, Host: test.host, User: "etl", Password: "secret", Prompt: func(m string) { told = append(told, m) }})
+			must(t, err)
+			_, err = k.(*connector).onceAwake(t.Context(), func() (*conn, error) {
+				if test.times--; test.times >= 0 {
+					return nil, test.answer
+				}
+				return &conn{}, nil
+			})
+			equal(t, []bool{err == nil, len(told) == 1}, []bool{test.signsIn, test.tells})
+			if test.times > 0 {
+				wantError(t, err, db.Unreachable, "Azure portal")
+			}
+		})
+	}
 }

@@ -13,8 +13,8 @@ import (
 	"tidemark/engine/internal/sqlgen"
 )
 
-// Copy falls back on INSERT statements where the bulk protocol is refused. The protocol has no
-// abort, so after an error the rows before it may be in the table: roll back, or empty it.
+// Copy sends INSERT statements where the bulk protocol is not to be used. The protocol has no abort,
+// so after an error the rows before it may be in the table: roll back, or empty it.
 func (c *conn) Copy(ctx context.Context, into db.Destination, source db.RowSource) (int64, error) {
 	into.Table = sqlgen.Plain(into.Table)
 	rows, err := encodeRows(source, into.Columns, c.server.Platform == fabric)
@@ -24,71 +24,35 @@ func (c *conn) Copy(ctx context.Context, into db.Destination, source db.RowSourc
 	if err := rows.advance(); err != nil || rows.done {
 		return 0, err
 	}
-	if c.connector.bulkRefused.Load() || slices.ContainsFunc(into.Columns, hasLegacyType) {
-		return c.insert(ctx, into, rows)
+	// Fabric has been seen to take all the rows for a temporary table, and then to fail.
+	temporary := c.server.Platform == fabric && strings.HasPrefix(into.Table, "#")
+	if !c.Server().NoBulkCopy && !temporary && !slices.ContainsFunc(into.Columns, hasLegacyType) {
+		return c.bulk(ctx, into, rows)
 	}
-	inTransaction := false
-	if !c.connector.bulkWorks.Load() {
-		if inTransaction, err = c.inTransaction(ctx); err != nil {
-			return 0, err
-		}
+	count, err := c.insert(ctx, into, rows)
+	if c.refused(ctx, err) {
+		// If bulk copy was refused, the fault lay with the table or the rows, and not with the protocol.
+		c.connector.bulkRefusal.Store(nil)
 	}
-	count, refused, err := c.bulk(ctx, into, rows)
-	switch {
-	case refused:
-		return c.fallBack(ctx, into, rows, inTransaction, err)
-	case c.warehouse() && c.refused(ctx, err) && strings.Contains(err.Error(), "not a supported statement type"):
-		// This refusal came after the rows, which cannot be read again from here.
-		c.connector.bulkRefused.Store(true)
-		return 0, db.Errorf(db.Transient, "the server refused bulk copy: %v", err).WithHint(nextAttempt)
-	default:
-		return count, err
-	}
+	return count, err
 }
-
-const nextAttempt = "The next attempt uses INSERT statements."
 
 // hasLegacyType picks the types whose NULLs the driver cannot bulk copy.
 func hasLegacyType(column schema.Column) bool {
 	return slices.Contains([]string{"text", "ntext", "image"}, column.Type.Base)
 }
 
-func (c *conn) inTransaction(ctx context.Context) (bool, error) {
-	row, err := c.row(ctx, db.Statement{SQL: "SELECT @@TRANCOUNT"})
-	return err == nil && row.Bool(0), err
-}
-
-// fallBack follows a refusal that came before any row was sent.
-func (c *conn) fallBack(ctx context.Context, into db.Destination, rows *encodedRows, wasInTransaction bool, refusal error) (int64, error) {
-	c.connector.bulkRefused.Store(true)
-	if wasInTransaction {
-		still, err := c.inTransaction(ctx)
-		if err != nil {
-			return 0, err
-		}
-		if !still {
-			// Going on would commit these rows without the work that came before them.
-			return 0, db.Errorf(db.Transient, "the server refused bulk copy and ended the transaction: %v", refusal).WithHint(nextAttempt)
-		}
-	}
-	count, err := c.insert(ctx, into, rows)
-	if err != nil {
-		// The fault lay with the table, then, and not with the protocol.
-		c.connector.bulkRefused.Store(false)
-	}
-	return count, err
-}
-
-// bulk reports refused if the server turned the protocol down while rows was still at its first.
-func (c *conn) bulk(ctx context.Context, into db.Destination, rows *encodedRows) (count int64, refused bool, err error) {
+// bulk remembers a refusal for the next copy. It may come after the rows, which cannot be read again from here.
+func (c *conn) bulk(ctx context.Context, into db.Destination, rows *encodedRows) (count int64, err error) {
 	bulk := c.session.CreateBulkContext(ctx, into.Table, schema.Table{Columns: into.Columns}.ColumnNames())
 	bulk.Options = tds.BulkOptions{KeepNulls: true, Tablock: !c.warehouse()}
 	var sent int64
+	var refused bool
 	err = c.request(ctx, func() error {
 		var stopped error
 		for stopped == nil && !rows.done {
 			if err := bulk.AddRow(rows.values); err != nil {
-				refused = sent == 0 && answered(err) && !hasNumber(err, missingObject)
+				refused = refusesBulk(err)
 				return err
 			}
 			sent++
@@ -101,6 +65,7 @@ func (c *conn) bulk(ctx context.Context, into db.Destination, rows *encodedRows)
 		// Ending the stream is the only way to keep the session, also after a bad row.
 		var err error
 		if count, err = bulk.Done(); stopped == nil {
+			refused = refusesBulk(err)
 			return err
 		}
 		if err != nil && !answered(err) {
@@ -108,11 +73,22 @@ func (c *conn) bulk(ctx context.Context, into db.Destination, rows *encodedRows)
 		}
 		return passThrough{stopped}
 	})
-	if err != nil {
-		return 0, refused && c.refused(ctx, err) && !c.connector.bulkWorks.Load(), err
+	switch {
+	case refused && ctx.Err() == nil:
+		c.connector.bulkRefusal.Store(new(err.Error()))
+		return 0, db.Errorf(db.BulkRefused, "the server refused bulk copy: %v", err).
+			WithHint("Set no_bulk_copy: true in the profile, so that rows are sent as INSERT statements.")
+	case err != nil:
+		return 0, err
+	default:
+		return count, checkCount(into, sent, count)
 	}
-	c.connector.bulkWorks.Store(true)
-	return count, false, checkCount(into, sent, count)
+}
+
+// refusesBulk takes any error of the server for a refusal, unless INSERT statements are sure to meet it too.
+func refusesBulk(err error) bool {
+	m, known := meaningOf(err)
+	return len(raised(err)) > 0 && !hasNumber(err, missingObject) && (!known || m.class == db.Invalid || m.class == db.Forbidden)
 }
 
 func checkCount(into db.Destination, sent, stored int64) error {

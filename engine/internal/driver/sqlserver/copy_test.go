@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	tds "github.com/microsoft/go-mssqldb"
+
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/driver/tsql"
 	"tidemark/engine/internal/schema"
@@ -51,9 +53,9 @@ func byEachRoute(t *testing.T, test func(t *testing.T, c *conn)) {
 		t.Run(route, func(t *testing.T) {
 			c := connect(t)
 			c.server.Platform = platform
-			c.connector.bulkRefused.Store(route != "bulk")
+			c.connector.noBulkCopy = route == "union" // Fabric needs no telling for a temporary table.
 			test(t, c)
-			equal(t, c.connector.bulkRefused.Load(), route != "bulk")
+			equal(t, c.Server().BulkRefusal, "")
 		})
 	}
 }
@@ -132,7 +134,7 @@ func TestCopyJoinsTheOpenTransaction(t *testing.T) {
 
 func TestInsertsAreBatchedWithinTheLimits(t *testing.T) {
 	c := connect(t)
-	c.connector.bulkRefused.Store(true)
+	c.connector.noBulkCopy = true
 	into := landing(t, c, plain("int"))
 	count, err := c.Copy(t.Context(), into, counting(maxInsertRows+1, io.EOF))
 	must(t, err)
@@ -146,16 +148,36 @@ func TestARefusedBulkCopyLosesAndDoublesNothing(t *testing.T) {
 	c, in := connectGranted(t, owner, "INSERT")
 	into := db.Destination{Table: in + ".t", Columns: []schema.Column{{Name: "n", Type: plain("int"), Nullable: true}}}
 
-	run(t, c, "BEGIN TRANSACTION")
 	_, err := c.Copy(t.Context(), into, counting(3, io.EOF))
-	wantError(t, err, db.Transient, "ended the transaction")
-	equal(t, c.connector.bulkRefused.Swap(false), true)
+	wantError(t, err, db.BulkRefused, "no_bulk_copy")
 
 	count, err := c.Copy(t.Context(), into, counting(3, io.EOF))
 	must(t, err)
 	equal(t, count, 3)
-	equal(t, c.connector.bulkRefused.Load(), true)
+	equal(t, strings.Contains(c.Server().BulkRefusal, "permission"), true)
 	equal(t, rowsOf(t, owner, "SELECT n FROM "+into.Table+" ORDER BY n"), []db.Row{{int64(0)}, {int64(1)}, {int64(2)}})
+}
+
+// This refusal comes after the rows, and INSERT statements meet it too.
+func TestBulkCopyIsTriedAgainIfTheRowsWereAtFault(t *testing.T) {
+	c := connect(t)
+	into := db.Destination{Table: "#t", Columns: []schema.Column{{Name: "n", Type: plain("int"), Nullable: true}}}
+	run(t, c, "CREATE TABLE #t (n int NULL, inverse AS 1 / n PERSISTED)")
+	_, err := c.Copy(t.Context(), into, counting(3, io.EOF))
+	wantError(t, err, db.BulkRefused, "zero")
+	equal(t, c.Server().NoBulkCopy, true)
+
+	_, err = c.Copy(t.Context(), into, counting(3, io.EOF))
+	wantError(t, err, db.Failure, "zero")
+	equal(t, c.Server().NoBulkCopy, false)
+}
+
+func TestWhichErrorsRefuseBulkCopy(t *testing.T) {
+	const unknown, deadlock, full, notAStatement = 24574, 1205, 1105, 103010
+	for number, want := range map[int32]bool{unknown: true, notAStatement: true, 229: true, deadlock: false, full: false, missingObject: false} {
+		equal(t, refusesBulk(tds.Error{Number: number, Class: 16}), want)
+	}
+	equal(t, refusesBulk(io.ErrUnexpectedEOF), false)
 }
 
 func TestAnInterruptedCopyKeepsTheSession(t *testing.T) {

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	missingObject = 208
-	loginFailed   = 18456
+	missingObject  = 208
+	noSuchDatabase = 4060
+	loginFailed    = 18456
 	// constraintConflict is raised for foreign keys and for CHECK constraints.
 	constraintConflict = 547
 	// fatalSeverity and above end the session.
@@ -38,6 +39,9 @@ var meanings = []meaning{
 	{numbers: []int32{1205}, class: db.Transient},
 	// Write conflicts under snapshot isolation, on SQL Server and on Fabric.
 	{numbers: []int32{3960, 24556, 24706}, class: db.Transient, hint: "Another transaction wrote to the same table; run the load again."},
+	// A table was altered during a read under snapshot isolation.
+	{numbers: []int32{3961}, class: db.Transient},
+	{numbers: []int32{3952}, class: db.Unsupported, hint: "Set ALLOW_SNAPSHOT_ISOLATION ON in the database that the message names too."},
 	{numbers: []int32{1222}, class: db.LockTimeout, hint: "Another session holds a lock; wait for it, or raise lock_timeout."},
 	// Throttling, and a pool that is resuming.
 	{numbers: []int32{10928, 10929, 40501, 42109, 49918, 49919, 49920}, class: db.Transient, retryAfter: 10 * time.Second},
@@ -45,7 +49,7 @@ var meanings = []meaning{
 	{numbers: []int32{4221, 6005, 24804, 40020, 40143, 40166, 40197, 40540, 40613}, class: db.Transient, retryAfter: 5 * time.Second},
 	{numbers: []int32{64, 233, 596, 10053, 10054, 10060}, class: db.Transient},
 	// A database that is failing over answers as one that does not exist.
-	{numbers: []int32{4060}, class: db.Unreachable, hint: "Check the database's name, and that the login has a user in it."},
+	{numbers: []int32{noSuchDatabase}, class: db.Unreachable, hint: "Check the database's name, and that the login has a user in it."},
 	{numbers: []int32{42108}, hint: "The pool is paused; resume it in the Azure portal."},
 	{numbers: []int32{40615, 40914}, class: db.Forbidden, hint: "Allow this machine's address in the server's firewall."},
 	{numbers: []int32{40544, 1105}, hint: "The database is full; free some space or raise its size limit."},
@@ -54,10 +58,17 @@ var meanings = []meaning{
 	{numbers: []int32{511, 1056, 1701, 1702}, class: db.TooWide},
 	{numbers: []int32{loginFailed}, class: db.Forbidden, hint: "Check user, password and auth."},
 	{numbers: []int32{3906}, class: db.Forbidden, hint: "The database is read-only; connect to the primary."},
-	{numbers: []int32{229, 230, 262, 297, 300, 916, 1088, 2760, 15247}, class: db.Forbidden, hint: "Ask for the permission that the message names."},
+	{numbers: []int32{229, 230, 262, 297, 300, 916, 1088, 2760, 15247}, class: db.Forbidden},
 	// Syntax, then names that do not resolve.
 	{numbers: []int32{102, 105, 156, 174, 4145, 103010}, class: db.Invalid},
 	{numbers: []int32{137, 195, 207, missingObject, 209, 911, 2812, 4104, 4121, 40515}, class: db.Invalid},
+}
+
+func meaningOf(err error) (meaning, bool) {
+	if i := slices.IndexFunc(meanings, func(m meaning) bool { return hasNumber(err, m.numbers...) }); i >= 0 {
+		return meanings[i], true
+	}
+	return meaning{}, false
 }
 
 // raised lists the errors that the server sent, first to last.
@@ -125,8 +136,8 @@ func classify(err error) *db.Error {
 		messages[i] = fmt.Sprintf("%s (error %d)", strings.TrimSpace(e.Message), e.Number)
 	}
 	classified := &db.Error{Message: strings.Join(slices.Compact(messages), "; ")}
-	if i := slices.IndexFunc(meanings, func(m meaning) bool { return hasNumber(err, m.numbers...) }); i >= 0 {
-		classified.Class, classified.RetryAfter, classified.Hint = meanings[i].class, meanings[i].retryAfter, meanings[i].hint
+	if m, known := meaningOf(err); known {
+		classified.Class, classified.RetryAfter, classified.Hint = m.class, m.retryAfter, m.hint
 	} else if hasNumber(err, constraintConflict) && !strings.Contains(classified.Message, "CHECK") {
 		classified.Class = db.NoParent
 	} else if !answered(err) {
@@ -156,8 +167,12 @@ func (k *connector) loginError(err error) error {
 	case strings.Contains(text, "no instance matching"):
 		failure.Class = db.Unreachable
 		failure.Hint = "Check the instance's name and that SQL Server Browser answers on UDP port 1434, or set port."
-	case dropped(err), errors.Is(err, errLoginTimeout), strings.Contains(text, "unable to open tcp connection"),
-		strings.Contains(text, "TLS Handshake failed: cannot read"):
+	case strings.Contains(text, "TLS Handshake failed: cannot read"):
+		failure.Class = db.Unreachable
+		failure.Hint = "The server answered, and then ended the TLS handshake. An older one does that if it can sign only with SHA-1: " +
+			"update its Windows and its certificate. Until then, the variable GODEBUG=tlssha1=1 allows SHA-1 on every connection " +
+			"of one process, and on a network that you trust, encrypt: disable does without TLS on this one."
+	case dropped(err), errors.Is(err, errLoginTimeout), strings.Contains(text, "unable to open tcp connection"):
 		failure.Class = db.Unreachable
 		failure.Hint = "Check host and port, that the server accepts TCP connections, and any firewall between."
 	case k.settings.Login.Auth == dsn.Kerberos:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/driver/tsql"
 )
 
 // The platforms, under the names of their drivers.
@@ -34,7 +35,9 @@ const (
 
 const identityQuery = `SELECT CAST(SERVERPROPERTY('EngineEdition') AS int),
 	CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(128)), DB_NAME(),
-	CAST(DATABASEPROPERTYEX(DB_NAME(), 'Edition') AS nvarchar(128))`
+	CAST(DATABASEPROPERTYEX(DB_NAME(), 'Edition') AS nvarchar(128)),
+	CAST(DATABASEPROPERTYEX(DB_NAME(), 'Collation') AS nvarchar(128)),
+	CAST(DATABASEPROPERTYEX(DB_NAME(), 'Updateability') AS nvarchar(128)), ` + tsql.ServerName + `, USER_NAME(), SUSER_SNAME()`
 
 // abortOnError makes the server end a batch at its first error.
 const abortOnError = "SET XACT_ABORT ON"
@@ -82,6 +85,9 @@ func (k *connector) sessionOptions(platform string) []string {
 	if platform != fabric {
 		options = append(options, abortOnError)
 	}
+	if platform == sqlServer {
+		options = append(options, tsql.YieldInDeadlocks)
+	}
 	return options
 }
 
@@ -120,6 +126,9 @@ func (c *conn) identify(ctx context.Context, options []string) error {
 	}
 	c.identity = identity{edition: row.Int(0), version: row.Text(1), database: row.Text(2), tier: row.Text(3)}
 	c.server.Version, c.server.Identity = c.identity.version, strings.ToLower(c.connector.settings.Address.String()+"/"+c.identity.database)
+	c.server.Database, c.server.Collation, c.server.Replica = c.identity.database, row.Text(4), row.Text(5) == "READ_ONLY"
+	c.server.Name, c.server.User, c.server.Login = row.Text(6), row.Text(7), row.Text(8)
+	c.server.Hosted = c.identity.edition == editionAzureDatabase || c.identity.edition == editionFabricDatabase
 	c.server.Platform, err = c.identity.platform(c.connector.settings.Address.Host, c.connector.platform)
 	return err
 }

@@ -17,24 +17,21 @@ import (
 
 // Query streams the rows of every result that the batch gives.
 func (c *conn) Query(ctx context.Context, query db.Statement, each func(cells []any) error) error {
-	started, err := c.stream(ctx, query, each)
-	// When a plain batch fails before its first result, the driver stops reading. If more
-	// statements answer after that, the next request blocks for good.
-	several := strings.Contains(strings.TrimRight(query.SQL, "; \t\r\n"), ";")
-	if !started && len(query.Args) == 0 && several && c.refused(ctx, err) {
-		c.line.cut()
+	// A parameter makes a batch run as a procedure, whose SET options end with it even after an error.
+	// When a plain batch fails early and then goes on, the driver would also block on the next request.
+	if len(query.Args) == 0 && strings.Contains(strings.TrimRight(query.SQL, "; \t\r\n"), ";") {
+		query.Args = []db.Arg{{Name: "unused", Value: int64(0)}}
 	}
-	return err
+	return c.stream(ctx, query, each)
 }
 
 // row returns the last row of a query that has one.
 func (c *conn) row(ctx context.Context, query db.Statement) (row db.Row, err error) {
 	err = c.Trace(query, func() error {
-		_, err := c.stream(ctx, query, func(cells []any) error {
+		return c.stream(ctx, query, func(cells []any) error {
 			row = slices.Clone(cells)
 			return nil
 		})
-		return err
 	})
 	if err == nil && row == nil {
 		return nil, db.Errorf(db.Failure, "the server sent no row for: %s", query.SQL)
@@ -42,13 +39,12 @@ func (c *conn) row(ctx context.Context, query db.Statement) (row db.Row, err err
 	return row, err
 }
 
-// stream also reports whether the server began to send a result.
-func (c *conn) stream(ctx context.Context, query db.Statement, each func(cells []any) error) (started bool, err error) {
+func (c *conn) stream(ctx context.Context, query db.Statement, each func(cells []any) error) error {
 	values, err := c.bind(query.Args)
 	if err != nil {
-		return false, err
+		return err
 	}
-	err = c.request(ctx, func() error {
+	return c.request(ctx, func() error {
 		statement, err := c.prepare(ctx, query.SQL)
 		if err != nil {
 			return err
@@ -57,10 +53,8 @@ func (c *conn) stream(ctx context.Context, query db.Statement, each func(cells [
 		if err != nil {
 			return err
 		}
-		started = true
 		return c.read(ctx, rows.(*tds.Rows), each)
 	})
-	return started, err
 }
 
 func (c *conn) read(ctx context.Context, rows *tds.Rows, each func(cells []any) error) error {

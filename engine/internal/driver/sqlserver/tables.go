@@ -3,17 +3,20 @@ package sqlserver
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
 )
 
 // namesPerTrip keeps a catalog query within the server's limit on parameters.
 const namesPerTrip = 250
 
-// Tables takes one round trip for each database that is named, and one more for each synonym.
+// Tables takes one round trip for each database that is named, and one more for each synonym, or
+// for missing names where the database tells letter case apart.
 // It leaves Database out of a name in the current database, and describes a synonym as the object
 // that it stands for, so that each table has one name.
 func (c *conn) Tables(ctx context.Context, names ...schema.Name) ([]schema.Table, error) {
@@ -36,15 +39,14 @@ func (c *conn) tables(ctx context.Context, names []schema.Name, followSynonyms b
 			for i, position := range positions {
 				wanted[i] = names[position]
 			}
-			found := &excerpt{objects: map[int64]*object{}, resolved: map[int64]int64{}}
-			if err := db.Each(ctx, c, catalogQuery(c.server.Platform, database, wanted), found.add); err != nil {
+			found, err := c.readCatalog(ctx, database, wanted)
+			if err != nil {
 				return nil, err
 			}
 			for i, position := range positions {
 				object := found.lookUp(i, wanted[i])
 				tables[position] = object.Table
 				if object.synonymFor != "" && followSynonyms {
-					var err error
 					if tables[position], err = c.follow(ctx, object); err != nil {
 						return nil, err
 					}
@@ -53,6 +55,21 @@ func (c *conn) tables(ctx context.Context, names []schema.Name, followSynonyms b
 		}
 	}
 	return tables, nil
+}
+
+// readCatalog asks by object ID first. A search by name scans the catalog, and so waits for anyone's uncommitted DDL.
+func (c *conn) readCatalog(ctx context.Context, database string, names []schema.Name) (*excerpt, error) {
+	read := func(anyCase bool) (*excerpt, error) {
+		e := &excerpt{database: database, objects: map[int64]*object{}, resolved: map[int64]int64{}, warehouse: c.warehouse()}
+		// This stands if the login is not shown the database's options.
+		e.reads = isolationOf(e.warehouse, c.server.Platform == fabric, false)
+		return e, db.Each(ctx, c, catalogQuery(c.server.Platform, database, names, anyCase), e.add)
+	}
+	found, err := read(false)
+	if err != nil || found.ignoresCase || !slices.Contains(slices.Collect(maps.Values(found.resolved)), 0) {
+		return found, err
+	}
+	return read(true)
 }
 
 func (c *conn) follow(ctx context.Context, synonym *object) (schema.Table, error) {
@@ -80,6 +97,9 @@ type object struct {
 type excerpt struct {
 	database      string
 	defaultSchema string
+	warehouse     bool
+	ignoresCase   bool
+	reads         schema.Isolation
 	schemas       []string
 	objects       map[int64]*object
 	// resolved has the object that the server itself takes each name for, by the name's position.
@@ -91,18 +111,22 @@ func (e *excerpt) add(cells []any) error {
 	kind, row := db.Text(cells[0]), db.Row(cells[1:])
 	switch kind {
 	case "database":
-		e.database, e.defaultSchema = row.Text(0), cmp.Or(row.Text(1), "dbo")
-		for i := range row[2:] {
-			e.resolved[int64(i)] = row.Int(i + 2)
+		// A name in the current database leaves that out.
+		e.database, e.defaultSchema = sqlgen.If(e.database != "", row.Text(0)), cmp.Or(row.Text(1), "dbo")
+		e.ignoresCase = strings.Contains(strings.ToUpper(row.Text(2)), "_CI_")
+		for i := range row[3:] {
+			e.resolved[int64(i)] = row.Int(i + 3)
 		}
+	case "versioning":
+		e.reads = isolationOf(e.warehouse, row.Bool(0), row.Int(1) == 1)
 	case "schema":
 		e.schemas = append(e.schemas, row.Text(0))
 	case "object":
 		name := schema.Name{Database: e.database, Schema: row.Text(1), Table: row.Text(2)}
-		e.objects[row.Int(0)] = &object{
-			Table:      schema.Table{Name: name, Exists: true, View: row.Bool(3), Triggers: row.Bool(4), Rows: row.Int(5), Hashed: row.Bool(6), RefersToItself: row.Bool(8)},
-			synonymFor: row.Text(7),
-		}
+		e.objects[row.Int(0)] = &object{synonymFor: row.Text(7), Table: schema.Table{
+			Name: name, Exists: true, View: row.Bool(3), Triggers: row.Bool(4), Rows: row.Int(5), Hashed: row.Bool(6),
+			RefersToItself: row.Bool(8), InMemory: row.Bool(9), Reads: e.reads,
+		}}
 	default:
 		// An object that was created while the batch ran has parts, and no entry.
 		if o := e.objects[row.Int(0)]; o != nil {
@@ -112,12 +136,27 @@ func (e *excerpt) add(cells []any) error {
 	return nil
 }
 
-func (o *object) addPart(kind string, row db.Row) {
-	if kind == "policy" {
-		o.RowSecurity = true
-		return
+// isolationOf reads a database's options READ_COMMITTED_SNAPSHOT and ALLOW_SNAPSHOT_ISOLATION.
+func isolationOf(warehouse, byDefault, onRequest bool) schema.Isolation {
+	switch {
+	case byDefault:
+		return schema.Versioned
+	case warehouse:
+		return schema.Dirty
+	case onRequest:
+		return schema.Snapshot
+	default:
+		return schema.Locking
 	}
-	if kind == "column" {
+}
+
+func (o *object) addPart(kind string, row db.Row) {
+	switch kind {
+	case "policy":
+		o.RowSecurity = true
+	case "mask":
+		o.Masks = true
+	case "column":
 		t := typeOf(row.Text(1), row.Int(2), row.Int(3), row.Int(4), row.Text(5))
 		column := schema.Column{
 			Name: row.Text(0), Type: t, Nullable: row.Bool(6), Identity: row.Bool(7),
@@ -125,13 +164,13 @@ func (o *object) addPart(kind string, row db.Row) {
 		}
 		column.Required = !column.Nullable && !column.Identity && !column.Generated && !row.Bool(10) && !o.View
 		o.Columns, o.Shape = append(o.Columns, column), o.Shape+row.Int(11)
-		return
+	case "index":
+		if id := row.Int(0); len(o.Indexes) == 0 || id != o.lastIndex {
+			o.Indexes, o.lastIndex = append(o.Indexes, schema.Index{Unique: row.Bool(1), Primary: row.Bool(2)}), id
+		}
+		index := &o.Indexes[len(o.Indexes)-1]
+		index.Columns = append(index.Columns, row.Text(3))
 	}
-	if id := row.Int(0); len(o.Indexes) == 0 || id != o.lastIndex {
-		o.Indexes, o.lastIndex = append(o.Indexes, schema.Index{Unique: row.Bool(1), Primary: row.Bool(2)}), id
-	}
-	index := &o.Indexes[len(o.Indexes)-1]
-	index.Columns = append(index.Columns, row.Text(3))
 }
 
 // lookUp prefers the server's own reading of a name. Under a case-sensitive collation it then
@@ -157,7 +196,7 @@ func (e *excerpt) lookUp(position int, name schema.Name) *object {
 		}
 	}
 	missing := schema.Name{Database: e.database, Schema: home, Table: name.Table}
-	return &object{Table: schema.Table{Name: missing, SchemaMissing: !known}}
+	return &object{Table: schema.Table{Name: missing, SchemaMissing: !known, Reads: e.reads}}
 }
 
 func (e *excerpt) schema(name string) (spelling string, exists bool) {

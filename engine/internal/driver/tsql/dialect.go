@@ -44,14 +44,12 @@ func Dialect(platform Platform) sqlgen.Dialect { return dialect{platform} }
 func (d dialect) warehouse() bool { return d.platform != SQLServer }
 
 // Traits makes Fabric a single writer: it detects conflicts by table, and all loads share the state tables.
-// It has no XACT_ABORT either, without which a script would go on to move the watermark after an error.
 func (d dialect) Traits() sqlgen.Traits {
-	traits := sqlgen.Traits{Warehouse: d.warehouse(), DDLBlocksCatalog: true, StatementTriggers: true}
-	if d.platform == Fabric {
-		traits.SingleWriter, traits.ScriptHeader = true, "BEGIN TRY"
-		traits.ScriptFooter = "END TRY\nBEGIN CATCH\n" + sqlgen.Indent(sqlgen.Terminated([]string{d.Rollback(), "THROW"})) + "\nEND CATCH;"
+	return sqlgen.Traits{
+		Warehouse: d.warehouse(), DDLBlocksCatalog: true, StatementTriggers: true,
+		LocksTables: d.platform == Synapse, Distributed: d.platform == Synapse,
+		SingleWriter: d.platform == Fabric, TempsApart: d.platform == Fabric,
 	}
-	return traits
 }
 
 func (dialect) Quote(identifier string) string { return sqlgen.QuoteWith("[", identifier, "]") }
@@ -70,6 +68,9 @@ func (dialect) Bool(value bool) string {
 }
 
 func (dialect) Concat(texts ...string) string { return sqlgen.Chain(texts, " + ") }
+
+// Contains does without LIKE, for which Synapse has no ESCAPE.
+func (dialect) Contains(text, part string) string { return "CHARINDEX(" + part + ", " + text + ") > 0" }
 
 func (dialect) Count(expr string) string { return "COUNT_BIG(" + expr + ")" }
 
@@ -90,6 +91,21 @@ func (d dialect) Recompile(statement string) string {
 		return statement
 	}
 	return statement + "\nOPTION (RECOMPILE)"
+}
+
+// YieldInDeadlocks makes a session the victim of any deadlock, which would otherwise be whoever has written less.
+const YieldInDeadlocks = "SET DEADLOCK_PRIORITY LOW"
+
+const readCommitted = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED"
+
+// InSnapshot implements sqlgen.Snapshots. Writes stay under READ COMMITTED, where they wait and do not conflict.
+func (dialect) InSnapshot(statement string) string {
+	return "SET TRANSACTION ISOLATION LEVEL SNAPSHOT;\n" + statement + ";\n" + readCommitted
+}
+
+// Unmasked implements sqlgen.Masks. Whatever is computed from a masked column is masked too, and a number then reads as zero.
+func (dialect) Unmasked(expr string) string {
+	return "COALESCE(SIGN(MAX(DATALENGTH(" + expr + "))), 0) + 1"
 }
 
 // ColumnShape is what a row c of sys.columns adds to its table's Shape.
@@ -125,6 +141,8 @@ func (d dialect) Lock(name string, timeout time.Duration) []string {
 	default:
 		return []string{
 			"SET XACT_ABORT ON",
+			readCommitted,
+			YieldInDeadlocks,
 			fmt.Sprint("SET LOCK_TIMEOUT ", timeout.Milliseconds()),
 			"DECLARE @granted int",
 			"EXEC @granted = sp_getapplock @Resource = " + d.Literal(name) + ", @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 1000",

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
 )
 
 // TypeOf describes a system type. The length is in characters, or bytes for binary; zero is max.
@@ -30,7 +31,7 @@ func TypeOf(base string, length, precision, scale int, collation string) schema.
 	case "text", "ntext":
 		t.Kind, t.Collation, t.CaseInsensitive = schema.Text, collation, true
 	case "xml", "json":
-		t.Kind = schema.Text
+		t.Kind, t.NeedsCast = schema.Text, base == "json"
 	case "binary", "varbinary":
 		t.Kind, t.Length, t.Native = schema.Binary, length, sized(base, length)
 	case "image":
@@ -233,9 +234,11 @@ func (d dialect) Landing(t schema.Type) schema.Type {
 	}
 }
 
-// Portable implements sqlgen.Source.
-func (dialect) Portable(expr string, t schema.Type) (string, schema.Type) {
+// Portable implements sqlgen.Source. The server converts a code page, since the driver does not know all of each.
+func (d dialect) Portable(expr string, t schema.Type) (string, schema.Type) {
 	switch {
+	case inCodePage(t) && d.platform != Fabric:
+		return sqlgen.Cast(expr, d.text(t).Native), t
 	case oneOf(t, "xml json"):
 		return "CAST(" + expr + " AS nvarchar(max))", t
 	case oneOf(t, clrTypes):

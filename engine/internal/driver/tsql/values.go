@@ -44,7 +44,7 @@ func (d dialect) Convert(expr string, from, to schema.Type) string {
 	case to.CaseInsensitive:
 		if !from.CaseInsensitive || oneOf(from, "text ntext") {
 			expr = d.AsText(expr, from)
-		} else if from.Native == to.Native && from.Collation == to.Collation {
+		} else if from.Native == to.Native && from.Collation == to.Collation && (to.Collation != "" || d.platform != Fabric) {
 			return expr
 		}
 		// The code page of a cast is that of its operand, so the collation comes first.
@@ -59,6 +59,15 @@ func (d dialect) Convert(expr string, from, to schema.Type) string {
 	default:
 		return sqlgen.Cast(expr, to.Native)
 	}
+}
+
+// uncollated drops the COLLATE that Convert gave to Unicode text, for a place that has no use for it.
+func uncollated(converted string, t schema.Type) string {
+	cast := " AS " + t.Native + ")"
+	if value, found := strings.CutSuffix(converted, " COLLATE "+collation(t)+cast); found && oneOf(t, "nchar nvarchar") {
+		return value + cast
+	}
+	return converted
 }
 
 // tryCast takes text to the older date types by way of datetime2. By themselves they would read
@@ -91,10 +100,8 @@ func (d dialect) Overflow(expr string, from, to schema.Type) string {
 	if to.Kind == schema.Text {
 		original, converted := d.AsText(expr, from), d.Convert(expr, from, to)
 		to.Length = 0 // The original is compared whole.
-		if oneOf(to, "char nchar") {
-			return d.Exact(original, to) + " <> " + d.Exact(converted, to)
-		}
-		return d.Differs(original, converted, to)
+		original, converted = d.Exact(original, to), d.Exact(converted, to)
+		return sqlgen.Or(original+" <> "+converted, sqlgen.If(!oneOf(to, "char nchar"), lengthsDiffer(original, converted)))
 	}
 	converted := tryCast(expr, from, to)
 	var changed string
@@ -142,30 +149,76 @@ func (dialect) CutToMicroseconds(expr string, t schema.Type) (string, schema.Typ
 // Differs implements sqlgen.Comparing without IS DISTINCT FROM, which came in 2022. Equality ignores
 // trailing blanks, trailing zero bytes and offsets, so those are compared apart.
 func (d dialect) Differs(a, b string, t schema.Type) string {
-	x, y := d.Exact(a, t), d.Exact(b, t)
-	var hidden string
+	b = uncollated(b, t)
+	// The collation that one side names holds for both.
+	x, y := d.comparable(a, t), d.Exact(b, t)
 	switch {
+	case oneOf(t, "char varchar nchar nvarchar text ntext"):
+		return sqlgen.Or(x+" <> "+y, lengthsDiffer(a, b))
 	case oneOf(t, "varbinary"):
 		// Either side may be a rowversion that is read as bytes.
-		hidden = fmt.Sprintf("DATALENGTH(%s) <> DATALENGTH(%s)", sqlgen.Cast(a, t.Native), sqlgen.Cast(b, t.Native))
+		return sqlgen.Or(a+" <> "+b, lengthsDiffer(sqlgen.Cast(a, t.Native), sqlgen.Cast(b, t.Native)))
 	case t.Kind == schema.Text || t.Kind == schema.Binary || t.Kind == schema.Other:
-		hidden = fmt.Sprintf("DATALENGTH(%s) <> DATALENGTH(%s)", x, y)
-	case t.Kind == schema.TimestampTZ:
-		hidden = fmt.Sprintf("DATEPART(tzoffset, %s) <> DATEPART(tzoffset, %s)", a, b)
+		return sqlgen.Or(x+" <> "+y, lengthsDiffer(x, d.comparable(b, t)))
 	}
-	return sqlgen.Or(x+" <> "+y, hidden, a+" IS NULL AND "+b+" IS NOT NULL", a+" IS NOT NULL AND "+b+" IS NULL")
+	offsets := sqlgen.If(t.Kind == schema.TimestampTZ, fmt.Sprintf("DATEPART(tzoffset, %s) <> DATEPART(tzoffset, %s)", a, b))
+	return sqlgen.Or(a+" <> "+b, offsets, a+" IS NULL AND "+b+" IS NOT NULL", a+" IS NOT NULL AND "+b+" IS NULL")
+}
+
+// lengthsDiffer also holds where just one value is NULL.
+func lengthsDiffer(a, b string) string {
+	return "ISNULL(DATALENGTH(" + a + "), -1) <> ISNULL(DATALENGTH(" + b + "), -1)"
+}
+
+// Abridged implements sqlgen.NarrowSort. Of the server's 8,060 bytes it leaves some for the key and
+// the watermark. A value that is long, or comes too late, is represented by its start and a checksum.
+func (d dialect) Abridged(values []string, types []schema.Type) (order []string) {
+	const room, perValue, start = 6000, 8, 128
+	size := func(t schema.Type) int {
+		switch {
+		case t.Kind != schema.Text && t.Kind != schema.Binary && t.Kind != schema.Other:
+			return 17
+		case t.Length == 0:
+			return room
+		default:
+			return 2 * t.Length
+		}
+	}
+	left := room - perValue*len(values)
+	whole := left
+	for _, t := range types {
+		whole -= size(t)
+	}
+	if whole >= 0 {
+		return nil
+	}
+	for i, t := range types {
+		value, long := d.Exact(values[i], t), size(t) > 2*start
+		switch left -= min(size(t), 2*start); {
+		case left < 0:
+			order = append(order, "CHECKSUM("+value+") DESC")
+		case long:
+			order = append(order, fmt.Sprintf("SUBSTRING(%[1]s, 1, %[2]d) DESC, CHECKSUM(%[1]s) DESC", value, start))
+		default:
+			order = append(order, value+" DESC")
+		}
+	}
+	return order
 }
 
 // Exact implements sqlgen.Comparing.
 func (d dialect) Exact(expr string, t schema.Type) string {
+	return sqlgen.Collated(d.comparable(expr, t), sqlgen.If(t.Kind == schema.Text, binaryCollation+sqlgen.If(d.platform == Fabric, "_UTF8")))
+}
+
+// comparable gives a value a type that can be compared, and that holds every character if it is text.
+func (d dialect) comparable(expr string, t schema.Type) string {
 	switch {
-	case t.Kind == schema.Text && d.platform == Fabric:
-		return sqlgen.Collated(d.AsText(expr, t), binaryCollation+"_UTF8")
-	case oneOf(t, "char varchar nchar"):
+	case oneOf(t, "char varchar nchar") && d.platform != Fabric:
 		// A max type would be several times slower to compare.
-		return sqlgen.Collated(sqlgen.Cast(expr, d.text(t).Native), binaryCollation)
+		return sqlgen.Cast(expr, d.text(t).Native)
 	case t.Kind == schema.Text:
-		return sqlgen.Collated(d.AsText(expr, t), binaryCollation)
+		return d.AsText(expr, t)
 	case oneOf(t, "image "+clrTypes):
 		return sqlgen.Cast(expr, "varbinary(max)")
 	default:

@@ -1,6 +1,7 @@
 package tsql
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -25,7 +26,7 @@ func (d dialect) CreateTable(t schema.Table, key []string) []string {
 	return append(statements, "IF OBJECT_ID("+d.Literal(name)+") IS NULL\nCREATE TABLE "+name+" "+sqlgen.TableBody(d, t.Columns, key)+options)
 }
 
-// placement hashes on the key, which a MERGE that inserts needs. A columnstore takes no max types.
+// placement hashes on a column of the key, which a MERGE that inserts needs. A columnstore takes no max types.
 func (d dialect) placement(columns []schema.Column, key []string) string {
 	if len(key) == 0 {
 		return "WITH (DISTRIBUTION = ROUND_ROBIN, HEAP)"
@@ -34,14 +35,22 @@ func (d dialect) placement(columns []schema.Column, key []string) string {
 	if slices.ContainsFunc(columns, func(c schema.Column) bool { return strings.HasSuffix(c.Type.Native, "(max)") }) {
 		storage = "HEAP"
 	}
-	return "WITH (DISTRIBUTION = HASH(" + d.Quote(key[0]) + "), " + storage + ")"
+	hashed := key[0]
+	if i := slices.IndexFunc(columns, func(c schema.Column) bool { return c.Distributes }); i >= 0 {
+		hashed = columns[i].Name
+	}
+	return "WITH (DISTRIBUTION = HASH(" + d.Quote(hashed) + "), " + storage + ")"
 }
 
-// CreateTemp names every collation, since the default here is tempdb's and not the database's.
+// CreateTemp names every collation, since the default here is tempdb's and not the database's. On Fabric
+// that one is not even UTF-8.
 func (d dialect) CreateTemp(name string, columns []schema.Column) string {
 	columns = slices.Clone(columns)
 	for i, c := range columns {
-		if c.Type.CaseInsensitive && d.platform != Fabric {
+		switch {
+		case c.Type.CaseInsensitive && d.platform == Fabric:
+			columns[i].Type.Collation = cmp.Or(c.Type.Collation, binaryCollation+"_UTF8")
+		case c.Type.CaseInsensitive:
 			columns[i].Type.Collation = collation(c.Type)
 		}
 	}
@@ -56,13 +65,12 @@ func (d dialect) CreateTemp(name string, columns []schema.Column) string {
 	}
 }
 
-// DropTemp also serves after a failure on a warehouse, where the table outlives its procedure.
+// DropTemp also serves after a failure, which may have come before the table was created.
 func (d dialect) DropTemp(name string) string {
-	drop := "DROP TABLE " + d.Temp(name)
 	if d.warehouse() {
-		return "IF OBJECT_ID(" + d.Literal("tempdb.."+d.Temp(name)) + ") IS NOT NULL " + drop
+		return "IF OBJECT_ID(" + d.Literal("tempdb.."+d.Temp(name)) + ") IS NOT NULL DROP TABLE " + d.Temp(name)
 	}
-	return drop
+	return "DROP TABLE IF EXISTS " + d.Temp(name)
 }
 
 func (d dialect) Prepare(temp, indexColumn string) []string {
@@ -74,6 +82,10 @@ func (d dialect) Prepare(temp, indexColumn string) []string {
 
 func (d dialect) AddColumn(table string, column schema.Column) string {
 	return "ALTER TABLE " + table + " ADD " + sqlgen.ColumnDefinition(d, column)
+}
+
+func (d dialect) AllowNull(table string, column schema.Column) string {
+	return "ALTER TABLE " + table + " ALTER COLUMN " + sqlgen.ColumnDefinition(d, column)
 }
 
 func (dialect) Truncate(table string) string { return "TRUNCATE TABLE " + table }
@@ -89,10 +101,6 @@ func (d dialect) Append(table string, columns []schema.Column, query string) []s
 // Apply falls back on separate statements where a MERGE may not insert: into an identity column,
 // and on Synapse into a table that is not distributed by hash.
 func (d dialect) Apply(m sqlgen.Merge) []string {
-	if d.platform == Synapse && !m.Target.Exists {
-		// CreateTable distributes by this column, which can then never be updated.
-		m.Update = slices.DeleteFunc(slices.Clone(m.Update), func(a sqlgen.Assignment) bool { return a.Name == m.Keys[0].Name })
-	}
 	unhashed := d.platform == Synapse && m.Target.Exists && !m.Target.Hashed
 	if m.Split || unhashed || sqlgen.HasIdentity(m.Target.Columns) && (d.warehouse() || sqlgen.HasIdentity(m.Inserted())) {
 		joined := "\nFROM " + m.Table + " AS t\nJOIN " + m.Rows + " AS s ON " + m.On() + "\nWHERE "
@@ -102,7 +110,7 @@ func (d dialect) Apply(m sqlgen.Merge) []string {
 		}
 		return m.Separately(d, remove, "UPDATE t\n"+m.Set()+joined+m.Updated())
 	}
-	m.Insert, m.Update = uncollated(m.Insert), uncollated(m.Update)
+	m.Insert, m.Update = allUncollated(m.Insert), allUncollated(m.Update)
 	hint := " WITH (HOLDLOCK)"
 	if d.warehouse() {
 		hint = ""
@@ -116,14 +124,10 @@ func deleteWithoutJoin(m sqlgen.Merge) string {
 	return "DELETE FROM " + m.Table + "\nWHERE EXISTS " + sqlgen.Nest(sqlgen.Select([]string{"1"}, m.Rows+" AS s", append(same, m.Deleted())...))
 }
 
-// uncollated drops the COLLATE from values for Unicode columns, which an assignment has no use for.
-func uncollated(assignments []sqlgen.Assignment) []sqlgen.Assignment {
+func allUncollated(assignments []sqlgen.Assignment) []sqlgen.Assignment {
 	assignments = slices.Clone(assignments)
 	for i, a := range assignments {
-		cast := " AS " + a.Column.Type.Native + ")"
-		if value, found := strings.CutSuffix(a.Value, " COLLATE "+collation(a.Column.Type)+cast); found && oneOf(a.Column.Type, "nchar nvarchar") {
-			assignments[i].Value = value + cast
-		}
+		assignments[i].Value = uncollated(a.Value, a.Column.Type)
 	}
 	return assignments
 }

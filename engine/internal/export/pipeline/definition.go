@@ -32,9 +32,18 @@ type policy struct {
 	RetryInterval int    `json:"retryIntervalInSeconds"`
 }
 
+// target names a procedure, or holds a script.
 type target struct {
 	Database  string `json:"database,omitempty"`
-	Procedure string `json:"storedProcedureName"`
+	Procedure string `json:"storedProcedureName,omitempty"`
+
+	Scripts []script `json:"scripts,omitempty"`
+	Timeout string   `json:"scriptBlockExecutionTimeout,omitempty"`
+}
+
+type script struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
 }
 
 type reference struct {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"regexp"
 	"strings"
 )
@@ -43,6 +44,8 @@ func Fabric(p Spec) ([]byte, error) {
 	call := newActivity(p)
 	call.Description = fmt.Sprintf("Fill in each REPLACE_WITH value, or choose the %s connection under Settings.", linkedServiceKinds[p.Platform])
 	if p.Platform == "fabric" {
+		// Microsoft's pages disagree on whether a Stored procedure activity takes a warehouse. A Script does.
+		call.Type, call.Target = "Script", target{Scripts: []script{{Type: "NonQuery", Text: "EXEC " + p.Procedure + ";"}}, Timeout: "12:00:00"}
 		call.LinkedService = &linkedService{Name: "REPLACE_WITH_WAREHOUSE_NAME", Properties: linkedItem{
 			Type: "DataWarehouse",
 			Address: itemAddress{
@@ -58,12 +61,17 @@ func Fabric(p Spec) ([]byte, error) {
 	return render(p, call)
 }
 
-// newActivity retries, which is safe because data and watermark commit together.
+// newActivity retries, which is safe because data and watermark commit together. On Fabric two loads
+// that overlap undo each other, so there each table has an interval of its own.
 func newActivity(p Spec) activity {
+	interval := 60
+	if p.Platform == "fabric" {
+		interval += int(crc32.ChecksumIEEE([]byte(p.Table)) % 240)
+	}
 	return activity{
 		Name:   "Load",
 		Type:   "SqlServerStoredProcedure",
-		Policy: policy{Timeout: "0.12:00:00", Retry: 3, RetryInterval: 60},
+		Policy: policy{Timeout: "0.12:00:00", Retry: 3, RetryInterval: interval},
 		Target: target{Procedure: p.Procedure},
 	}
 }

@@ -133,7 +133,7 @@ func TestDoctorSaysWhatToGrantToALoginThatCannotReadTheState(t *testing.T) {
 		f.ok(err)
 		login := address.User.Username()
 		f.dst.Exec("REVOKE pg_read_all_data FROM " + login + "; GRANT USAGE ON SCHEMA dw TO " + login + "; GRANT SELECT ON {src}, {dst} TO " + login)
-		viewer.finds("permission denied for table tidemark_", "GRANT SELECT")
+		viewer.finds("permission denied for table tidemark_", "tidemark grants sales")
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,7 +66,11 @@ func TestAPastedScriptDoesWhatRunDoes(t *testing.T) {
 				diff := testdb.Diff(byHand.dst, "SELECT * FROM {dst}", byHand.dst, "SELECT * FROM {copy}")
 				equal(byHand, "the script's target (-) against the engine's (+)", diff, "")
 				equal(byHand, "the watermark", byHand.status().Watermark, byEngine.status().Watermark)
-				equal(byHand, "the log", facts(byHand.history()[0]), facts(byEngine.history()[0]))
+				logged := facts(byEngine.history()[0])
+				if login := byHand.dst.Pick("", "session_user", "SUSER_SNAME()"); login != "" {
+					logged.Actor = byHand.dst.Text("SELECT " + login)
+				}
+				equal(byHand, "the log", facts(byHand.history()[0]), logged)
 			}
 
 			byHand.seed(6)
@@ -105,5 +110,31 @@ func TestAPastedScriptKeepsItsGuards(t *testing.T) {
 		script = f.plan().Script()
 		f.resetFully()
 		f.writesNothing(func() { f.expect(f.paste(script) != nil, "a script from before a reset ran") })
+	})
+}
+
+func TestAScriptStopsInAnyOtherDatabase(t *testing.T) {
+	onEach(t, func(f *fixture) {
+		f.seed(2)
+		script := f.plan().Script()
+		f.mentions(strings.Split(script, "\n"), "-- Database:", f.dst.Connection.String())
+
+		other := *f
+		if f.dst.Driver == engine.SQLServer {
+			script = "USE tempdb;\nGO\n" + script // The tests share one database.
+		} else {
+			other.dst = testdb.New(f.T, f.dst.Driver)
+		}
+		f.mentions([]string{fmt.Sprint(other.paste(script))}, "this script is for another database")
+		f.expect(!slices.Contains(other.dst.Tables(), "tidemark_state"), "the script has created %q", other.dst.Tables())
+	})
+}
+
+func TestAScriptStopsOnAnotherServerWithTheSameDatabase(t *testing.T) {
+	where(t, func(source, target engine.Driver) bool { return source == target && source != engine.SQLite }, func(f *fixture) {
+		f.seed(2)
+		name := f.dst.Text(f.dst.Pick("", "SELECT system_identifier::text FROM pg_control_system()", "SELECT @@SERVERNAME"))
+		script := strings.ReplaceAll(f.plan().Script(), "'"+name+"'", "'another'")
+		f.writesNothing(func() { f.mentions([]string{fmt.Sprint(f.paste(script))}, "another database") })
 	})
 }

@@ -1,6 +1,7 @@
 package contract
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -192,5 +193,72 @@ func TestTSQLAMisnamedPlatformIsDetected(t *testing.T) {
 		f.ok(err)
 		equal(f, "the platform", servers[0].Driver, engine.SQLServer)
 		f.mentions(servers[0].Warnings, "fabric")
+	})
+}
+
+func TestTSQLEveryByteOfACodePageLeavesTheServer(t *testing.T) {
+	where(t, from(engine.SQLServer), func(f *fixture) {
+		f.source("id int, customer varchar(20) COLLATE Latin1_General_CI_AS, modified datetime2(6)")
+		f.add(row{1, "€ Šç", day(1)})
+		if !f.src.Babelfish { // It holds no byte that the code page leaves undefined.
+			f.src.Exec("UPDATE {src} SET customer = customer + CAST(0x818D8F909D AS varchar(5))")
+		}
+		f.loads(changes{insert: 1})
+		f.same("SELECT CAST(customer AS nvarchar(20)) FROM {src}", "SELECT "+f.dst.Pick("customer", "customer", "CAST(customer AS nvarchar(20))")+" FROM {dst}")
+	})
+}
+
+func TestTSQLNativeJSONLoads(t *testing.T) {
+	where(t, from(engine.SQLServer), func(f *fixture) {
+		if f.src.Int("SELECT COUNT(*) FROM sys.types WHERE name = 'json'") == 0 {
+			f.Skip("this server has no type json")
+		}
+		f.source("id int, customer json, modified datetime2(6)")
+		f.add(row{1, `{"name":"Inês"}`, day(1)})
+		f.loads(changes{insert: 1})
+		f.loads(changes{})
+		equal(f, "the document", f.customer(1), `{"name":"Inês"}`)
+	})
+}
+
+func TestTSQLTiesInWideRowsFallToOneRow(t *testing.T) {
+	where(t, into(engine.SQLServer), func(f *fixture) {
+		f.keyed = false
+		long := f.src.Pick("TEXT", "text", "nvarchar(4000)")
+		f.source("id {:bigint}, customer " + long + ", note " + long + ", modified {:timestamp}")
+		filler := strings.Repeat("x", 3990)
+		f.add(row{1, "a" + filler, filler, day(1)}, row{1, "b" + filler, filler, day(1)}, row{2, filler + "a", filler, day(1)}, row{2, filler + "b", filler, day(1)})
+		f.loads(changes{insert: 2})
+		equal(f, "the row that wins", f.customer(1)[:1], "b")
+		f.loads(changes{})
+	})
+}
+
+func TestTSQLMaskedValuesAreNotLoadedAsData(t *testing.T) {
+	where(t, from(engine.SQLServer), func(f *fixture) {
+		f.src.SkipOnBabelfish("it has no data masks")
+		f.source("id int, customer nvarchar(50) MASKED WITH (FUNCTION = 'default()'), modified datetime2(6)")
+		f.src.Exec("CREATE VIEW {recent} AS SELECT id, UPPER(customer) AS buyer, modified FROM {src}")
+		f.add(row{1, "Inês", day(1)})
+		viewer := f.reader()
+		viewer.fails(second(viewer.engine().Verify(f.Context(), "sales", 0)), "mask", "customer", "UNMASK")
+		viewer.table.Source = f.src.Name("recent")
+		viewer.fails(second(viewer.engine().Verify(f.Context(), "sales", 0)), "mask", "buyer")
+		f.loads(changes{insert: 1})
+		f.inStep()
+	})
+}
+
+func TestNoBulkCopyIsForTSQLTargets(t *testing.T) {
+	everywhere(t, func(f *fixture) {
+		f.profile.NoBulkCopy = true
+		if f.dst.Driver != engine.SQLServer {
+			f.rejects(second(engine.Open(f.configuration(), engine.Options{})), "no_bulk_copy", f.dst.Driver.Title())
+			return
+		}
+		f.loaded(3)
+		f.edit(1, "Łódź 東京", day(4))
+		equal(f, "the warnings", f.loads(changes{update: 1}).Warnings, nil)
+		f.inStep()
 	})
 }

@@ -84,6 +84,7 @@ func TestOpenTransactionsHoldTheWatermarkBack(t *testing.T) {
 		batchRows           int
 	}
 	where(t, fromServer, func(f *fixture) {
+		f.src.SkipIfReadsLock()
 		cases(f, map[string]setup{"timestamp": {"modified", "0s", 0}, "id": {"id", "0", 0}, "ranges": {"modified", "0s", 2}}, func(f *fixture, s setup) {
 			f.table.Watermark, f.table.Lookback, f.table.BatchRows = s.watermark, s.lookback, s.batchRows
 			f.loaded(3)

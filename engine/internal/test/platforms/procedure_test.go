@@ -2,6 +2,7 @@ package platforms
 
 import (
 	"errors"
+	"os"
 	"strings"
 	"testing"
 
@@ -233,6 +234,47 @@ func TestTheProceduresSchemaIsCreatedIfMissing(t *testing.T) {
 	})
 	p.ok(s.send("EXEC " + other + ".tidemark_load_sales;"))
 	p.logged(changes{insert: 1})
+}
+
+func TestTheProcedureCanBeDeployedAgain(t *testing.T) {
+	p := onServer(t, sales)
+	p.sell(1, 2)
+	s := p.connect()
+	p.ok(s.send("SET QUOTED_IDENTIFIER OFF;\nGO\n" + p.export(""))) // as sqlcmd has it
+	s.calls(changes{insert: 2})
+
+	p.table.Where, p.opened = "id <> 4", nil
+	p.ok(s.send(p.export("")))
+	p.sell(3, 4)
+	s.calls(changes{insert: 1})
+	if on := p.db.Int("SELECT OBJECTPROPERTY(OBJECT_ID(?), 'ExecIsQuotedIdentOn')", p.db.Name("tidemark_load_sales")); on != 1 {
+		t.Error("the procedure keeps QUOTED_IDENTIFIER off")
+	}
+}
+
+func TestTheProcedureIsNotDeployedInAnotherDatabase(t *testing.T) {
+	p := onServer(t, sales)
+	p.fails(p.connect().send("USE tempdb;\nGO\n"+p.export("")), "was exported for the database")
+}
+
+// The file is what the first release exported for the tables of this test, in the schema released.
+func TestAProcedureOfTheFirstReleaseTakesTurnsWithTheEngine(t *testing.T) {
+	p := onServer(t, sales)
+	released := string(must(os.ReadFile("testdata/released/91234bf_procedure.sql")))
+	s := p.connect()
+	p.ok(s.send(strings.ReplaceAll(released, "released", p.db.Schema)))
+	p.sell(1, 2)
+	p.load()
+	for id := 3; id <= 5; id += 2 {
+		p.sell(id)
+		p.movedTo(s.calls(changes{insert: 1}), day(id))
+		p.sell(id + 1)
+		p.load()
+		if run := p.logged(changes{insert: 1}); run.Read != 2 || len(run.Warnings) > 0 {
+			t.Errorf("the engine did not go on from the procedure's watermark: %+v", run)
+		}
+	}
+	p.mirrors(all)
 }
 
 func TestARemoteSourceIsNotExported(t *testing.T) {

@@ -118,6 +118,22 @@ func variants(d sqlgen.Dialect) []variant {
 			j.TargetTable.Indexes = append(j.TargetTable.Indexes, schema.Index{Columns: []string{"customer"}, Unique: true})
 		}
 	})
+	if _, onRequest := d.(sqlgen.Snapshots); onRequest && !d.Traits().Warehouse {
+		vary("a source that locks", staged, func(j *load.Job) { j.Reads = schema.Locking })
+		vary("a source that allows snapshots", staged, func(j *load.Job) { j.Reads = schema.Snapshot })
+	}
+	if d.Traits().TempsApart {
+		vary("many rows from another server, after a run that died", load.DirectRanges{}, func(j *load.Job) {
+			j.Changes, j.Ranges = capture.AtSource(j.Mapping, j.Changes, cuts)
+			j.Remote, j.Store.Unfinished, j.Changes.Extract.Landing = true, 1, j.Store.Landing(2)
+		})
+	}
+	if !d.Traits().Warehouse {
+		vary("a column that may now be empty", staged, func(j *load.Job) { j.Relaxed = []schema.Column{j.Fields[1].Target} })
+	}
+	vary("repeated keys in wide rows", staged, func(j *load.Job) {
+		j.UniqueKey, j.Fields = false, append(j.Fields, field(d, "note", schema.Type{Kind: schema.Text}))
+	})
 	all = append(all, variant{"a reset", load.ResetSteps(delta(d, "dw").Store)})
 	if _, counts := d.(sqlgen.RowCounters); counts {
 		vary("a delta in one pass", load.OnePass{}, func(*load.Job) {})

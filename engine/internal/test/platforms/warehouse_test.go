@@ -49,6 +49,7 @@ func TestAWarehousesFailedScriptLeavesTheWatermark(t *testing.T) {
 		p.db.Exec("CREATE TABLE {dst} (" + sales + ", CONSTRAINT small CHECK (id < 2))")
 		p.sell(1, 2)
 		p.fails(p.connect().send(plain(p.script(engine.LoadOptions{Dialect: platform}))), "small")
+		p.loggedFailure("small")
 		if moved := p.db.Int("SELECT COUNT(watermark) FROM {tidemark_state}"); moved != 0 {
 			p.Error("the script went on after its error")
 		}

@@ -40,6 +40,8 @@ type DB struct {
 	Schema string
 	// Babelfish is set when that server stands in for SQL Server.
 	Babelfish bool
+	// locks is set for a T-SQL database without row versioning of either kind.
+	locks bool
 
 	t testing.TB
 }
@@ -145,16 +147,37 @@ func (db *DB) Reader() engine.Connection {
 	if db.Driver == engine.SQLite {
 		return engine.Connection{Driver: db.Driver, Path: "file:" + filepath.ToSlash(db.Connection.Path) + "?mode=ro"}
 	}
-	login, password := uniqueName("reader"), newPassword()
+	login, connection := db.Login()
 	if db.Driver == engine.Postgres {
-		db.Exec("CREATE ROLE "+login+" LOGIN PASSWORD ? IN ROLE pg_read_all_data", password)
+		db.Exec("GRANT pg_read_all_data TO " + login)
 	} else {
-		db.createTSQLReader(login, password)
+		db.Exec("GRANT SELECT ON SCHEMA::" + db.Schema + " TO " + login)
+		db.t.Cleanup(func() { db.Exec("REVOKE SELECT ON SCHEMA::" + db.Schema + " FROM " + login) })
+	}
+	return connection
+}
+
+// Login makes a login on a server, which can connect and has been granted nothing.
+func (db *DB) Login() (name string, connection engine.Connection) {
+	db.t.Helper()
+	name, password := uniqueName("login"), newPassword()
+	if db.Driver == engine.Postgres {
+		db.Exec("CREATE ROLE "+name+" LOGIN PASSWORD ?", password)
+	} else {
+		db.createTSQLLogin(name, password)
 	}
 	address, err := url.Parse(db.Connection.URL)
 	check(db.t, err)
-	address.User = url.UserPassword(login, password)
-	return engine.Connection{Driver: db.Driver, URL: address.String()}
+	address.User = url.UserPassword(name, password)
+	return name, engine.Connection{Driver: db.Driver, URL: address.String()}
+}
+
+// SkipIfReadsLock skips a case that reads past an open write.
+func (db *DB) SkipIfReadsLock() {
+	db.t.Helper()
+	if db.locks {
+		db.t.Skip("without row versioning, the read waits for the write")
+	}
 }
 
 // SkipOnBabelfish skips a case that only SQL Server itself can show.

@@ -65,6 +65,7 @@ func newTSQL(t testing.TB, driver engine.Driver) *DB {
 		Babelfish:  server.babelfish,
 		t:          t,
 	}
+	db.locks = db.Int("SELECT COUNT(*) FROM sys.databases WHERE name = DB_NAME() AND is_read_committed_snapshot_on = 0 AND snapshot_isolation_state <> 1") > 0
 	db.Exec("CREATE SCHEMA " + db.Schema)
 	t.Cleanup(db.dropTSQLSchema)
 	return db
@@ -107,13 +108,11 @@ func (db *DB) dropTSQLSchema() {
 	check(db.t, err)
 }
 
-func (db *DB) createTSQLReader(login, password string) {
+func (db *DB) createTSQLLogin(login, password string) {
 	db.t.Helper()
 	db.Exec("CREATE LOGIN " + login + " WITH PASSWORD = '" + password + "'")
 	db.Exec("CREATE USER " + login + " FOR LOGIN " + login)
-	db.Exec("GRANT SELECT ON SCHEMA::" + db.Schema + " TO " + login)
 	db.t.Cleanup(func() {
-		db.Exec("REVOKE SELECT ON SCHEMA::" + db.Schema + " FROM " + login)
 		db.Exec("DROP USER " + login)
 		// The server refuses while it is still closing the login's sessions.
 		db.Eventually("the login can be dropped", func() bool {

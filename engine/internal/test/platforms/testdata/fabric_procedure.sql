@@ -1,11 +1,19 @@
+SET ANSI_NULLS ON;
+SET QUOTED_IDENTIFIER ON;
+GO
+
+IF OBJECT_ID(N'[dw].[tidemark_load_sales]') IS NULL
+  EXEC(N'CREATE PROCEDURE [dw].[tidemark_load_sales] AS THROW 50000, ''This procedure was not deployed whole.'', 1;');
+GO
+
 -- The load of sales, exported by Tidemark. It shares the state, lock and log of tidemark run. Unlike that:
 -- - It does not hold the watermark behind open transactions: the look-back (or a rowversion) alone covers late commits.
--- - It commits once, so an interrupted load starts over.
+-- - It reads all the rows in one statement and commits once, so an interrupted load starts over.
 -- - It does not retry transient errors; let the scheduler do that.
 -- - It does not notice changes to the source's columns or the configuration, and logs no warnings: export it again after a change.
+-- - It writes the same state tables as every other load, and Fabric undoes one of two that overlap: schedule them one after another.
 -- - This platform has no lock to take: of two runs that overlap, the earlier fails at its commit.
--- To replace an earlier export, change CREATE to ALTER.
-CREATE PROCEDURE [dw].[tidemark_load_sales]
+ALTER PROCEDURE [dw].[tidemark_load_sales]
 AS
 BEGIN
   DECLARE @actor nvarchar(4000);
@@ -38,9 +46,11 @@ BEGIN
   DECLARE @timings nvarchar(4000);
   DECLARE @failure nvarchar(4000);
 
+  -- ======== Bookkeeping ========
+
   -- Leave the caller's transaction alone
   IF @@TRANCOUNT > 0
-    THROW 50000, N'This procedure commits and rolls back by itself. Call it outside a transaction.', 1;
+    THROW 50000, N'This load commits and rolls back by itself. Run it outside a transaction.', 1;
 
   BEGIN TRY
     -- Create the control tables
@@ -131,24 +141,24 @@ BEGIN
       ) AS g
     );
     IF @fault_stale IS NOT NULL THROW 50000, @fault_stale, 1;
-    UPDATE [tidemark_runs]
-    SET status = 'interrupted'
-    WHERE table_name = @table_name AND target_table = @target_table
-      AND status = 'running';
     INSERT INTO [tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
     SELECT @table_name, @target_table, 0, 0, SYSUTCDATETIME()
     WHERE NOT EXISTS (SELECT 1 FROM [tidemark_state] WHERE table_name = @table_name AND target_table = @target_table);
-    INSERT INTO [tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, duration_ms,
-      watermark_before, watermark_after, token, started_at, watermark_column, rows_read,
-      rows_inserted, rows_updated, rows_deleted, rows_unchanged)
-    SELECT @table_name, @target_table, @last_run_id + 1, 'reset', 'ok', N'control', 'moved in the control table', 0, @stored_watermark, @watermark_before, @token, SYSUTCDATETIME(), @watermark_column, 0, 0, 0, 0, 0
-    WHERE @control_moved = 1;
     UPDATE [tidemark_state]
     SET watermark = @watermark_before,
       watermark_column = @watermark_column,
       control_value = @control_seen,
       resume_from = CASE WHEN @control_moved = 1 THEN NULL ELSE resume_from END
     WHERE table_name = @table_name AND target_table = @target_table;
+    UPDATE [tidemark_runs]
+    SET status = 'interrupted'
+    WHERE table_name = @table_name AND target_table = @target_table
+      AND status = 'running';
+    INSERT INTO [tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, duration_ms,
+      watermark_before, watermark_after, token, started_at, watermark_column, rows_read,
+      rows_inserted, rows_updated, rows_deleted, rows_unchanged)
+    SELECT @table_name, @target_table, @last_run_id + 1, 'reset', 'ok', N'control', 'moved in the control table', 0, @stored_watermark, @watermark_before, @token, SYSUTCDATETIME(), @watermark_column, 0, 0, 0, 0, 0
+    WHERE @control_moved = 1;
     INSERT INTO [tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, window_from,
       window_to, watermark_before, watermark_after, warnings, token, started_at,
       watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
@@ -183,6 +193,8 @@ BEGIN
       WHERE 1 = 0
     )');
 
+    -- ======== The load ========
+
     -- Find the next watermark
     SET @lower_bound = COALESCE(@window_from, N'0001-01-01 00:00:00');
     SET @newest = CONVERT(varchar(40), (
@@ -198,11 +210,11 @@ BEGIN
     -- Create the staging
     CREATE TABLE #tidemark_delta (
       [id] bigint NULL,
-      [customer] varchar(max) NULL,
+      [customer] varchar(max) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
       [total] decimal(12,2) NULL,
       [modified] datetime2(6) NULL,
       [tidemark_versions] bigint NULL,
-      [tidemark_action] varchar(30) NULL
+      [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
     )
     WITH (DISTRIBUTION = ROUND_ROBIN);
 
@@ -221,7 +233,7 @@ BEGIN
       1 AS tidemark_versions,
       CASE
         WHEN t.[id] IS NULL THEN 'insert'
-        WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+        WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(max)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(max))), -1))
           OR (t.[total] <> s.[total] OR t.[total] IS NULL AND s.[total] IS NOT NULL OR t.[total] IS NOT NULL AND s.[total] IS NULL)
           OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
         ELSE 'unchanged'
@@ -241,10 +253,16 @@ BEGIN
     USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
       ON t.[id] = s.[id]
     WHEN MATCHED THEN
-      UPDATE SET [customer] = s.[customer], [total] = s.[total], [modified] = s.[modified]
+      UPDATE SET [customer] = CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(max)),
+        [total] = s.[total],
+        [modified] = s.[modified]
     WHEN NOT MATCHED BY TARGET THEN
       INSERT ([id], [customer], [total], [modified])
-      VALUES (s.[id], s.[customer], s.[total], s.[modified]);
+      VALUES (s.[id],
+        CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(max)),
+        s.[total], s.[modified]);
+
+    -- ======== Bookkeeping ========
 
     -- Advance the watermark
     DECLARE @fault_overtaken nvarchar(2048);
@@ -307,11 +325,10 @@ BEGIN
   END TRY
   BEGIN CATCH
     IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;
-    SET @status = 'failed';
     SET @failure = ERROR_MESSAGE();
-    IF @run_id IS NOT NULL
+    IF @token IS NOT NULL
       UPDATE [tidemark_runs]
-      SET status = @status,
+      SET status = N'failed',
         error_message = @failure,
         timings = @timings,
         duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME()))
@@ -325,3 +342,4 @@ BEGIN
   -- Release the lock
   IF OBJECT_ID(N'tempdb..#tidemark_delta') IS NOT NULL DROP TABLE #tidemark_delta;
 END;
+GO

@@ -15,13 +15,13 @@ SET @fault_stale = (
   ) AS g
 );
 IF @fault_stale IS NOT NULL THROW 50000, @fault_stale, 1;
+INSERT INTO [dw].[tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT N'sales', N'dw.dst', 0, 0, SYSUTCDATETIME()
+WHERE NOT EXISTS (SELECT 1 FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst');
 UPDATE [dw].[tidemark_runs]
 SET status = 'interrupted'
 WHERE table_name = N'sales' AND target_table = N'dw.dst'
   AND status = 'running';
-INSERT INTO [dw].[tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT N'sales', N'dw.dst', 0, 0, SYSUTCDATETIME()
-WHERE NOT EXISTS (SELECT 1 FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst');
 INSERT INTO [dw].[tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
@@ -32,10 +32,10 @@ COMMIT TRANSACTION;
 -- Create the staging
 CREATE TABLE #tidemark_delta (
   [id] bigint NULL,
-  [customer] varchar(150) NULL,
+  [customer] varchar(150) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
   [modified] datetime2(6) NULL,
   [tidemark_versions] bigint NULL,
-  [tidemark_action] varchar(30) NULL
+  [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
 )
 WITH (DISTRIBUTION = ROUND_ROBIN);
 
@@ -45,7 +45,7 @@ SELECT s.[id], s.[customer], s.[modified],
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -78,10 +78,13 @@ MERGE INTO [dw].[dst] AS t
 USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
   ON t.[id] = s.[id]
 WHEN MATCHED THEN
-  UPDATE SET [customer] = s.[customer], [modified] = s.[modified]
+  UPDATE SET [customer] = CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    [modified] = s.[modified]
 WHEN NOT MATCHED BY TARGET THEN
   INSERT ([id], [customer], [modified])
-  VALUES (s.[id], s.[customer], s.[modified]);
+  VALUES (s.[id],
+    CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    s.[modified]);
 
 -- Advance the watermark
 DECLARE @fault_overtaken nvarchar(2048);
@@ -150,7 +153,7 @@ SELECT s.[id], s.[customer], s.[modified],
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -167,11 +170,11 @@ LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id];
 -- Create the staging
 CREATE TABLE #tidemark_delta (
   [id] bigint NULL,
-  [customer] varchar(150) NULL,
+  [customer] varchar(150) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
   [modified] datetime2(6) NULL,
   [tidemark_mark] datetime2(6) NULL,
   [tidemark_versions] bigint NULL,
-  [tidemark_action] varchar(30) NULL
+  [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
 )
 WITH (DISTRIBUTION = ROUND_ROBIN);
 
@@ -182,7 +185,7 @@ SELECT s.[id], s.[customer], s.[modified], s.tidemark_mark,
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -198,10 +201,13 @@ MERGE INTO [dw].[dst] AS t
 USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged' AND (s.tidemark_mark >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND s.tidemark_mark <= CONVERT(datetime2(6), N'2025-01-02 10:00:00', 121) AND (s.tidemark_mark > CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)) AS s
   ON t.[id] = s.[id]
 WHEN MATCHED THEN
-  UPDATE SET [customer] = s.[customer], [modified] = s.[modified]
+  UPDATE SET [customer] = CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    [modified] = s.[modified]
 WHEN NOT MATCHED BY TARGET THEN
   INSERT ([id], [customer], [modified])
-  VALUES (s.[id], s.[customer], s.[modified]);
+  VALUES (s.[id],
+    CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    s.[modified]);
 
 -- Advance the watermark
 DECLARE @fault_overtaken nvarchar(2048);
@@ -250,11 +256,11 @@ WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND toke
 -- Create the staging
 CREATE TABLE #tidemark_delta (
   [id] bigint NULL,
-  [customer] varchar(150) NULL,
+  [customer] varchar(150) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
   [modified] datetime2(6) NULL,
   [tidemark_deleted] bigint NULL,
   [tidemark_versions] bigint NULL,
-  [tidemark_action] varchar(30) NULL
+  [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
 )
 WITH (DISTRIBUTION = ROUND_ROBIN);
 
@@ -267,7 +273,7 @@ SELECT s.[id], s.[customer], s.[modified], s.tidemark_deleted,
     WHEN s.tidemark_deleted = 1 AND t.[id] IS NOT NULL THEN 'delete'
     WHEN s.tidemark_deleted = 1 THEN 'unchanged'
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -309,10 +315,13 @@ USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged'
 WHEN MATCHED AND s.tidemark_action = 'delete' THEN
   DELETE
 WHEN MATCHED THEN
-  UPDATE SET [customer] = s.[customer], [modified] = s.[modified]
+  UPDATE SET [customer] = CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    [modified] = s.[modified]
 WHEN NOT MATCHED BY TARGET AND NOT s.tidemark_action = 'delete' THEN
   INSERT ([id], [customer], [modified])
-  VALUES (s.[id], s.[customer], s.[modified]);
+  VALUES (s.[id],
+    CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    s.[modified]);
 
 -- ==== soft deletes with update_insert ====
 
@@ -325,12 +334,15 @@ WHERE EXISTS (
     AND s.tidemark_action = 'delete'
 );
 UPDATE t
-SET [customer] = s.[customer], [modified] = s.[modified]
+SET [customer] = CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+  [modified] = s.[modified]
 FROM [dw].[dst] AS t
 JOIN #tidemark_delta AS s ON t.[id] = s.[id]
 WHERE s.tidemark_action = 'update';
 INSERT INTO [dw].[dst] ([id], [customer], [modified])
-SELECT s.[id], s.[customer], s.[modified]
+SELECT s.[id],
+  CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+  s.[modified]
 FROM #tidemark_delta AS s
 WHERE s.tidemark_action = 'insert';
 
@@ -338,13 +350,16 @@ WHERE s.tidemark_action = 'insert';
 
 -- Merge into the target
 UPDATE t
-SET [customer] = s.[customer], [modified] = s.[modified]
+SET [customer] = CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+  [modified] = s.[modified]
 FROM [dw].[dst] AS t
 JOIN #tidemark_delta AS s ON t.[id] = s.[id]
 WHERE (s.tidemark_action = 'update' OR s.tidemark_action = 'delete');
 SET IDENTITY_INSERT [dw].[dst] ON;
 INSERT INTO [dw].[dst] ([id], [customer], [modified])
-SELECT s.[id], s.[customer], s.[modified]
+SELECT s.[id],
+  CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+  s.[modified]
 FROM #tidemark_delta AS s
 WHERE s.tidemark_action = 'insert';
 SET IDENTITY_INSERT [dw].[dst] OFF;
@@ -358,7 +373,7 @@ INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], 
 SELECT s.[id], s.[customer], s.[modified], s.tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -428,16 +443,16 @@ WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND toke
 -- Create the staging
 CREATE TABLE #tidemark_delta (
   [id] bigint NULL,
-  [customer] varchar(150) NULL,
+  [customer] varchar(150) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
   [modified] datetime2(6) NULL,
   [tidemark_pending] bigint NULL,
   [tidemark_versions] bigint NULL,
-  [tidemark_action] varchar(30) NULL
+  [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
 )
 WITH (DISTRIBUTION = ROUND_ROBIN);
 CREATE TABLE #tidemark_extra (
   [id] bigint NULL,
-  [tidemark_action] varchar(30) NULL
+  [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
 )
 WITH (DISTRIBUTION = ROUND_ROBIN);
 
@@ -450,7 +465,7 @@ FROM (
     1 AS tidemark_versions,
     CASE
       WHEN t.[id] IS NULL THEN 'insert'
-      WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+      WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))
         OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
       ELSE 'unchanged'
     END AS tidemark_action
@@ -551,12 +566,12 @@ IF OBJECT_ID(N'tempdb..#tidemark_extra') IS NOT NULL DROP TABLE #tidemark_extra;
 -- Create the staging
 CREATE TABLE #tidemark_delta (
   [id] bigint NULL,
-  [customer] varchar(150) NULL,
+  [customer] varchar(150) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
   [modified] datetime2(6) NULL,
-  [born] varchar(60) NULL,
+  [born] varchar(60) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
   [tidemark_mark] datetime2(6) NULL,
   [tidemark_versions] bigint NULL,
-  [tidemark_action] varchar(30) NULL
+  [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
 )
 WITH (DISTRIBUTION = ROUND_ROBIN);
 
@@ -567,7 +582,7 @@ SELECT s.[id], s.[customer], s.[modified], s.[born], s.tidemark_mark,
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2_UTF8 <> s.[customer] COLLATE Latin1_General_100_BIN2_UTF8 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2_UTF8) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL)
       OR (t.[born] <> TRY_CAST(s.[born] AS date) OR t.[born] IS NULL AND TRY_CAST(s.[born] AS date) IS NOT NULL OR t.[born] IS NOT NULL AND TRY_CAST(s.[born] AS date) IS NULL) THEN 'update'
     ELSE 'unchanged'
@@ -619,12 +634,15 @@ MERGE INTO [dw].[dst] AS t
 USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged' AND (s.tidemark_mark >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND s.tidemark_mark <= CONVERT(datetime2(6), N'2025-01-02 10:00:00', 121) AND (s.tidemark_mark > CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)) AS s
   ON t.[id] = s.[id]
 WHEN MATCHED THEN
-  UPDATE SET [customer] = s.[customer],
+  UPDATE SET [customer] = CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
     [modified] = s.[modified],
     [born] = TRY_CAST(s.[born] AS date)
 WHEN NOT MATCHED BY TARGET THEN
   INSERT ([id], [customer], [modified], [born])
-  VALUES (s.[id], s.[customer], s.[modified], TRY_CAST(s.[born] AS date));
+  VALUES (s.[id],
+    CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    s.[modified],
+    TRY_CAST(s.[born] AS date));
 
 -- Advance the watermark
 DECLARE @fault_overtaken nvarchar(2048);
@@ -670,6 +688,98 @@ WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND toke
 UPDATE [dw].[tidemark_state]
 SET target_had_rows = 2
 WHERE target_table = N'dw.dst' AND table_name <> N'sales' AND target_had_rows = 1;
+
+-- ==== many rows from another server, after a run that died ====
+
+-- Drop what run 1 left behind
+DROP TABLE IF EXISTS [dw].[tidemark_landing_525dc394_1];
+
+-- Empty the staging
+TRUNCATE TABLE #tidemark_delta;
+
+-- Create the landing table
+DROP TABLE IF EXISTS [dw].[tidemark_landing_525dc394_2];
+IF OBJECT_ID(N'[dw].[tidemark_landing_525dc394_2]') IS NULL
+CREATE TABLE [dw].[tidemark_landing_525dc394_2] (
+  [id] bigint NULL,
+  [customer] varchar(150) NULL,
+  [modified] datetime2(6) NULL
+);
+
+-- Copy rows from the source
+;
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified],
+  1 AS tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM [dw].[tidemark_landing_525dc394_2] AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id];
+DROP TABLE IF EXISTS [dw].[tidemark_landing_525dc394_2];
+
+-- Roll back
+IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;
+DROP TABLE IF EXISTS [dw].[tidemark_landing_525dc394_2];
+
+-- ==== repeated keys in wide rows ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] varchar(150) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
+  [modified] datetime2(6) NULL,
+  [note] varchar(max) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [note], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified], s.[note], s.tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL)
+      OR (t.[note] <> CAST(s.[note] COLLATE DATABASE_DEFAULT AS varchar(max)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[note]), -1) <> ISNULL(DATALENGTH(CAST(s.[note] COLLATE DATABASE_DEFAULT AS varchar(max))), -1)) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT s.*,
+    ROW_NUMBER() OVER (PARTITION BY s.[id] ORDER BY CASE WHEN s.tidemark_mark IS NULL THEN 1 ELSE 0 END, s.tidemark_mark DESC,
+      SUBSTRING(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8, 1, 128) DESC, CHECKSUM(s.[customer] COLLATE Latin1_General_100_BIN2_UTF8) DESC,
+      s.[modified] DESC,
+      SUBSTRING(s.[note] COLLATE Latin1_General_100_BIN2_UTF8, 1, 128) DESC, CHECKSUM(s.[note] COLLATE Latin1_General_100_BIN2_UTF8) DESC) AS tidemark_rank,
+    COUNT(*) OVER (PARTITION BY s.[id]) AS tidemark_versions
+  FROM (
+    SELECT [id], [customer], [modified], [note], [modified] AS [tidemark_mark]
+    FROM [dw].[src]
+    WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+  ) AS s
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+WHERE s.tidemark_rank = 1;
+
+-- Merge into the target
+MERGE INTO [dw].[dst] AS t
+USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t.[id] = s.[id]
+WHEN MATCHED THEN
+  UPDATE SET [customer] = CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    [modified] = s.[modified],
+    [note] = CAST(s.[note] COLLATE DATABASE_DEFAULT AS varchar(max))
+WHEN NOT MATCHED BY TARGET THEN
+  INSERT ([id], [customer], [modified], [note])
+  VALUES (s.[id],
+    CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    s.[modified],
+    CAST(s.[note] COLLATE DATABASE_DEFAULT AS varchar(max)));
 
 -- ==== a reset ====
 

@@ -8,6 +8,8 @@
 
 \set ON_ERROR_STOP on
 
+-- ======== Bookkeeping ========
+
 -- 1. Lock the target
 SET lock_timeout = 1000;
 SELECT pg_advisory_lock(2646540695058663735);
@@ -77,20 +79,22 @@ SELECT CAST(fault AS integer) AS stop FROM (
      OR COALESCE((SELECT MAX(watermark) FROM "tidemark_state" WHERE table_name = 'sales' AND target_table = '"dw.sales"'), '') <> COALESCE(NULL, '')
   LIMIT 1
 ) AS g;
+INSERT INTO "tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT 'sales', '"dw.sales"', 0, 0, clock_timestamp()
+WHERE NOT EXISTS (SELECT 1 FROM "tidemark_state" WHERE table_name = 'sales' AND target_table = '"dw.sales"');
 UPDATE "tidemark_runs"
 SET status = 'interrupted'
 WHERE table_name = 'sales' AND target_table = '"dw.sales"'
   AND status = 'running';
-INSERT INTO "tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT 'sales', '"dw.sales"', 0, 0, clock_timestamp()
-WHERE NOT EXISTS (SELECT 1 FROM "tidemark_state" WHERE table_name = 'sales' AND target_table = '"dw.sales"');
 INSERT INTO "tidemark_runs" (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
   rows_unchanged)
-SELECT 'sales', '"dw.sales"', 1, 'load', 'running', 'etl', NULL, NULL, NULL, NULL, NULL, 'sales has no watermark, so this is a first load: every row of the source is read.', 'script', clock_timestamp(), 'src.modified (time)', 0, 0, 0, 0, 0;
+SELECT 'sales', '"dw.sales"', 1, 'load', 'running', session_user, NULL, NULL, NULL, NULL, NULL, 'sales has no watermark, so this is a first load: every row of the source is read.', 'script', clock_timestamp(), 'src.modified (time)', 0, 0, 0, 0, 0;
 SELECT set_config('synchronous_commit', 'off', TRUE) WHERE 1 = 1;
 COMMIT;
+
+-- ======== The load ========
 
 -- 4. Create the staging
 CREATE TEMP TABLE tidemark_delta (
@@ -133,6 +137,8 @@ WHEN MATCHED THEN
 WHEN NOT MATCHED THEN
   INSERT ("id", "customer", "total", "modified")
   VALUES (s."id", s."customer", s."total", s."modified");
+
+-- ======== Bookkeeping ========
 
 -- 9. Advance the watermark
 SELECT CAST(fault AS integer) AS stop FROM (

@@ -17,13 +17,13 @@ SELECT CAST(fault AS integer) AS stop FROM (
      OR COALESCE((SELECT MAX(watermark) FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst'), '') <> COALESCE('2025-01-01 10:00:00', '')
   LIMIT 1
 ) AS g;
+INSERT INTO "dw"."tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT 'sales', 'dw.dst', 0, 0, clock_timestamp()
+WHERE NOT EXISTS (SELECT 1 FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst');
 UPDATE "dw"."tidemark_runs"
 SET status = 'interrupted'
 WHERE table_name = 'sales' AND target_table = 'dw.dst'
   AND status = 'running';
-INSERT INTO "dw"."tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT 'sales', 'dw.dst', 0, 0, clock_timestamp()
-WHERE NOT EXISTS (SELECT 1 FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst');
 INSERT INTO "dw"."tidemark_runs" (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
@@ -141,13 +141,13 @@ SELECT CAST(fault AS integer) AS stop FROM (
      OR EXISTS (SELECT 1 FROM "dw"."dst")
   LIMIT 1
 ) AS g;
+INSERT INTO "dw"."tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT 'sales', 'dw.dst', 0, 0, clock_timestamp()
+WHERE NOT EXISTS (SELECT 1 FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst');
 UPDATE "dw"."tidemark_runs"
 SET status = 'interrupted'
 WHERE table_name = 'sales' AND target_table = 'dw.dst'
   AND status = 'running';
-INSERT INTO "dw"."tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT 'sales', 'dw.dst', 0, 0, clock_timestamp()
-WHERE NOT EXISTS (SELECT 1 FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst');
 INSERT INTO "dw"."tidemark_runs" (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
@@ -732,6 +732,59 @@ UPDATE "dw"."tidemark_state"
 SET target_had_rows = 2
 WHERE target_table = 'dw.dst' AND table_name <> 'sales' AND target_had_rows = 1;
 SELECT set_config('synchronous_commit', 'off', TRUE) WHERE 'ok' = 'running';
+
+-- ==== a column that may now be empty ====
+
+-- Allow NULL in the target
+ALTER TABLE "dw"."dst" ALTER COLUMN "customer" DROP NOT NULL;
+
+-- ==== repeated keys in wide rows ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "note" text NULL,
+  "tidemark_versions" bigint NULL,
+  "tidemark_action" character varying(10) NULL
+);
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "note", "tidemark_versions", "tidemark_action")
+SELECT s."id", s."customer", s."modified", s."note", s.tidemark_versions,
+  CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+      OR t."modified" IS DISTINCT FROM s."modified"
+      OR t."note" COLLATE "C" IS DISTINCT FROM s."note" COLLATE "C" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT s.*,
+    ROW_NUMBER() OVER (PARTITION BY s."id" ORDER BY CASE WHEN s.tidemark_mark IS NULL THEN 1 ELSE 0 END, s.tidemark_mark DESC,
+      CASE WHEN s."customer" IS NULL THEN 1 ELSE 0 END, s."customer" COLLATE "C" DESC,
+      CASE WHEN s."modified" IS NULL THEN 1 ELSE 0 END, s."modified" DESC,
+      CASE WHEN s."note" IS NULL THEN 1 ELSE 0 END, s."note" COLLATE "C" DESC) AS tidemark_rank,
+    COUNT(*) OVER (PARTITION BY s."id") AS tidemark_versions
+  FROM (
+    SELECT "id", "customer", "modified", "note", "modified" AS "tidemark_mark"
+    FROM "dw"."src"
+    WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp)
+  ) AS s
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+WHERE s.tidemark_rank = 1;
+
+-- Merge into the target
+MERGE INTO "dw"."dst" AS t
+USING (SELECT * FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t."id" = s."id"
+WHEN MATCHED THEN
+  UPDATE SET "customer" = s."customer", "modified" = s."modified", "note" = s."note"
+WHEN NOT MATCHED THEN
+  INSERT ("id", "customer", "modified", "note")
+  VALUES (s."id", s."customer", s."modified", s."note");
 
 -- ==== a reset ====
 

@@ -1,4 +1,5 @@
 -- Tidemark: load of sales, for SQLite
+-- Database: test.db. The script stops in any other.
 -- Watermark: the beginning -> 2025-01-02 10:00:00
 -- Reads 2 rows, from the beginning
 -- ! sales has no watermark, so this is a first load: every row of the source is read.
@@ -7,6 +8,14 @@
 -- ! The control tables tidemark_state, tidemark_runs and tidemark_version are created.
 
 .bail on
+
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/stale: <<this script is for another database: test.db>>' AS fault
+  WHERE (SELECT file FROM pragma_database_list WHERE name = 'main') <> 'test.db' COLLATE NOCASE
+  LIMIT 1
+);
+
+-- ======== Bookkeeping ========
 
 -- 1. Lock the target
 PRAGMA busy_timeout = 1000;
@@ -79,19 +88,21 @@ SELECT json_extract('{}', fault) AS stop FROM (
      OR COALESCE((SELECT MAX(watermark) FROM "tidemark_state" WHERE table_name = 'sales' AND target_table = '"dw.sales"'), '') <> COALESCE(NULL, '')
   LIMIT 1
 );
+INSERT INTO "tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT 'sales', '"dw.sales"', 0, 0, strftime('%Y-%m-%d %H:%M:%f', 'now')
+WHERE NOT EXISTS (SELECT 1 FROM "tidemark_state" WHERE table_name = 'sales' AND target_table = '"dw.sales"');
 UPDATE "tidemark_runs"
 SET status = 'interrupted'
 WHERE table_name = 'sales' AND target_table = '"dw.sales"'
   AND status = 'running';
-INSERT INTO "tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT 'sales', '"dw.sales"', 0, 0, strftime('%Y-%m-%d %H:%M:%f', 'now')
-WHERE NOT EXISTS (SELECT 1 FROM "tidemark_state" WHERE table_name = 'sales' AND target_table = '"dw.sales"');
 INSERT INTO "tidemark_runs" (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
   rows_unchanged)
 SELECT 'sales', '"dw.sales"', 1, 'load', 'running', 'etl', NULL, NULL, NULL, NULL, NULL, 'sales has no watermark, so this is a first load: every row of the source is read.', 'script', strftime('%Y-%m-%d %H:%M:%f', 'now'), 'src.modified (time)', 0, 0, 0, 0, 0;
 COMMIT;
+
+-- ======== The load ========
 
 -- 4. Begin
 BEGIN IMMEDIATE;
@@ -112,6 +123,8 @@ FROM (
   SELECT "id", "customer", "total", "modified"
   FROM "src"
 ) AS s;
+
+-- ======== Bookkeeping ========
 
 -- 7. Advance the watermark
 SELECT json_extract('{}', fault) AS stop FROM (

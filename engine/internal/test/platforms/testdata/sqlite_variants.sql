@@ -21,13 +21,13 @@ SELECT json_extract('{}', fault) AS stop FROM (
      OR COALESCE((SELECT MAX(watermark) FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst'), '') <> COALESCE('2025-01-01 10:00:00', '')
   LIMIT 1
 );
+INSERT INTO "dw"."tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT 'sales', 'dw.dst', 0, 0, strftime('%Y-%m-%d %H:%M:%f', 'now')
+WHERE NOT EXISTS (SELECT 1 FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst');
 UPDATE "dw"."tidemark_runs"
 SET status = 'interrupted'
 WHERE table_name = 'sales' AND target_table = 'dw.dst'
   AND status = 'running';
-INSERT INTO "dw"."tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT 'sales', 'dw.dst', 0, 0, strftime('%Y-%m-%d %H:%M:%f', 'now')
-WHERE NOT EXISTS (SELECT 1 FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst');
 INSERT INTO "dw"."tidemark_runs" (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
@@ -149,13 +149,13 @@ SELECT json_extract('{}', fault) AS stop FROM (
      OR EXISTS (SELECT 1 FROM "dw"."dst")
   LIMIT 1
 );
+INSERT INTO "dw"."tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT 'sales', 'dw.dst', 0, 0, strftime('%Y-%m-%d %H:%M:%f', 'now')
+WHERE NOT EXISTS (SELECT 1 FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst');
 UPDATE "dw"."tidemark_runs"
 SET status = 'interrupted'
 WHERE table_name = 'sales' AND target_table = 'dw.dst'
   AND status = 'running';
-INSERT INTO "dw"."tidemark_state" (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT 'sales', 'dw.dst', 0, 0, strftime('%Y-%m-%d %H:%M:%f', 'now')
-WHERE NOT EXISTS (SELECT 1 FROM "dw"."tidemark_state" WHERE table_name = 'sales' AND target_table = 'dw.dst');
 INSERT INTO "dw"."tidemark_runs" (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
@@ -731,6 +731,69 @@ WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token 
 UPDATE "dw"."tidemark_state"
 SET target_had_rows = 2
 WHERE target_table = 'dw.dst' AND table_name <> 'sales' AND target_had_rows = 1;
+
+-- ==== a column that may now be empty ====
+
+-- Allow NULL in the target
+ALTER TABLE "dw"."dst" ALTER COLUMN "customer" DROP NOT NULL;
+
+-- ==== repeated keys in wide rows ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL,
+  "note" TEXT NULL,
+  "tidemark_versions" INTEGER NULL,
+  "tidemark_action" TEXT NULL
+);
+
+-- Stage the delta
+INSERT INTO temp.tidemark_delta ("id", "customer", "modified", "note", "tidemark_versions", "tidemark_action")
+SELECT s."id", s."customer", s."modified", s."note", s.tidemark_versions,
+  CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE BINARY IS NOT s."customer"
+      OR t."modified" IS NOT s."modified"
+      OR t."note" COLLATE BINARY IS NOT s."note" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT s.*,
+    ROW_NUMBER() OVER (PARTITION BY s."id" ORDER BY CASE WHEN s.tidemark_mark IS NULL THEN 1 ELSE 0 END, s.tidemark_mark DESC,
+      CASE WHEN s."customer" IS NULL THEN 1 ELSE 0 END, s."customer" COLLATE BINARY DESC,
+      CASE WHEN s."modified" IS NULL THEN 1 ELSE 0 END, s."modified" DESC,
+      CASE WHEN s."note" IS NULL THEN 1 ELSE 0 END, s."note" COLLATE BINARY DESC) AS tidemark_rank,
+    COUNT(*) OVER (PARTITION BY s."id") AS tidemark_versions
+  FROM (
+    SELECT "id", "customer", "modified", "note",
+      iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+          datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+          datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+          || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') AS "tidemark_mark"
+    FROM "dw"."src"
+    WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+      AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+        datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+        datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+        || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+        NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
+  ) AS s
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+WHERE s.tidemark_rank = 1;
+
+-- Merge into the target
+UPDATE OR ABORT "dw"."dst" AS t
+SET "customer" = s."customer", "modified" = s."modified", "note" = s."note"
+FROM temp.tidemark_delta AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete');
+INSERT OR ABORT INTO "dw"."dst" ("id", "customer", "modified", "note")
+SELECT s."id", s."customer", s."modified", s."note"
+FROM temp.tidemark_delta AS s
+WHERE s.tidemark_action = 'insert';
 
 -- ==== a reset ====
 

@@ -6,12 +6,30 @@
 -- ! No index of src starts with modified, so every run scans the whole source.
 -- ! The control tables tidemark_state, tidemark_runs and tidemark_version are created.
 
+SET ANSI_NULLS ON;
+SET QUOTED_IDENTIFIER ON;
+SET ANSI_PADDING, ANSI_WARNINGS, ARITHABORT, CONCAT_NULL_YIELDS_NULL ON;
+SET NUMERIC_ROUNDABORT OFF;
+
+IF @@TRANCOUNT > 0
+  THROW 50000, N'This load commits and rolls back by itself. Run it outside a transaction.', 1;
+DECLARE @actor nvarchar(4000);
+DECLARE @token nvarchar(4000);
+DECLARE @failure nvarchar(4000);
+SET @actor = SUSER_SNAME();
+
+-- ======== Bookkeeping ========
+
 -- 1. Lock the target
 SET XACT_ABORT ON;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+SET DEADLOCK_PRIORITY LOW;
 SET LOCK_TIMEOUT 15000;
 DECLARE @granted int;
 EXEC @granted = sp_getapplock @Resource = N'tidemark:"dw.sales"', @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 1000;
 IF @granted < 0 THROW 50000, N'tidemark/busy: <<another run holds this table>>', 1;
+
+BEGIN TRY
 
 -- 2. Create the control tables
 BEGIN TRANSACTION;
@@ -69,6 +87,8 @@ SELECT 1
 WHERE NOT EXISTS (SELECT 1 FROM [tidemark_version]);
 COMMIT TRANSACTION;
 
+SET @token = REPLACE(CAST(NEWID() AS varchar(36)), '-', '');
+
 -- 3. Check the watermark and log the run
 BEGIN TRANSACTION;
 DECLARE @fault_stale nvarchar(2048);
@@ -82,19 +102,31 @@ SET @fault_stale = (
   ) AS g
 );
 IF @fault_stale IS NOT NULL THROW 50000, @fault_stale, 1;
+INSERT INTO [tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT N'sales', N'"dw.sales"', 0, 0, SYSUTCDATETIME()
+WHERE NOT EXISTS (SELECT 1 FROM [tidemark_state] WHERE table_name = N'sales' AND target_table = N'"dw.sales"');
 UPDATE [tidemark_runs]
 SET status = 'interrupted'
 WHERE table_name = N'sales' AND target_table = N'"dw.sales"'
   AND status = 'running';
-INSERT INTO [tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT N'sales', N'"dw.sales"', 0, 0, SYSUTCDATETIME()
-WHERE NOT EXISTS (SELECT 1 FROM [tidemark_state] WHERE table_name = N'sales' AND target_table = N'"dw.sales"');
 INSERT INTO [tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
   rows_unchanged)
-SELECT N'sales', N'"dw.sales"', 1, N'load', 'running', N'etl', NULL, NULL, NULL, NULL, NULL, N'sales has no watermark, so this is a first load: every row of the source is read.', N'script', SYSUTCDATETIME(), N'src.modified (time)', 0, 0, 0, 0, 0;
+SELECT N'sales', N'"dw.sales"', 1, N'load', 'running', @actor, NULL, NULL, NULL, NULL, NULL, N'sales has no watermark, so this is a first load: every row of the source is read.', @token, SYSUTCDATETIME(), N'src.modified (time)', 0, 0, 0, 0, 0;
 COMMIT TRANSACTION;
+
+-- Check that the columns are still there
+EXEC(N'DECLARE @n int; SET @n = (
+  SELECT COUNT(*)
+  FROM (
+    SELECT [id], [customer], [total], [modified], [modified] AS [tidemark_mark]
+    FROM [src]
+  ) AS a
+  WHERE 1 = 0
+)');
+
+-- ======== The load ========
 
 -- 4. Create the staging
 CREATE TABLE #tidemark_delta (
@@ -140,12 +172,14 @@ WHEN NOT MATCHED BY TARGET THEN
   INSERT ([id], [customer], [total], [modified])
   VALUES (s.[id], s.[customer], s.[total], s.[modified]);
 
+-- ======== Bookkeeping ========
+
 -- 9. Advance the watermark
 DECLARE @fault_overtaken nvarchar(2048);
 SET @fault_overtaken = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
     SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
-    WHERE EXISTS (SELECT 1 FROM [tidemark_runs] WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id >= 1 AND token <> N'script')
+    WHERE EXISTS (SELECT 1 FROM [tidemark_runs] WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id >= 1 AND token <> @token)
   ) AS g
 );
 IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
@@ -178,21 +212,28 @@ FROM (
     COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM #tidemark_delta AS s
 ) AS c
-WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = N'script';
+WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = @token;
 
 -- 10. Commit
 COMMIT TRANSACTION;
 
--- 11. Release the lock
-DROP TABLE #tidemark_delta;
-EXEC sp_releaseapplock @Resource = N'tidemark:"dw.sales"', @LockOwner = 'Session';
+END TRY
+BEGIN CATCH
+  IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;
+  SET @failure = ERROR_MESSAGE();
+  IF @token IS NOT NULL
+    UPDATE [tidemark_runs]
+    SET status = N'failed',
+      error_message = @failure,
+      timings = NULL,
+      duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME())
+    WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = @token
+      AND status = 'running';
+  DROP TABLE IF EXISTS #tidemark_delta;
+  EXEC sp_releaseapplock @Resource = N'tidemark:"dw.sales"', @LockOwner = 'Session';
+  THROW;
+END CATCH;
 
--- If a step fails, a run sends:
--- IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;
--- UPDATE [tidemark_runs]
--- SET status = N'failed',
---   error_message = N'the error''s message',
---   timings = NULL,
---   duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME())
--- WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = N'script'
---   AND status = 'running';
+-- 11. Release the lock
+DROP TABLE IF EXISTS #tidemark_delta;
+EXEC sp_releaseapplock @Resource = N'tidemark:"dw.sales"', @LockOwner = 'Session';

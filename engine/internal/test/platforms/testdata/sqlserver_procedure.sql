@@ -1,10 +1,19 @@
+SET ANSI_NULLS ON;
+SET QUOTED_IDENTIFIER ON;
+SET ANSI_PADDING, ANSI_WARNINGS, ARITHABORT, CONCAT_NULL_YIELDS_NULL ON;
+SET NUMERIC_ROUNDABORT OFF;
+GO
+
+IF OBJECT_ID(N'[dw].[tidemark_load_sales]') IS NULL
+  EXEC(N'CREATE PROCEDURE [dw].[tidemark_load_sales] AS THROW 50000, ''This procedure was not deployed whole.'', 1;');
+GO
+
 -- The load of sales, exported by Tidemark. It shares the state, lock and log of tidemark run. Unlike that:
 -- - It does not hold the watermark behind open transactions: the look-back (or a rowversion) alone covers late commits.
--- - It commits once, so an interrupted load starts over.
+-- - It reads all the rows in one statement and commits once, so an interrupted load starts over.
 -- - It does not retry transient errors; let the scheduler do that.
 -- - It does not notice changes to the source's columns or the configuration, and logs no warnings: export it again after a change.
--- To replace an earlier export, change CREATE to ALTER.
-CREATE PROCEDURE [dw].[tidemark_load_sales]
+ALTER PROCEDURE [dw].[tidemark_load_sales]
 AS
 BEGIN
   SET NOCOUNT ON;
@@ -38,12 +47,16 @@ BEGIN
   DECLARE @timings nvarchar(4000);
   DECLARE @failure nvarchar(4000);
 
+  -- ======== Bookkeeping ========
+
   -- Leave the caller's transaction alone
   IF @@TRANCOUNT > 0
-    THROW 50000, N'This procedure commits and rolls back by itself. Call it outside a transaction.', 1;
+    THROW 50000, N'This load commits and rolls back by itself. Run it outside a transaction.', 1;
 
   -- Lock the target
   SET XACT_ABORT ON;
+  SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+  SET DEADLOCK_PRIORITY LOW;
   SET LOCK_TIMEOUT 15000;
   DECLARE @granted int;
   EXEC @granted = sp_getapplock @Resource = N'tidemark:"dw.sales"', @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 1000;
@@ -144,24 +157,24 @@ BEGIN
       ) AS g
     );
     IF @fault_stale IS NOT NULL THROW 50000, @fault_stale, 1;
-    UPDATE [tidemark_runs]
-    SET status = 'interrupted'
-    WHERE table_name = @table_name AND target_table = @target_table
-      AND status = 'running';
     INSERT INTO [tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
     SELECT @table_name, @target_table, 0, 0, SYSUTCDATETIME()
     WHERE NOT EXISTS (SELECT 1 FROM [tidemark_state] WHERE table_name = @table_name AND target_table = @target_table);
-    INSERT INTO [tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, duration_ms,
-      watermark_before, watermark_after, token, started_at, watermark_column, rows_read,
-      rows_inserted, rows_updated, rows_deleted, rows_unchanged)
-    SELECT @table_name, @target_table, @last_run_id + 1, 'reset', 'ok', N'control', 'moved in the control table', 0, @stored_watermark, @watermark_before, @token, SYSUTCDATETIME(), @watermark_column, 0, 0, 0, 0, 0
-    WHERE @control_moved = 1;
     UPDATE [tidemark_state]
     SET watermark = @watermark_before,
       watermark_column = @watermark_column,
       control_value = @control_seen,
       resume_from = CASE WHEN @control_moved = 1 THEN NULL ELSE resume_from END
     WHERE table_name = @table_name AND target_table = @target_table;
+    UPDATE [tidemark_runs]
+    SET status = 'interrupted'
+    WHERE table_name = @table_name AND target_table = @target_table
+      AND status = 'running';
+    INSERT INTO [tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, duration_ms,
+      watermark_before, watermark_after, token, started_at, watermark_column, rows_read,
+      rows_inserted, rows_updated, rows_deleted, rows_unchanged)
+    SELECT @table_name, @target_table, @last_run_id + 1, 'reset', 'ok', N'control', 'moved in the control table', 0, @stored_watermark, @watermark_before, @token, SYSUTCDATETIME(), @watermark_column, 0, 0, 0, 0, 0
+    WHERE @control_moved = 1;
     INSERT INTO [tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, window_from,
       window_to, watermark_before, watermark_after, warnings, token, started_at,
       watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
@@ -195,6 +208,8 @@ BEGIN
       ) AS a
       WHERE 1 = 0
     )');
+
+    -- ======== The load ========
 
     -- Find the next watermark
     SET @lower_bound = COALESCE(@window_from, N'0001-01-01 00:00:00');
@@ -235,7 +250,7 @@ BEGIN
       1 AS tidemark_versions,
       CASE
         WHEN t.[id] IS NULL THEN 'insert'
-        WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+        WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
           OR (t.[total] <> s.[total] OR t.[total] IS NULL AND s.[total] IS NOT NULL OR t.[total] IS NOT NULL AND s.[total] IS NULL)
           OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
         ELSE 'unchanged'
@@ -260,6 +275,8 @@ BEGIN
     WHEN NOT MATCHED BY TARGET THEN
       INSERT ([id], [customer], [total], [modified])
       VALUES (s.[id], s.[customer], s.[total], s.[modified]);
+
+    -- ======== Bookkeeping ========
 
     -- Advance the watermark
     DECLARE @fault_overtaken nvarchar(2048);
@@ -321,21 +338,22 @@ BEGIN
   END TRY
   BEGIN CATCH
     IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;
-    SET @status = 'failed';
     SET @failure = ERROR_MESSAGE();
-    IF @run_id IS NOT NULL
+    IF @token IS NOT NULL
       UPDATE [tidemark_runs]
-      SET status = @status,
+      SET status = N'failed',
         error_message = @failure,
         timings = @timings,
         duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME())
       WHERE table_name = @table_name AND target_table = @target_table AND run_id = @run_id AND token = @token
         AND status = 'running';
+    DROP TABLE IF EXISTS #tidemark_delta;
     EXEC sp_releaseapplock @Resource = N'tidemark:"dw.sales"', @LockOwner = 'Session';
     THROW;
   END CATCH;
 
   -- Release the lock
-  DROP TABLE #tidemark_delta;
+  DROP TABLE IF EXISTS #tidemark_delta;
   EXEC sp_releaseapplock @Resource = N'tidemark:"dw.sales"', @LockOwner = 'Session';
 END;
+GO

@@ -4,6 +4,8 @@
 
 -- Lock the target
 SET XACT_ABORT ON;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+SET DEADLOCK_PRIORITY LOW;
 SET LOCK_TIMEOUT 15000;
 DECLARE @granted int;
 EXEC @granted = sp_getapplock @Resource = N'tidemark:dst', @LockMode = 'Exclusive', @LockOwner = 'Session', @LockTimeout = 1000;
@@ -22,13 +24,13 @@ SET @fault_stale = (
   ) AS g
 );
 IF @fault_stale IS NOT NULL THROW 50000, @fault_stale, 1;
+INSERT INTO [dw].[tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT N'sales', N'dw.dst', 0, 0, SYSUTCDATETIME()
+WHERE NOT EXISTS (SELECT 1 FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst');
 UPDATE [dw].[tidemark_runs]
 SET status = 'interrupted'
 WHERE table_name = N'sales' AND target_table = N'dw.dst'
   AND status = 'running';
-INSERT INTO [dw].[tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT N'sales', N'dw.dst', 0, 0, SYSUTCDATETIME()
-WHERE NOT EXISTS (SELECT 1 FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst');
 INSERT INTO [dw].[tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
@@ -51,7 +53,7 @@ SELECT s.[id], s.[customer], s.[modified],
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -120,7 +122,7 @@ WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND toke
 COMMIT TRANSACTION;
 
 -- Release the lock
-DROP TABLE #tidemark_delta;
+DROP TABLE IF EXISTS #tidemark_delta;
 EXEC sp_releaseapplock @Resource = N'tidemark:dst', @LockOwner = 'Session';
 
 -- Roll back
@@ -151,13 +153,13 @@ SET @fault_stale = (
   ) AS g
 );
 IF @fault_stale IS NOT NULL THROW 50000, @fault_stale, 1;
+INSERT INTO [dw].[tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT N'sales', N'dw.dst', 0, 0, SYSUTCDATETIME()
+WHERE NOT EXISTS (SELECT 1 FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst');
 UPDATE [dw].[tidemark_runs]
 SET status = 'interrupted'
 WHERE table_name = N'sales' AND target_table = N'dw.dst'
   AND status = 'running';
-INSERT INTO [dw].[tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT N'sales', N'dw.dst', 0, 0, SYSUTCDATETIME()
-WHERE NOT EXISTS (SELECT 1 FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst');
 INSERT INTO [dw].[tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
@@ -227,7 +229,7 @@ SELECT s.[id], s.[customer], s.[modified],
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -258,7 +260,7 @@ SELECT s.[id], s.[customer], s.[modified], s.tidemark_mark,
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -343,7 +345,7 @@ SELECT s.[id], s.[customer], s.[modified], s.tidemark_deleted,
     WHEN s.tidemark_deleted = 1 AND t.[id] IS NOT NULL THEN 'delete'
     WHEN s.tidemark_deleted = 1 THEN 'unchanged'
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -420,7 +422,7 @@ INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], 
 SELECT s.[id], s.[customer], s.[modified], s.tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -510,7 +512,7 @@ FROM (
     1 AS tidemark_versions,
     CASE
       WHEN t.[id] IS NULL THEN 'insert'
-      WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+      WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
         OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
       ELSE 'unchanged'
     END AS tidemark_action
@@ -588,8 +590,8 @@ FROM (
 WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
 
 -- Release the lock
-DROP TABLE #tidemark_delta;
-DROP TABLE #tidemark_extra;
+DROP TABLE IF EXISTS #tidemark_delta;
+DROP TABLE IF EXISTS #tidemark_extra;
 EXEC sp_releaseapplock @Resource = N'tidemark:dst', @LockOwner = 'Session';
 
 -- ==== an untidy target, in ranges ====
@@ -612,7 +614,7 @@ SELECT s.[id], s.[customer], s.[modified], s.[born], s.tidemark_mark,
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL)
       OR (t.[born] <> TRY_CAST(s.[born] AS date) OR t.[born] IS NULL AND TRY_CAST(s.[born] AS date) IS NOT NULL OR t.[born] IS NOT NULL AND TRY_CAST(s.[born] AS date) IS NULL) THEN 'update'
     ELSE 'unchanged'
@@ -683,7 +685,7 @@ WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND toke
     AND (s.tidemark_mark >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND s.tidemark_mark <= CONVERT(datetime2(6), N'2025-01-02 10:00:00', 121) AND (s.tidemark_mark > CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
     AND CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL)
       OR (t.[born] <> TRY_CAST(s.[born] AS date) OR t.[born] IS NULL AND TRY_CAST(s.[born] AS date) IS NOT NULL OR t.[born] IS NOT NULL AND TRY_CAST(s.[born] AS date) IS NULL) THEN 'update'
     ELSE 'unchanged'
@@ -733,6 +735,107 @@ WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND toke
 UPDATE [dw].[tidemark_state]
 SET target_had_rows = 2
 WHERE target_table = N'dw.dst' AND table_name <> N'sales' AND target_had_rows = 1;
+
+-- ==== a source that locks ====
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified],
+  1 AS tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT s.*,
+    ROW_NUMBER() OVER (PARTITION BY s.[id] ORDER BY CASE WHEN s.tidemark_mark IS NULL THEN 1 ELSE 0 END, s.tidemark_mark DESC) AS tidemark_rank
+  FROM (
+    SELECT [id], [customer], [modified], [modified] AS [tidemark_mark]
+    FROM [dw].[src]
+    WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+  ) AS s
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+WHERE s.tidemark_rank = 1
+OPTION (RECOMPILE);
+
+-- ==== a source that allows snapshots ====
+
+-- Stage the delta
+SET TRANSACTION ISOLATION LEVEL SNAPSHOT;
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified],
+  1 AS tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT [id], [customer], [modified]
+  FROM [dw].[src]
+  WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+OPTION (RECOMPILE);
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+
+-- ==== a column that may now be empty ====
+
+-- Allow NULL in the target
+ALTER TABLE [dw].[dst] ALTER COLUMN [customer] nvarchar(50) NULL;
+
+-- ==== repeated keys in wide rows ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
+  [modified] datetime2(6) NULL,
+  [note] nvarchar(max) COLLATE DATABASE_DEFAULT NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] nvarchar(10) COLLATE DATABASE_DEFAULT NULL
+);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [note], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified], s.[note], s.tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL)
+      OR (t.[note] <> s.[note] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[note]), -1) <> ISNULL(DATALENGTH(s.[note]), -1)) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT s.*,
+    ROW_NUMBER() OVER (PARTITION BY s.[id] ORDER BY CASE WHEN s.tidemark_mark IS NULL THEN 1 ELSE 0 END, s.tidemark_mark DESC,
+      s.[customer] COLLATE Latin1_General_100_BIN2 DESC,
+      s.[modified] DESC,
+      SUBSTRING(s.[note] COLLATE Latin1_General_100_BIN2, 1, 128) DESC, CHECKSUM(s.[note] COLLATE Latin1_General_100_BIN2) DESC) AS tidemark_rank,
+    COUNT(*) OVER (PARTITION BY s.[id]) AS tidemark_versions
+  FROM (
+    SELECT [id], [customer], [modified], [note], [modified] AS [tidemark_mark]
+    FROM [dw].[src]
+    WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+  ) AS s
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+WHERE s.tidemark_rank = 1
+OPTION (RECOMPILE);
+
+-- Merge into the target
+MERGE INTO [dw].[dst] WITH (HOLDLOCK) AS t
+USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t.[id] = s.[id]
+WHEN MATCHED THEN
+  UPDATE SET [customer] = s.[customer], [modified] = s.[modified], [note] = s.[note]
+WHEN NOT MATCHED BY TARGET THEN
+  INSERT ([id], [customer], [modified], [note])
+  VALUES (s.[id], s.[customer], s.[modified], s.[note]);
 
 -- ==== a reset ====
 

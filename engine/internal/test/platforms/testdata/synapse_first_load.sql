@@ -6,8 +6,22 @@
 -- ! No index of src starts with modified, so every run scans the whole source.
 -- ! The control tables tidemark_state, tidemark_runs and tidemark_version are created.
 
+SET ANSI_NULLS ON;
+SET QUOTED_IDENTIFIER ON;
+
+IF @@TRANCOUNT > 0
+  BEGIN; THROW 50000, N'This load commits and rolls back by itself. Run it outside a transaction.', 1; END;
+DECLARE @actor nvarchar(4000);
+DECLARE @token nvarchar(4000);
+DECLARE @failure nvarchar(4000);
+SET @actor = SUSER_SNAME();
+
+-- ======== Bookkeeping ========
+
 -- 1. Lock the target
 SET XACT_ABORT ON;
+
+BEGIN TRY
 
 -- 2. Create the control tables
 IF OBJECT_ID(N'[tidemark_version]') IS NULL
@@ -62,8 +76,13 @@ INSERT INTO [tidemark_version] (version)
 SELECT 1
 WHERE NOT EXISTS (SELECT 1 FROM [tidemark_version]);
 
+SET @token = REPLACE(CAST(NEWID() AS varchar(36)), '-', '');
+
 -- 3. Check the watermark and log the run
 BEGIN TRANSACTION;
+UPDATE [tidemark_state]
+SET revision = revision
+WHERE table_name = N'sales' AND target_table = N'"dw.sales"';
 DECLARE @fault_stale nvarchar(2048);
 SET @fault_stale = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
@@ -75,19 +94,31 @@ SET @fault_stale = (
   ) AS g
 );
 IF @fault_stale IS NOT NULL BEGIN; THROW 50000, @fault_stale, 1; END;
+INSERT INTO [tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT N'sales', N'"dw.sales"', 0, 0, SYSUTCDATETIME()
+WHERE NOT EXISTS (SELECT 1 FROM [tidemark_state] WHERE table_name = N'sales' AND target_table = N'"dw.sales"');
 UPDATE [tidemark_runs]
 SET status = 'interrupted'
 WHERE table_name = N'sales' AND target_table = N'"dw.sales"'
   AND status = 'running';
-INSERT INTO [tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT N'sales', N'"dw.sales"', 0, 0, SYSUTCDATETIME()
-WHERE NOT EXISTS (SELECT 1 FROM [tidemark_state] WHERE table_name = N'sales' AND target_table = N'"dw.sales"');
 INSERT INTO [tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
   rows_unchanged)
-SELECT N'sales', N'"dw.sales"', 1, N'load', 'running', N'etl', NULL, NULL, NULL, NULL, NULL, N'sales has no watermark, so this is a first load: every row of the source is read.', N'script', SYSUTCDATETIME(), N'src.modified (time)', 0, 0, 0, 0, 0;
+SELECT N'sales', N'"dw.sales"', 1, N'load', 'running', @actor, NULL, NULL, NULL, NULL, NULL, N'sales has no watermark, so this is a first load: every row of the source is read.', @token, SYSUTCDATETIME(), N'src.modified (time)', 0, 0, 0, 0, 0;
 COMMIT TRANSACTION;
+
+-- Check that the columns are still there
+EXEC(N'DECLARE @n int; SET @n = (
+  SELECT COUNT(*)
+  FROM (
+    SELECT [id], [customer], [total], [modified], [modified] AS [tidemark_mark]
+    FROM [src]
+  ) AS a
+  WHERE 1 = 0
+)');
+
+-- ======== The load ========
 
 -- 4. Create the staging
 CREATE TABLE #tidemark_delta (
@@ -133,12 +164,17 @@ WHEN NOT MATCHED BY TARGET THEN
   INSERT ([id], [customer], [total], [modified])
   VALUES (s.[id], s.[customer], s.[total], s.[modified]);
 
+-- ======== Bookkeeping ========
+
 -- 9. Advance the watermark
+UPDATE [tidemark_state]
+SET revision = revision
+WHERE table_name = N'sales' AND target_table = N'"dw.sales"';
 DECLARE @fault_overtaken nvarchar(2048);
 SET @fault_overtaken = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
     SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
-    WHERE EXISTS (SELECT 1 FROM [tidemark_runs] WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id >= 1 AND token <> N'script')
+    WHERE EXISTS (SELECT 1 FROM [tidemark_runs] WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id >= 1 AND token <> @token)
   ) AS g
 );
 IF @fault_overtaken IS NOT NULL BEGIN; THROW 50000, @fault_overtaken, 1; END;
@@ -172,20 +208,27 @@ JOIN (
     COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM #tidemark_delta AS s
 ) AS c ON 1 = 1
-WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = N'script';
+WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = @token;
 
 -- 10. Commit
 COMMIT TRANSACTION;
 
+END TRY
+BEGIN CATCH
+  IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;
+  SET @failure = ERROR_MESSAGE();
+  IF @token IS NOT NULL
+    UPDATE [tidemark_runs]
+    SET status = N'failed',
+      error_message = @failure,
+      timings = NULL,
+      duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME()))
+    WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = @token
+      AND status = 'running';
+  IF OBJECT_ID(N'tempdb..#tidemark_delta') IS NOT NULL DROP TABLE #tidemark_delta;
+  SET @failure = REPLACE(@failure, '%', '%%');
+  THROW 50000, @failure, 1;
+END CATCH;
+
 -- 11. Release the lock
 IF OBJECT_ID(N'tempdb..#tidemark_delta') IS NOT NULL DROP TABLE #tidemark_delta;
-
--- If a step fails, a run sends:
--- IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION;
--- UPDATE [tidemark_runs]
--- SET status = N'failed',
---   error_message = N'the error''s message',
---   timings = NULL,
---   duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME()))
--- WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = N'script'
---   AND status = 'running';

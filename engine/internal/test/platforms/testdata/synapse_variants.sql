@@ -7,6 +7,9 @@ SET XACT_ABORT ON;
 
 -- Check the watermark and log the run
 BEGIN TRANSACTION;
+UPDATE [dw].[tidemark_state]
+SET revision = revision
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
 DECLARE @fault_stale nvarchar(2048);
 SET @fault_stale = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
@@ -18,13 +21,13 @@ SET @fault_stale = (
   ) AS g
 );
 IF @fault_stale IS NOT NULL BEGIN; THROW 50000, @fault_stale, 1; END;
+INSERT INTO [dw].[tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
+SELECT N'sales', N'dw.dst', 0, 0, SYSUTCDATETIME()
+WHERE NOT EXISTS (SELECT 1 FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst');
 UPDATE [dw].[tidemark_runs]
 SET status = 'interrupted'
 WHERE table_name = N'sales' AND target_table = N'dw.dst'
   AND status = 'running';
-INSERT INTO [dw].[tidemark_state] (table_name, target_table, target_had_rows, revision, updated_at)
-SELECT N'sales', N'dw.dst', 0, 0, SYSUTCDATETIME()
-WHERE NOT EXISTS (SELECT 1 FROM [dw].[tidemark_state] WHERE table_name = N'sales' AND target_table = N'dw.dst');
 INSERT INTO [dw].[tidemark_runs] (table_name, target_table, run_id, kind, status, actor, reason, window_from,
   window_to, watermark_before, watermark_after, warnings, token, started_at,
   watermark_column, rows_read, rows_inserted, rows_updated, rows_deleted,
@@ -48,7 +51,7 @@ SELECT s.[id], s.[customer], s.[modified],
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -87,6 +90,9 @@ WHEN NOT MATCHED BY TARGET THEN
   VALUES (s.[id], s.[customer], s.[modified]);
 
 -- Advance the watermark
+UPDATE [dw].[tidemark_state]
+SET revision = revision
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
 DECLARE @fault_overtaken nvarchar(2048);
 SET @fault_overtaken = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
@@ -153,7 +159,7 @@ SELECT s.[id], s.[customer], s.[modified],
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -185,7 +191,7 @@ SELECT s.[id], s.[customer], s.[modified], s.tidemark_mark,
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -207,6 +213,9 @@ WHEN NOT MATCHED BY TARGET THEN
   VALUES (s.[id], s.[customer], s.[modified]);
 
 -- Advance the watermark
+UPDATE [dw].[tidemark_state]
+SET revision = revision
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
 DECLARE @fault_overtaken nvarchar(2048);
 SET @fault_overtaken = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
@@ -270,7 +279,7 @@ SELECT s.[id], s.[customer], s.[modified], s.tidemark_deleted,
     WHEN s.tidemark_deleted = 1 AND t.[id] IS NOT NULL THEN 'delete'
     WHEN s.tidemark_deleted = 1 THEN 'unchanged'
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -372,7 +381,7 @@ INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], 
 SELECT s.[id], s.[customer], s.[modified], s.tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
     ELSE 'unchanged'
   END AS tidemark_action
@@ -404,6 +413,9 @@ LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
 WHERE s.tidemark_rank = 1;
 
 -- Record the counts
+UPDATE [dw].[tidemark_state]
+SET revision = revision
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
 DECLARE @fault_overtaken nvarchar(2048);
 SET @fault_overtaken = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
@@ -464,7 +476,7 @@ FROM (
     1 AS tidemark_versions,
     CASE
       WHEN t.[id] IS NULL THEN 'insert'
-      WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+      WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
         OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
       ELSE 'unchanged'
     END AS tidemark_action
@@ -523,6 +535,9 @@ WHERE EXISTS (
 );
 
 -- Record the counts
+UPDATE [dw].[tidemark_state]
+SET revision = revision
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
 DECLARE @fault_overtaken nvarchar(2048);
 SET @fault_overtaken = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
@@ -581,7 +596,7 @@ SELECT s.[id], s.[customer], s.[modified], s.[born], s.tidemark_mark,
   1 AS tidemark_versions,
   CASE
     WHEN t.[id] IS NULL THEN 'insert'
-    WHEN (t.[customer] COLLATE Latin1_General_100_BIN2 <> s.[customer] COLLATE Latin1_General_100_BIN2 OR DATALENGTH(t.[customer] COLLATE Latin1_General_100_BIN2) <> DATALENGTH(s.[customer] COLLATE Latin1_General_100_BIN2) OR t.[customer] IS NULL AND s.[customer] IS NOT NULL OR t.[customer] IS NOT NULL AND s.[customer] IS NULL)
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
       OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL)
       OR (t.[born] <> TRY_CAST(s.[born] AS date) OR t.[born] IS NULL AND TRY_CAST(s.[born] AS date) IS NOT NULL OR t.[born] IS NOT NULL AND TRY_CAST(s.[born] AS date) IS NULL) THEN 'update'
     ELSE 'unchanged'
@@ -641,6 +656,9 @@ WHEN NOT MATCHED BY TARGET THEN
   VALUES (s.[id], s.[customer], s.[modified], TRY_CAST(s.[born] AS date));
 
 -- Advance the watermark
+UPDATE [dw].[tidemark_state]
+SET revision = revision
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
 DECLARE @fault_overtaken nvarchar(2048);
 SET @fault_overtaken = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
@@ -685,9 +703,61 @@ UPDATE [dw].[tidemark_state]
 SET target_had_rows = 2
 WHERE target_table = N'dw.dst' AND table_name <> N'sales' AND target_had_rows = 1;
 
+-- ==== repeated keys in wide rows ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
+  [modified] datetime2(6) NULL,
+  [note] nvarchar(max) COLLATE DATABASE_DEFAULT NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] nvarchar(10) COLLATE DATABASE_DEFAULT NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN, HEAP);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [note], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified], s.[note], s.tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL)
+      OR (t.[note] <> s.[note] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[note]), -1) <> ISNULL(DATALENGTH(s.[note]), -1)) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT s.*,
+    ROW_NUMBER() OVER (PARTITION BY s.[id] ORDER BY CASE WHEN s.tidemark_mark IS NULL THEN 1 ELSE 0 END, s.tidemark_mark DESC,
+      s.[customer] COLLATE Latin1_General_100_BIN2 DESC,
+      s.[modified] DESC,
+      SUBSTRING(s.[note] COLLATE Latin1_General_100_BIN2, 1, 128) DESC, CHECKSUM(s.[note] COLLATE Latin1_General_100_BIN2) DESC) AS tidemark_rank,
+    COUNT(*) OVER (PARTITION BY s.[id]) AS tidemark_versions
+  FROM (
+    SELECT [id], [customer], [modified], [note], [modified] AS [tidemark_mark]
+    FROM [dw].[src]
+    WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+  ) AS s
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+WHERE s.tidemark_rank = 1;
+
+-- Merge into the target
+MERGE INTO [dw].[dst] AS t
+USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t.[id] = s.[id]
+WHEN MATCHED THEN
+  UPDATE SET [customer] = s.[customer], [modified] = s.[modified], [note] = s.[note]
+WHEN NOT MATCHED BY TARGET THEN
+  INSERT ([id], [customer], [modified], [note])
+  VALUES (s.[id], s.[customer], s.[modified], s.[note]);
+
 -- ==== a reset ====
 
 -- Move the watermark
+UPDATE [dw].[tidemark_state]
+SET revision = revision
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
 DECLARE @fault_overtaken nvarchar(2048);
 SET @fault_overtaken = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (

@@ -1,0 +1,174 @@
+// Package grant works out the least that a login needs in order to run some loads. It opens no table,
+// since the login may not be allowed to yet, and goes by the configuration and by what the catalogs show.
+package grant
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/table"
+)
+
+// Script is the grants in one database.
+type Script struct {
+	// Source is the name of one of the profile's sources, or empty for its own database.
+	Source, Location string
+	Text             string
+}
+
+// Scripts writes the grants for some tables: those in the target's database, and then those in each
+// source's. An empty login means whoever each connection signs in as.
+func Scripts(ctx context.Context, r *table.Registry, names []string, login string) (scripts []Script, err error) {
+	g := &survey{Registry: r}
+	defer g.release()
+	target, err := g.database(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	target.needs.Loads = !r.Profile.ReadOnly
+	if err := g.addState(ctx, target); err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		t, err := r.Find(name)
+		if err == nil {
+			err = g.addTable(ctx, target, t)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, d := range g.databases {
+		scripts = append(scripts, Script{Source: d.Pool.Name, Location: d.Pool.Connector.Location(), Text: d.script(login)})
+	}
+	return scripts, nil
+}
+
+// survey collects what the tables need, database by database.
+type survey struct {
+	*table.Registry
+	databases []*database
+	// stateSchema stands for the tables that a run creates beside the state.
+	stateSchema schema.Table
+}
+
+func (g *survey) database(ctx context.Context, from string) (*database, error) {
+	if i := slices.IndexFunc(g.databases, func(d *database) bool { return strings.EqualFold(d.Pool.Name, from) }); i >= 0 {
+		return g.databases[i], nil
+	}
+	c, err := g.Pools.Reader(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	g.databases = append(g.databases, &database{Reader: c})
+	return g.databases[len(g.databases)-1], nil
+}
+
+func (g *survey) release() {
+	for _, d := range g.databases {
+		d.Release()
+	}
+}
+
+const mayWrite = sqlgen.MaySelect | sqlgen.MayInsert | sqlgen.MayUpdate
+
+func (g *survey) addState(ctx context.Context, target *database) error {
+	tables, err := target.Tables(ctx, state.Names(g.Profile)...)
+	if err != nil {
+		return err
+	}
+	g.stateSchema = schema.Table{Name: tables[0].Name, SchemaMissing: tables[0].SchemaMissing}
+	for _, t := range tables {
+		switch {
+		case !config.IsStateTable(t.Name):
+			target.write(sqlgen.Need{Table: existing(t), Privileges: mayWrite})
+		case t.Exists && strings.EqualFold(t.Name.Table, config.VersionTable):
+			target.add(sqlgen.Need{Table: t, Privileges: sqlgen.MaySelect})
+		default:
+			target.write(sqlgen.Need{Table: t, Privileges: mayWrite})
+		}
+	}
+	return nil
+}
+
+// existing is for a table that must be there, though a login without grants may not be shown it.
+func existing(t schema.Table) schema.Table {
+	t.Exists, t.SchemaMissing = true, false
+	return t
+}
+
+func (g *survey) addTable(ctx context.Context, target *database, t config.Table) error {
+	source, err := g.database(ctx, t.From)
+	if err != nil {
+		return err
+	}
+	read, err := source.Tables(ctx, config.Name(t.Source))
+	if err != nil {
+		return err
+	}
+	written, err := target.Tables(ctx, config.Name(t.Target), config.Name(cmp.Or(t.Staging, t.Target)))
+	if err != nil {
+		return err
+	}
+	source.add(sqlgen.Need{Table: existing(read[0]), Privileges: sqlgen.MaySelect, Columns: columnsRead(t, read[0])})
+	mark, _ := read[0].Column(t.Watermark)
+	source.needs.Watches = source.needs.Watches || mark.Type.Kind != schema.RowVersion
+	if t.NamesTables() {
+		source.notes = append(source.notes, "The SQL of "+t.Name+" may read other tables. Grant SELECT on those too.")
+	}
+	target.write(targetNeed(t, read[0], written[0]))
+	if t.Staging != "" && target.needs.Loads {
+		target.add(sqlgen.Need{Table: written[1], Privileges: sqlgen.MayInsert | sqlgen.MayTruncate})
+	}
+	if t.From != "" && !g.Profile.NoBulkCopy && target.needs.Loads {
+		if target.needs.Copies = true; target.Dialect.Traits().TempsApart {
+			target.add(sqlgen.Need{Table: g.stateSchema, Privileges: sqlgen.MaySelect | sqlgen.MayInsert})
+		}
+	}
+	return nil
+}
+
+// columnsRead is nil unless the configuration names them all outside SQL.
+func columnsRead(t config.Table, source schema.Table) (columns []string) {
+	if len(t.Columns) == 0 || t.OwnSQL() != "" {
+		return nil
+	}
+	names := append(sqlgen.Each(t.Columns, func(c config.Column) string { return cmp.Or(c.From, c.Name) }), t.Watermark)
+	for _, name := range names {
+		if column, found := source.Column(name); found && !slices.Contains(columns, column.Name) {
+			columns = append(columns, column.Name)
+		}
+	}
+	return columns
+}
+
+func targetNeed(t config.Table, source, target schema.Table) sqlgen.Need {
+	n := sqlgen.Need{Table: target, Privileges: mayWrite}
+	if t.Deletes.When != "" && t.Deletes.TargetFlag == "" {
+		n.Privileges |= sqlgen.MayDelete
+	}
+	if _, flagged := target.Column(t.Deletes.TargetFlag); t.OnNewColumn == config.AddNewColumn || t.Deletes.TargetFlag != "" && !flagged {
+		n.Privileges |= sqlgen.MayAlter
+	}
+	loaded := sqlgen.Each(t.Columns, func(c config.Column) string { return schema.Unquote(c.Name) })
+	if len(loaded) == 0 {
+		loaded = source.ColumnNames()
+	}
+	for _, column := range target.Columns {
+		// A source that is not shown may have any column.
+		isLoaded := len(loaded) == 0 || schema.Find(loaded, column.Name, func(name string) string { return name }) >= 0
+		if column.Identity && isLoaded {
+			n.Privileges |= sqlgen.MaySetIdentity
+		}
+		if column.Sequence != "" && !isLoaded {
+			n.Sequences = append(n.Sequences, column.Sequence)
+		}
+	}
+	return n
+}

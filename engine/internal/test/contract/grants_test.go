@@ -1,0 +1,167 @@
+package contract
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"tidemark/engine"
+	"tidemark/engine/internal/test/testdb"
+)
+
+// newcomer is the fixture under logins that can connect, and have been granted nothing.
+func (f *fixture) newcomer() *fixture {
+	n := newFixture(f.T, f.src, f.dst)
+	n.table, n.profile = f.table, f.profile
+	_, n.profile.Connection = f.dst.Login()
+	if f.across() {
+		n.profile.Sources = slices.Clone(f.profile.Sources)
+		_, n.profile.Sources[0].Connection = f.src.Login()
+	}
+	for _, db := range []*testdb.DB{f.src, f.dst} {
+		if db.Driver == engine.Postgres {
+			db.Exec("REVOKE TEMPORARY ON DATABASE " + db.Text("SELECT current_database()") + " FROM PUBLIC")
+			continue
+		}
+		// Babelfish drops no user that a table has a grant for.
+		f.Cleanup(func() {
+			for _, table := range db.Tables() {
+				db.Exec("DROP TABLE {" + table + "}")
+			}
+		})
+	}
+	return n
+}
+
+// notOnBabelfish matches the grants that it does not have, and does not need.
+var notOnBabelfish = regexp.MustCompile(`(?m)^(GRANT (CREATE TABLE|VIEW SERVER STATE) .*|USE master;)$`)
+
+// getGrants has an administrator run exactly what the login's own engine writes.
+func (f *fixture) getGrants() (text string) {
+	f.Helper()
+	scripts, err := f.engine().Grants(f.Context(), []string{f.table.Name}, engine.GrantsOptions{})
+	f.ok(err)
+	for _, script := range scripts {
+		dba := *f
+		if text += script.Text; script.Source != "" {
+			dba.dst = f.src
+		}
+		if dba.dst.Babelfish {
+			script.Text = notOnBabelfish.ReplaceAllString(script.Text, "")
+		}
+		f.ok(dba.paste(script.Text))
+	}
+	return text
+}
+
+func (f *fixture) loadsAndFollows(target string) {
+	f.Helper()
+	f.loads(changes{insert: 3})
+	f.edit(1, "Inês", day(4))
+	f.softDelete("id = 2", day(4))
+	f.loads(changes{update: 1, remove: 1})
+	f.verifies(differences{})
+	f.same("SELECT id, customer FROM {src} WHERE total <> 0", "SELECT id, customer FROM "+target)
+	for _, finding := range f.doctor() {
+		f.expect(finding.Code != "permission", "doctor finds: %s", finding.Message)
+	}
+}
+
+func betweenServers(source, target engine.Driver) bool {
+	return source != engine.SQLite && target != engine.SQLite
+}
+
+func TestAFirstLoadWorksWithExactlyThePrintedGrants(t *testing.T) {
+	where(t, betweenServers, func(f *fixture) {
+		f.dst.SkipOnBabelfish("it grants no ALTER on a schema")
+		f.table.Deletes.When, f.table.Staging = "total = 0", f.dst.Name("stg")
+		f.seed(3)
+		etl := f.newcomer()
+		etl.fails(second(etl.tryLoad(engine.LoadOptions{})))
+		etl.getGrants()
+		etl.loadsAndFollows("{dst}")
+	})
+}
+
+func TestTheGrantsCreateAMissingSchemaForTheLogin(t *testing.T) {
+	where(t, betweenServers, func(f *fixture) {
+		own := f.dst.Schema + "_own"
+		f.table.Deletes.When, f.table.Target, f.profile.StateSchema = "total = 0", own+".dst", own
+		f.seed(3)
+		etl := f.newcomer()
+		if f.dst.Driver == engine.SQLServer {
+			f.Cleanup(func() {
+				for _, table := range []string{"dst", "tidemark_state", "tidemark_runs", "tidemark_version"} {
+					f.dst.Exec("DROP TABLE IF EXISTS " + own + "." + table)
+				}
+				f.dst.Exec("DROP SCHEMA " + own)
+			})
+		}
+		etl.getGrants()
+		etl.loadsAndFollows(own + ".dst")
+	})
+}
+
+func TestTablesThatExistNeedNoRightToCreateAny(t *testing.T) {
+	where(t, betweenServers, func(f *fixture) {
+		f.table.Deletes.When = "total = 0"
+		f.seed(3)
+		f.target(sales + ", line " + f.dst.Pick("", "serial", "int IDENTITY") + ", PRIMARY KEY (id)")
+		f.resetFully() // creates the state tables
+		etl := f.newcomer()
+
+		// Only an administrator is shown the tables of a T-SQL database before any grant.
+		asking := *f
+		asking.opened, asking.openedWith, asking.profile.Sources = nil, engine.Profile{}, etl.profile.Sources
+		scripts, err := asking.engine().Grants(f.Context(), []string{"sales"}, engine.GrantsOptions{Login: userOf(f, etl.profile.Connection)})
+		f.ok(err)
+		f.expect(!regexp.MustCompile(`CREATE|ALTER|SCHEMA::`).MatchString(scripts[0].Text), "too much is granted:\n%s", scripts[0].Text)
+		if f.dst.Babelfish {
+			scripts[0].Text = notOnBabelfish.ReplaceAllString(scripts[0].Text, "")
+		}
+		f.ok(f.paste(scripts[0].Text))
+		etl.getGrants()
+		etl.loadsAndFollows("{dst}")
+	})
+}
+
+func userOf(f *fixture, c engine.Connection) string {
+	address, err := url.Parse(c.URL)
+	f.ok(err)
+	return address.User.Username()
+}
+
+func TestOnlyTheListedColumnsAreGranted(t *testing.T) {
+	on(t, engine.Postgres, func(f *fixture) {
+		f.table.Columns = []engine.Column{{Name: "id"}, {Name: "buyer", From: "customer"}}
+		f.seed(3)
+		etl := f.newcomer()
+		f.mentions(strings.Split(etl.getGrants(), "\n"), `GRANT SELECT ("id", "customer", "modified")`)
+		etl.loads(changes{insert: 3})
+	})
+}
+
+func TestTheGrantsLetANewColumnBeAdded(t *testing.T) {
+	where(t, betweenServers, func(f *fixture) {
+		f.dst.SkipOnBabelfish("it grants no ALTER on a table")
+		f.table.OnNewColumn = engine.AddNewColumn
+		f.gainColumn()
+		etl := f.newcomer()
+		etl.getGrants()
+		etl.load()
+		f.expect(slices.Contains(f.dst.Columns("dst"), "region"), "the target has %q", f.dst.Columns("dst"))
+	})
+}
+
+func TestAReadOnlyProfileIsGrantedOnlyToRead(t *testing.T) {
+	where(t, within(engine.Postgres), func(f *fixture) {
+		f.loaded(2)
+		f.profile.ReadOnly = true
+		viewer := f.newcomer()
+		text := viewer.getGrants()
+		f.expect(!regexp.MustCompile(`INSERT|UPDATE|CREATE|TEMP`).MatchString(text), "too much is granted:\n%s", text)
+		viewer.verifies(differences{})
+	})
+}

@@ -1,0 +1,136 @@
+package engine_test
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"tidemark/engine"
+	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/test/forms"
+	"tidemark/engine/internal/test/proof"
+)
+
+// These tests run the engine against an ordinary T-SQL server that claims to be a warehouse. That shows
+// the course of a run and its effect, and not that Synapse or Fabric accepts it.
+
+var warehouseOnly = regexp.MustCompile(`\n *WITH \(DISTRIBUTION = [^;]*|_UTF8`)
+
+var intoTSQL = []proof.Route{{From: engine.Postgres, To: engine.SQLServer}}
+
+func asWarehouse(t testing.TB, platform engine.Driver) quirks {
+	return quirks{
+		server: func(s *db.Server) { s.Platform = string(platform) },
+		table:  func(t *schema.Table) { t.Indexes, t.Hashed, t.Shape, t.Reads = nil, true, 0, schema.Versioned },
+		query: func(query *db.Statement) error {
+			forms.Check(t, string(platform), "a run", query.SQL+";")
+			query.SQL = warehouseOnly.ReplaceAllString(query.SQL, "")
+			return nil
+		},
+	}
+}
+
+func landings(r *proof.Rig) []string {
+	return slices.DeleteFunc(r.Target.Tables(), func(name string) bool { return !strings.HasPrefix(name, "tidemark_landing") })
+}
+
+func TestAWarehouseLoadsFromAnotherServerAndIsLookedAt(t *testing.T) {
+	proof.On(t, intoTSQL, func(t *testing.T, r *proof.Rig) {
+		for _, platform := range []engine.Driver{engine.Synapse, engine.Fabric} {
+			r.Drop(proof.Written()...)
+			r.CreateSource(proof.Sales, true)
+			r.AddSales(1, 6)
+			b := &bench{Rig: r, engine: r.Open()}
+			disguise(b.engine, false, asWarehouse(t, platform))
+			b.tap = tapInto(b.engine)
+			wantChanges(r, load(r, b.engine), proof.Changes{Inserted: 6})
+			editAndAdd(r)
+			b.tap.take()
+			b.lookInEveryWay()
+			for _, trip := range b.tap.take() {
+				if trip.copyInto != "" && trip.copyInto[0] != '#' {
+					t.Errorf("a look copied rows into %s", trip.copyInto)
+				}
+			}
+			preview, err := b.engine.Preview(t.Context(), "sales", engine.PreviewOptions{Page: engine.Page{Limit: 5, Key: "10"}})
+			if r.Check(err); len(preview.Rows) != 1 {
+				t.Errorf("%s: the key 10 finds %+v", platform, preview.Rows)
+			}
+			wantChanges(r, load(r, b.engine), proof.Changes{Inserted: 3, Updated: 2})
+			r.InStep()
+		}
+	})
+}
+
+func TestFabricsLandingTableOutlivesNoRunAndALoadResumes(t *testing.T) {
+	proof.On(t, intoTSQL, func(t *testing.T, r *proof.Rig) {
+		r.CreateSource(proof.Sales, true)
+		addSeries(r, 7500)
+		r.Table.BatchRows, r.Table.Lookback = 2500, "0s"
+		// run ends in its n-th copy. After a crash nothing more reaches the server.
+		run := func(n int, crash bool) (engine.Run, error) {
+			e, q, stopped := r.Open(), asWarehouse(t, engine.Fabric), errors.New("stopped")
+			rewrite := q.query
+			q.copied = func(into db.Destination) error {
+				if n--; into.Table[0] == '#' || n == 0 {
+					return stopped
+				}
+				return nil
+			}
+			q.query = func(query *db.Statement) error {
+				if crash && n == 0 {
+					return stopped
+				}
+				return rewrite(query)
+			}
+			disguise(e, false, q)
+			return e.Load(t.Context(), "sales", engine.LoadOptions{}, nil)
+		}
+		if _, err := run(1, false); err == nil || len(landings(r)) != 0 {
+			t.Fatalf("a run that failed (%v) left %q", err, landings(r))
+		}
+		if _, err := run(2, true); err == nil || len(landings(r)) != 1 || r.Agreement().Watermark == "" {
+			t.Fatalf("a run that died in its second range (%v) left %q and %+v", err, landings(r), r.Agreement().Watermark)
+		}
+		last, err := run(-1, false)
+		r.Check(err)
+		if len(landings(r)) != 0 || last.Read > 5020 {
+			t.Errorf("the next run read %d rows, and left %q", last.Read, landings(r))
+		}
+		r.InStep()
+	})
+}
+
+func TestARefusedBulkCopyIsFollowedByInsertsAndAWarning(t *testing.T) {
+	proof.On(t, copied[:1], func(t *testing.T, r *proof.Rig) {
+		r.CreateSource(proof.Sales, true)
+		r.AddSales(1, 6)
+		open := func() *engine.Engine {
+			e, refusal := r.Open(), ""
+			disguise(e, false, quirks{
+				server: func(s *db.Server) { s.NoBulkCopy, s.BulkRefusal = refusal != "", refusal },
+				copied: func(db.Destination) error {
+					if refusal != "" {
+						return nil
+					}
+					refusal = "a Parquet error"
+					return db.Errorf(db.BulkRefused, "%s", refusal)
+				},
+			})
+			return e
+		}
+		run := load(r, open())
+		wantChanges(r, run, proof.Changes{Inserted: 6})
+		if said := strings.Join(run.Warnings, "\n"); !strings.Contains(said, "a Parquet error") || !strings.Contains(said, "no_bulk_copy") {
+			t.Errorf("the run says: %s", said)
+		}
+		editAndAdd(r)
+		preview, err := open().Preview(t.Context(), "sales", engine.PreviewOptions{Page: engine.Page{Limit: 9}})
+		if r.Check(err); len(preview.Rows) != 5 {
+			t.Errorf("the preview has %+v", preview.Rows)
+		}
+	})
+}
