@@ -26,8 +26,10 @@ type standIn struct {
 	answer func(expr string) any
 	// noKey makes the key that why asks for absent.
 	noTemps, noSnapshots, noKey bool
-	mu                          sync.Mutex
-	sent                        []string
+	// control gives the profile an adopted control table.
+	control bool
+	mu      sync.Mutex
+	sent    []string
 }
 
 func newStandIn(platform engine.Driver) *standIn {
@@ -50,6 +52,9 @@ func (s *standIn) open(t *testing.T, table engine.Table) *engine.Engine {
 		table.Watermark = "modified"
 	}
 	profile := engine.Profile{Connection: nowhere, Sources: []engine.Source{{Name: "erp", Connection: nowhere}}, Tables: []engine.Table{table}}
+	if s.control {
+		profile.Control = &engine.Control{Table: "control", NameColumn: "shop", WatermarkColumn: "modified"}
+	}
 	e, err := engine.Open(profile, engine.Options{})
 	if err != nil {
 		t.Fatal(err)
@@ -78,7 +83,7 @@ func (s *standIn) Server() db.Server { return s.server }
 
 func (s *standIn) Tables(_ context.Context, names ...schema.Name) (tables []schema.Table, _ error) {
 	for _, name := range names {
-		table := map[string]schema.Table{"src": s.src, "dst": s.dst}[name.Table]
+		table := map[string]schema.Table{"src": s.src, "dst": s.dst, "control": s.src}[name.Table]
 		table.Name, table.Exists = schema.Name{Schema: "dw", Table: name.Table}, table.Exists || strings.HasPrefix(name.Table, "tidemark_")
 		tables = append(tables, table)
 	}
@@ -121,6 +126,7 @@ func (*standIn) Copy(_ context.Context, _ db.Destination, rows db.RowSource) (in
 
 var (
 	nested  = regexp.MustCompile(`\([^()]*\)`)
+	from    = regexp.MustCompile(`\n *FROM `)
 	nullIn  = regexp.MustCompile(`^(watermark_column|definition|held_\w+|resume_from|warnings|timings|NULL)$`)
 	datedIn = regexp.MustCompile(`(?s)^(watermark|watermark_\w+|started_at|(s\.)?\[modified\]( AS .*)?|\(\s*SELECT MAX\(\[modified.*|M..\((CASE.*)?(\[modified\]|s.tidemark_mark).*)$`)
 )
@@ -132,7 +138,7 @@ func selected(query string) (exprs []string) {
 	for nested.MatchString(outline) {
 		outline = nested.ReplaceAllStringFunc(outline, func(inner string) string { return strings.Repeat("_", len(inner)) })
 	}
-	outline, _, _ = strings.Cut(outline, "\nFROM ")
+	outline = from.Split(outline, 2)[0]
 	for expr := range strings.SplitSeq(outline, ",") {
 		exprs, query = append(exprs, strings.TrimPrefix(strings.TrimSpace(query[:len(expr)]), "TOP (1) ")), query[min(len(expr)+1, len(query)):]
 	}
@@ -162,7 +168,9 @@ func (s *standIn) Query(_ context.Context, query db.Statement, each func([]any) 
 				cells[i] = s.answer(expr)
 			case i == 0 && action != "":
 				cells[i] = action
-			case nullIn.MatchString(expr):
+			case expr == "kind":
+				cells[i] = "load"
+			case nullIn.MatchString(expr), strings.Contains(expr, "[control]"):
 			case datedIn.MatchString(expr):
 				cells[i] = "2025-01-01 00:00:00"
 			default:

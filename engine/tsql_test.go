@@ -48,11 +48,16 @@ func lookWithEveryFilter(t *testing.T, e *engine.Engine, early, late string) {
 	check(e.Doctor(ctx, "sales"))
 	check(e.Why(ctx, "sales", []string{"north", "2"}))
 	check(e.History(ctx, "sales", 3))
+	check(e.ControlRows(ctx))
 	check(e.Explain(ctx, "sales"))
 }
 
 func TestNoLookSendsAFormThatItsPlatformRefuses(t *testing.T) {
 	t.Parallel()
+	indexes := []schema.Index{{Columns: []string{"shop", "id"}, Unique: true}, {Columns: []string{"modified"}}}
+	manyRows := func(expr string) any {
+		return map[bool]any{true: int64(9000)}[expr == "COUNT_BIG(*)" || strings.Contains(expr, ") + (")]
+	}
 	for _, platform := range []engine.Driver{engine.SQLServer, engine.Synapse, engine.Fabric} {
 		var sent []string
 		for _, setUp := range []func(*standIn, *engine.Table){
@@ -68,12 +73,28 @@ func TestNoLookSendsAFormThatItsPlatformRefuses(t *testing.T) {
 				s.answer = func(expr string) any { return map[string]any{"watermark": "1", "watermark_before": "1"}[expr] }
 			},
 			func(s *standIn, t *engine.Table) {
-				t.From, s.src.Indexes = "erp", []schema.Index{{Columns: []string{"shop", "id"}, Unique: true}, {Columns: []string{"modified"}}}
+				t.From, s.src.Indexes = "erp", indexes
 			},
 			func(s *standIn, t *engine.Table) { t.From, s.noTemps = "erp", true },
+			func(s *standIn, t *engine.Table) { t.BatchRows, s.answer = 2, manyRows },
+			func(s *standIn, t *engine.Table) {
+				t.From, t.BatchRows, s.answer, s.src.Reads, s.src.Indexes = "erp", 2, manyRows, schema.Locking, indexes
+				s.dst.Indexes = indexes[:1]
+			},
+			func(s *standIn, _ *engine.Table) {
+				s.src.Columns[0].Type.IgnoresCase, s.dst.Columns[2].Identity, s.control = true, true, true
+			},
+			func(s *standIn, _ *engine.Table) {
+				// The window is empty, so the look asks whether the source ends before the watermark.
+				s.answer = func(expr string) any {
+					return map[bool]any{true: ""}[strings.HasPrefix(expr, "MAX(CASE")]
+				}
+			},
 		} {
 			s, table := newStandIn(platform), engine.Table{}
-			setUp(s, &table)
+			if setUp(s, &table); platform != engine.SQLServer {
+				s.src.Indexes, s.dst.Indexes, s.src.Reads = nil, nil, schema.Versioned
+			}
 			early, late := "2024-01-01", "2025-06-01"
 			if table.Watermark == "id" {
 				early, late = "0", "5000"
@@ -86,9 +107,10 @@ func TestNoLookSendsAFormThatItsPlatformRefuses(t *testing.T) {
 		forms.Check(t, string(platform), "a look", all)
 		for what, sign := range map[string]string{
 			"a key's filter": "CHARINDEX", "a histogram": "AS bucket", "extra keys": "EXCEPT", "repeated keys": "HAVING COUNT(*) > 1", "ties": "ORDER BY n DESC",
-			"a mask": "SIGN(MAX(", "a doubt": "'yesterday'", "rows as parameters": "@cell_0", "an absent key": "ORDER BY CASE WHEN [modified] IS NULL", "far-off IDs": "ORDER BY [id] DESC",
+			"a mask": "SIGN(MAX(", "a doubt": "'yesterday'", "rows as parameters": "@cell_0", "an absent key": "ORDER BY CASE WHEN [modified] IS NULL",
+			"cuts": "n % 2 = 0", "a respelt key": "INTERSECT", "a control table": "[dw].[control]", "the watermark's origin": "COALESCE(watermark_before, '')",
 		} {
-			if !strings.Contains(all, sign) && (what != "far-off IDs" || platform == engine.SQLServer) {
+			if !strings.Contains(all, sign) {
 				t.Errorf("%s: no look came to %s", platform, what)
 			}
 		}

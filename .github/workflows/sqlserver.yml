@@ -17,6 +17,10 @@ jobs:
     if: vars.MSSQL_IMAGE != '' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-24.04
     timeout-minutes: 75
+    strategy:
+      fail-fast: false
+      matrix:
+        versioning: ["off", snapshot, "on"]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
@@ -25,5 +29,6 @@ jobs:
       - run: .ci/sqlserver "$IMAGE"
         env:
           IMAGE: ${{ vars.MSSQL_IMAGE }}
+          VERSIONING: ${{ matrix.versioning }}
           ACCEPT_EULA: ${{ vars.MSSQL_ACCEPT_EULA }}
           TIDEMARK_TEST_REQUIRE_POSTGRES: "1"

@@ -77,8 +77,11 @@ func (p procedure) body() string {
 		}
 		return strings.Join(texts, "\n\n")
 	}
-	ended := len(steps) - len(program.Cleanup)
-	body := spell(0, len(opening)) + "\n\n" + p.catching().Try(sqlgen.Indent(spell(len(opening), ended)), program.Recovery(p.Target)) + "\n\n" + spell(ended, len(steps))
+	ended, recovery := len(steps)-len(program.Cleanup), program.Recovery(p.Target)
+	if p.platform == tsql.SQLServer {
+		recovery.Release = p.Target.Unlock(p.Store.LockName()) // Temporary tables end with the procedure.
+	}
+	body := spell(0, len(opening)) + "\n\n" + p.catching().Try(sqlgen.Indent(spell(len(opening), ended)), recovery) + "\n\n" + spell(ended, len(steps))
 	return sqlgen.Terminated(p.declarations(body)) + "\n\n" + body
 }
 

@@ -110,6 +110,7 @@ func (p Program) Recovery(d sqlgen.Syntax) sqlgen.Recovery {
 	for _, step := range p.Cleanup {
 		r.Release = append(r.Release, step.Statements...)
 	}
+	slices.Reverse(r.Release) // The lock goes first, in case another statement fails.
 	return r
 }
 

@@ -49,13 +49,12 @@ func (r Row) NextRunID(controlMoved bool) int64 {
 
 // locked waits as long as a run would for the lock, since a session that was just closed may still hold it.
 func locked(ctx context.Context, c *conn.Reader, s Store) (bool, error) {
-	const looks, interval = 10, 100 * time.Millisecond
-	for look := 1; ; look++ {
-		if holder, err := c.LockHolder(ctx, s.LockName()); holder == "" || look == looks {
-			return holder != "", err
-		}
-		time.Sleep(interval)
+	holder, err := c.LockHolder(ctx, s.LockName())
+	if holder != "" {
+		time.Sleep(time.Second)
+		holder, err = c.LockHolder(ctx, s.LockName())
 	}
+	return holder != "", err
 }
 
 // LastLoad is what a mapping is compared with.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"tidemark/engine/internal/config"
@@ -62,7 +63,7 @@ func (o *opener) table(ctx context.Context) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	catalogs.SourceDatabase, catalogs.TargetFilled, catalogs.Siblings = o.sourceDatabase(), target.Stored.TargetHasRows, o.Profile.Siblings(o.config)
+	catalogs.SourceDatabase, catalogs.TargetFilled = o.sourceDatabase(), target.Stored.TargetHasRows
 	attach, err := o.joinSource(ctx, &catalogs)
 	if err != nil {
 		return nil, err
@@ -143,7 +144,12 @@ func (o *opener) readRemoteSource(ctx context.Context) (source schema.Table, err
 
 func (o *opener) readCatalogs(ctx context.Context) (Target, mapping.Catalogs, error) {
 	c := mapping.Catalogs{Remote: o.config.From != ""}
+	// Only the catalog can tell which schema a bare name is in.
+	siblings := o.Profile.Siblings(o.config)
 	var more []schema.Name
+	for _, sibling := range siblings {
+		more = append(more, config.Name(sibling.Target))
+	}
 	var remote sync.WaitGroup
 	var remoteErr error
 	if c.Remote {
@@ -161,8 +167,13 @@ func (o *opener) readCatalogs(ctx context.Context) (Target, mapping.Catalogs, er
 		return target, c, err
 	}
 	c.Source, c.Target, c.TargetTable = o.remote, o.target, described[0]
+	for i, sibling := range siblings {
+		if strings.EqualFold(described[1+i].Name.String(), c.TargetTable.Name.String()) {
+			c.Siblings = append(c.Siblings, sibling)
+		}
+	}
 	if !c.Remote {
-		c.Source, c.SourceTable = o.target.Reader, described[1]
+		c.Source, c.SourceTable = o.target.Reader, described[1+len(siblings)]
 	}
 	if o.config.Staging != "" {
 		c.Staging = &described[len(described)-1]

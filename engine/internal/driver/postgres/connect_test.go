@@ -1,12 +1,15 @@
 package postgres
 
 import (
+	"crypto/tls"
 	"errors"
 	"maps"
 	"net"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"tidemark/engine/internal/db"
 )
@@ -162,4 +165,20 @@ func TestAServerThatHangsUpIsNamedWithoutThePassword(t *testing.T) {
 		t.Fatalf("got %v, want the address of an unreachable server", err)
 	}
 	wantNoPassword(t, url, err.Error())
+}
+
+func TestTheLeastTLSVersionHoldsForEveryAttempt(t *testing.T) {
+	config, err := pgconn.ParseConfig("host=127.0.0.1,127.0.0.2 port=1 sslmode=allow ssl_min_protocol_version=TLSv1.3")
+	if err == nil {
+		err = takeClientOptions(config)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	strict := slices.DeleteFunc(config.Fallbacks, func(f *pgconn.FallbackConfig) bool {
+		return f.TLSConfig == nil || f.TLSConfig.MinVersion != tls.VersionTLS13
+	})
+	if len(strict) != 2 {
+		t.Errorf("%d of the two encrypted attempts ask for TLS 1.3", len(strict))
+	}
 }

@@ -25,8 +25,8 @@ func takeClientOptions(config *pgconn.Config) error {
 			honoured = !strings.Contains(value, ",")
 			useAddress(config, value)
 		case "ssl_min_protocol_version":
-			if value == "TLSv1.3" && config.TLSConfig != nil {
-				config.TLSConfig.MinVersion = tls.VersionTLS13 // The driver takes nothing older than 1.2 in any case.
+			if value == "TLSv1.3" { // The driver takes nothing older than 1.2 in any case.
+				requireTLS13(config)
 			}
 		case "gssencmode":
 			honoured = value != "require"
@@ -44,6 +44,15 @@ func takeClientOptions(config *pgconn.Config) error {
 		delete(config.RuntimeParams, key)
 	}
 	return nil
+}
+
+// requireTLS13 covers every attempt to connect: each host has its own settings, and so has the second try of sslmode=allow.
+func requireTLS13(config *pgconn.Config) {
+	for _, attempt := range append([]*pgconn.FallbackConfig{{TLSConfig: config.TLSConfig}}, config.Fallbacks...) {
+		if attempt.TLSConfig != nil {
+			attempt.TLSConfig.MinVersion = tls.VersionTLS13
+		}
+	}
 }
 
 // useAddress connects to an address, and keeps the host's name for checking the certificate.

@@ -179,3 +179,13 @@ var (
 	loginWord = regexp.MustCompile(`\bLOGIN\b`)
 	updateIn  = regexp.MustCompile(`UPDATE .*`)
 )
+
+func TestATargetOfTheSameNameInAnotherSchemaIsNotShared(t *testing.T) {
+	where(t, func(source, target engine.Driver) bool { return source == target && target != engine.SQLite }, func(f *fixture) {
+		f.profile.Tables = []engine.Table{f.sibling("elsewhere", "dst").table}
+		f.profile.Tables[0].Target = "dst"
+		f.loaded(3)
+		f.src.Exec("DELETE FROM {src} WHERE id = 2")
+		equal(f, "the repair", changesOf(f.repair(engine.RepairOptions{DeleteExtra: true})), changes{remove: 1})
+	})
+}

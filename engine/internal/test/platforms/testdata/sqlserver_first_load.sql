@@ -229,8 +229,8 @@ BEGIN CATCH
       duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME())
     WHERE table_name = N'sales' AND target_table = N'"dw.sales"' AND run_id = 1 AND token = @token
       AND status = 'running';
-  DROP TABLE IF EXISTS #tidemark_delta;
   EXEC sp_releaseapplock @Resource = N'tidemark:"dw.sales"', @LockOwner = 'Session';
+  DROP TABLE IF EXISTS #tidemark_delta;
   THROW;
 END CATCH;
 

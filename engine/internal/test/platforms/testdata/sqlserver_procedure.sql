@@ -347,7 +347,6 @@ BEGIN
         duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME())
       WHERE table_name = @table_name AND target_table = @target_table AND run_id = @run_id AND token = @token
         AND status = 'running';
-    DROP TABLE IF EXISTS #tidemark_delta;
     EXEC sp_releaseapplock @Resource = N'tidemark:"dw.sales"', @LockOwner = 'Session';
     THROW;
   END CATCH;
