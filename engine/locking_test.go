@@ -46,7 +46,7 @@ func addSeries(r *proof.Rig, n int) {
 }
 
 func TestARowThatIsReadTwiceLoadsOnce(t *testing.T) {
-	proof.On(t, copied, func(t *testing.T, r *proof.Rig) {
+	proof.On(t, copied, func(_ *testing.T, r *proof.Rig) {
 		for _, batchRows := range []int{0, 2} {
 			r.Drop(proof.Written()...)
 			r.CreateSource(proof.Sales, true)

@@ -52,6 +52,9 @@ func (p located) unsaved() located {
 func (p located) resolve(find lookup) (engine.Profile, error) {
 	dir := filepath.Dir(p.file.path)
 	connection, err := p.usable(dir, find)
+	if err == nil && p.NoBulkCopy {
+		err = opens(engine.Profile{Connection: connection, NoBulkCopy: true})
+	}
 	if err != nil {
 		return engine.Profile{}, p.file.errorAt(err, "profiles", p.Name)
 	}

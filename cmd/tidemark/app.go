@@ -108,7 +108,7 @@ func (a *app) execute(ctx context.Context, args []string) exitCode {
 		err = usageError(cmd, err)
 	}
 	a.report.Error = newFailure(err)
-	a.report.Text = fromCobra.String()
+	a.report.Text += fromCobra.String()
 	a.finish()
 	if a.written.err != nil {
 		fmt.Fprintln(a.stderr, "error: the output is incomplete:", a.written.err)

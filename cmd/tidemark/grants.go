@@ -36,8 +36,11 @@ The login only has to be able to connect. Nothing is written.`,
 					a.add(new(newEntry(table, nil)))
 				}
 				a.report.Grants = mapped(scripts, func(g engine.Grants) grantsReport { return grantsReport(g) })
-				a.report.Text = strings.Join(mapped(scripts, func(g engine.Grants) string { return g.Text }), "\n")
-				a.emit(a.report.Text)
+				text := strings.Join(mapped(scripts, func(g engine.Grants) string { return g.Text }), "\n")
+				if a.emit(text); a.json {
+					a.report.Text = text
+				}
+
 				return nil
 			})
 		}),

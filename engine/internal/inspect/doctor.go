@@ -73,12 +73,13 @@ func examine(ctx context.Context, t *table.Table) (all []Finding, err error) {
 	for _, examination := range examinations {
 		findings, err := examination(ctx, t)
 		all = append(all, findings...)
-		if errors.Is(err, bulk.ErrOverflow) {
-			all = append(all, found(string(sqlgen.Overflow), Error, "A run that reads it stops: %v.", err).advise("%s", problem.Describe(err).Hint))
-		} else if db.Is(err, db.LockTimeout) && t.Mapping.Reads == schema.Locking {
+		if db.Is(err, db.LockTimeout) && t.Mapping.Reads == schema.Locking {
 			// What has been found by now includes the way out.
 			all = append(all, found("blocked", Warning, "The rows were not examined, since a lock was held for too long: %v.", err).advise("Try again when its writer has finished."))
 			break
+		}
+		if errors.Is(err, bulk.ErrOverflow) {
+			all = append(all, found(string(sqlgen.Overflow), Error, "A run that reads it stops: %v.", err).advise("%s", problem.Describe(err).Hint))
 		} else if err != nil && !db.Is(err, db.Forbidden) { // A missing permission is a finding already.
 			return nil, err
 		}

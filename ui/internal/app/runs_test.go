@@ -151,5 +151,6 @@ func TestExportsAndTheServersPlan(t *testing.T) {
 	contains(t, p.read("load.sql"), "PROCEDURE", "MERGE")
 	u.press("E", "j", "enter", "enter", "y")
 	contains(t, u.clipboard(), "SqlServerStoredProcedure")
+	u.press("esc", "E", "G", "enter").sees("Grants", "which has no grants")
 	u.press("esc", "@").sees("SQL log", "SELECT").press("enter").sees("Statement · dev")
 }
