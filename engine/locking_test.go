@@ -192,20 +192,24 @@ func TestNeitherStatusNorASecondRunWaitsBehindACommit(t *testing.T) {
 	proof.On(t, proof.Within(), func(t *testing.T, r *proof.Rig) {
 		r.CreateSource(proof.Sales, true)
 		r.AddSales(1, 3)
-		first, second := r.Open(), r.Open()
+		first := r.Open()
 		load(r, first)
-		disguise(second, false, quirks{table: locks, query: func(query *db.Statement) error {
-			if strings.Contains(query.SQL, r.Target.Quote("dst")) {
-				return errors.New("this would wait for the commit: " + query.SQL)
-			}
-			return nil
-		}})
+		another := func() *engine.Engine {
+			e := r.Open()
+			disguise(e, false, quirks{table: locks, query: func(query *db.Statement) error {
+				if strings.Contains(query.SQL, r.Target.Quote("dst")) {
+					return errors.New("this would wait for the commit: " + query.SQL)
+				}
+				return nil
+			}})
+			return e
+		}
 		var status engine.Status
 		var statusErr, runErr error
 		_, err := first.Load(t.Context(), "sales", engine.LoadOptions{}, func(event engine.Event) {
 			if event.Title == "Advance the watermark" && runErr == nil {
-				status, statusErr = second.Status(t.Context(), "sales", engine.StatusOptions{})
-				_, runErr = second.Load(t.Context(), "sales", engine.LoadOptions{}, nil)
+				status, statusErr = another().Status(t.Context(), "sales", engine.StatusOptions{})
+				_, runErr = another().Load(t.Context(), "sales", engine.LoadOptions{}, nil)
 			}
 		})
 		r.Check(errors.Join(err, statusErr))

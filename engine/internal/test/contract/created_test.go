@@ -84,6 +84,7 @@ func TestASharedTargetAndAViewGiveNoNotNull(t *testing.T) {
 
 func TestThePlanShowsACollationThatIsNotTheDatabases(t *testing.T) {
 	everywhere(t, func(f *fixture) {
+		f.src.SkipOnBabelfish("its columns have another name for the database's collation")
 		f.source("id " + f.src.Pick("TEXT", "text", "nvarchar(50)") + " NOT NULL, customer {:text}, modified {:timestamp}")
 		if f.dst.Driver == engine.SQLServer && f.src.Driver != engine.SQLServer {
 			f.hasHazard(f.plan(), engine.HazardDDL, "collation of id is Latin1_General_100_BIN2")

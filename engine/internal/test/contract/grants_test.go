@@ -41,27 +41,50 @@ var notOnBabelfish = regexp.MustCompile(`(?m)^(GRANT (CREATE TABLE|VIEW SERVER S
 // getGrants has an administrator run exactly what the login's own engine writes.
 func (f *fixture) getGrants() (text string) {
 	f.Helper()
-	scripts, err := f.engine().Grants(f.Context(), []string{f.table.Name}, engine.GrantsOptions{})
-	f.ok(err)
-	for _, script := range scripts {
-		dba := *f
-		if text += script.Text; script.Source != "" {
-			dba.dst = f.src
-		}
-		if dba.dst.Babelfish {
-			script.Text = notOnBabelfish.ReplaceAllString(script.Text, "")
-		}
-		f.ok(dba.paste(script.Text))
+	for _, script := range f.grants("") {
+		text += f.grant(script)
 	}
 	return text
+}
+
+func (f *fixture) grants(login string) []engine.Grants {
+	f.Helper()
+	scripts, err := f.engine().Grants(f.Context(), []string{f.table.Name}, engine.GrantsOptions{Login: login})
+	f.ok(err)
+	return scripts
+}
+
+// grant runs a script as the administrator of its database.
+func (f *fixture) grant(script engine.Grants) string {
+	f.Helper()
+	dba, text := *f, script.Text
+	if script.Source != "" {
+		dba.dst = f.src
+	}
+	if dba.dst.Babelfish {
+		text = notOnBabelfish.ReplaceAllString(text, "")
+	}
+	f.ok(dba.paste(text))
+	return script.Text
+}
+
+// seedWithDeletes leaves the deletes out on Babelfish, where only the database's owner can have SQL described.
+func (f *fixture) seedWithDeletes() {
+	if f.seed(3); !f.src.Babelfish {
+		f.table.Deletes.When = "total = 0"
+	}
 }
 
 func (f *fixture) loadsAndFollows(target string) {
 	f.Helper()
 	f.loads(changes{insert: 3})
 	f.edit(1, "Inês", day(4))
-	f.softDelete("id = 2", day(4))
-	f.loads(changes{update: 1, remove: 1})
+	want := changes{update: 1}
+	if f.table.Deletes.When != "" {
+		f.softDelete("id = 2", day(4))
+		want.remove = 1
+	}
+	f.loads(want)
 	f.verifies(differences{})
 	f.same("SELECT id, customer FROM {src} WHERE total <> 0", "SELECT id, customer FROM "+target)
 	for _, finding := range f.doctor() {
@@ -76,10 +99,10 @@ func betweenServers(source, target engine.Driver) bool {
 func TestAFirstLoadWorksWithExactlyThePrintedGrants(t *testing.T) {
 	where(t, betweenServers, func(f *fixture) {
 		f.dst.SkipOnBabelfish("it grants no ALTER on a schema")
-		f.table.Deletes.When, f.table.Staging = "total = 0", f.dst.Name("stg")
-		f.seed(3)
+		f.table.Staging = f.dst.Name("stg")
+		f.seedWithDeletes()
 		etl := f.newcomer()
-		etl.fails(second(etl.tryLoad(engine.LoadOptions{})))
+		etl.explains(second(etl.tryLoad(engine.LoadOptions{})))
 		etl.getGrants()
 		etl.loadsAndFollows("{dst}")
 	})
@@ -88,8 +111,8 @@ func TestAFirstLoadWorksWithExactlyThePrintedGrants(t *testing.T) {
 func TestTheGrantsCreateAMissingSchemaForTheLogin(t *testing.T) {
 	where(t, betweenServers, func(f *fixture) {
 		own := f.dst.Schema + "_own"
-		f.table.Deletes.When, f.table.Target, f.profile.StateSchema = "total = 0", own+".dst", own
-		f.seed(3)
+		f.table.Target, f.profile.StateSchema = own+".dst", own
+		f.seedWithDeletes()
 		etl := f.newcomer()
 		if f.dst.Driver == engine.SQLServer {
 			f.Cleanup(func() {
@@ -106,23 +129,17 @@ func TestTheGrantsCreateAMissingSchemaForTheLogin(t *testing.T) {
 
 func TestTablesThatExistNeedNoRightToCreateAny(t *testing.T) {
 	where(t, betweenServers, func(f *fixture) {
-		f.table.Deletes.When = "total = 0"
-		f.seed(3)
+		f.seedWithDeletes()
 		f.target(sales + ", line " + f.dst.Pick("", "serial", "int IDENTITY") + ", PRIMARY KEY (id)")
 		f.resetFully() // creates the state tables
 		etl := f.newcomer()
 
 		// Only an administrator is shown the tables of a T-SQL database before any grant.
-		asking := *f
-		asking.opened, asking.openedWith, asking.profile.Sources = nil, engine.Profile{}, etl.profile.Sources
-		scripts, err := asking.engine().Grants(f.Context(), []string{"sales"}, engine.GrantsOptions{Login: userOf(f, etl.profile.Connection)})
-		f.ok(err)
-		f.expect(!regexp.MustCompile(`CREATE|ALTER|SCHEMA::`).MatchString(scripts[0].Text), "too much is granted:\n%s", scripts[0].Text)
-		if f.dst.Babelfish {
-			scripts[0].Text = notOnBabelfish.ReplaceAllString(scripts[0].Text, "")
+		text := f.grant(f.grants(userOf(f, etl.profile.Connection))[0])
+		f.expect(!regexp.MustCompile(`CREATE|ALTER|SCHEMA::`).MatchString(text), "too much is granted:\n%s", text)
+		if f.across() {
+			f.grant(f.grants(userOf(f, etl.profile.Sources[0].Connection))[1])
 		}
-		f.ok(f.paste(scripts[0].Text))
-		etl.getGrants()
 		etl.loadsAndFollows("{dst}")
 	})
 }
