@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,8 +16,6 @@ import (
 // These tests run the engine against an ordinary T-SQL server that claims to be a warehouse. That shows
 // the course of a run and its effect, and not that Synapse or Fabric accepts it.
 
-var warehouseOnly = regexp.MustCompile(`\n *WITH \(DISTRIBUTION = [^;]*|_UTF8`)
-
 var intoTSQL = []proof.Route{{From: engine.Postgres, To: engine.SQLServer}}
 
 func asWarehouse(t testing.TB, platform engine.Driver) quirks {
@@ -27,7 +24,7 @@ func asWarehouse(t testing.TB, platform engine.Driver) quirks {
 		table:  func(t *schema.Table) { t.Indexes, t.Hashed, t.Shape, t.Reads = nil, true, 0, schema.Versioned },
 		query: func(query *db.Statement) error {
 			forms.Check(t, string(platform), "a run", query.SQL+";")
-			query.SQL = warehouseOnly.ReplaceAllString(query.SQL, "")
+			query.SQL = forms.Ordinary(query.SQL)
 			return nil
 		},
 	}

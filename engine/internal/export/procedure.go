@@ -57,16 +57,13 @@ func (p procedure) sql() string {
 func (p procedure) body() string {
 	program := load.Steps(p.Job, load.Repeatable{})
 	locked, started := program.After(plan.Locks), program.After(plan.Starts)
-	bookkeeping := func(title string, statements ...string) plan.Step {
-		return plan.Step{Title: title, Statements: statements, Bookkeeping: true}
-	}
-	opening := append([]plan.Step{bookkeeping("Leave the caller's transaction alone", p.catching().OutsideTransaction())}, program.Once[:locked]...)
+	opening := append([]plan.Step{plan.Bookkeeping("Leave the caller's transaction alone", p.catching().OutsideTransaction())}, program.Once[:locked]...)
 	steps := slices.Concat(
 		opening, program.Once[locked:started-1],
 		[]plan.Step{
-			bookkeeping("Read the watermark", p.readState()...),
+			plan.Bookkeeping("Read the watermark", p.readState()...),
 			program.Once[started-1],
-			bookkeeping("Check the source and the target", p.checkTables()...),
+			plan.Bookkeeping("Check the source and the target", p.checkTables()...),
 			plan.Do("Find the next watermark", p.findNext()...),
 		},
 		program.Once[started:], program.EachRange, program.Cleanup)

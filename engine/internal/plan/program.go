@@ -45,6 +45,11 @@ const (
 // Do is an ordinary step. Without statements, it is left out of a program.
 func Do(title string, statements ...string) Step { return Step{Title: title, Statements: statements} }
 
+// Bookkeeping is Do for a step that touches no row of the user's.
+func Bookkeeping(title string, statements ...string) Step {
+	return Step{Title: title, Statements: statements, Bookkeeping: true}
+}
+
 // As gives the step a role.
 func (s Step) As(role Role) Step {
 	s.Role = role
@@ -68,7 +73,7 @@ func Once(steps ...Step) Part { return Part{Once: steps} }
 
 // Transaction is a part that commits its steps together, in every range.
 func Transaction(d sqlgen.Control, steps ...[]Step) Part {
-	commit := Step{Title: "Commit", Statements: []string{d.Commit()}, Bookkeeping: true}
+	commit := Bookkeeping("Commit", d.Commit())
 	return Part{EachRange: slices.Concat([]Step{Do("Begin", d.Begin())}, slices.Concat(steps...), []Step{commit})}
 }
 

@@ -29,5 +29,5 @@ func (s Store) dropLeftover() plan.Step {
 	if s.Unfinished == 0 {
 		return plan.Step{}
 	}
-	return bookkeeping(fmt.Sprint("Drop what run ", s.Unfinished, " left behind"), s.Landing(s.Unfinished).Drop)
+	return plan.Bookkeeping(fmt.Sprint("Drop what run ", s.Unfinished, " left behind"), s.Landing(s.Unfinished).Drop)
 }

@@ -23,10 +23,6 @@ type Store struct {
 	Unfinished int64
 }
 
-func bookkeeping(title string, statements ...string) plan.Step {
-	return plan.Step{Title: title, Statements: statements, Bookkeeping: true}
-}
-
 // Owner binds the names that pick the table's rows.
 func (s Store) Owner() sqlgen.Bindings {
 	return sqlgen.Bindings{sqlgen.TableName: sqlgen.Text(s.Table), sqlgen.TargetName: sqlgen.Text(s.Target.String())}
@@ -38,12 +34,12 @@ func (s Store) LockName() string { return "tidemark:" + strings.ToLower(s.Target
 // Locked makes a program that holds the table's lock while it does the parts, and logs its failure.
 func (s Store) Locked(parts ...plan.Part) plan.Program {
 	d := s.Dialect
-	lock := plan.Once(bookkeeping("Lock the target", d.Lock(s.LockName(), s.LockTimeout)...).As(plan.Locks))
+	lock := plan.Once(plan.Bookkeeping("Lock the target", d.Lock(s.LockName(), s.LockTimeout)...).As(plan.Locks))
 	lock.Defaults = sqlgen.Bindings{sqlgen.Token: sqlgen.Text("script"), sqlgen.Timings: sqlgen.Null}
 	program := plan.Program{Part: plan.Join(append([]plan.Part{lock}, parts...)...), LogFailure: s.LogFailure()}
-	program.Rollback = bookkeeping("Roll back", append([]string{d.Rollback()}, program.Undo...)...)
+	program.Rollback = plan.Bookkeeping("Roll back", append([]string{d.Rollback()}, program.Undo...)...)
 	if release := append(sqlgen.Each(program.Temps, d.DropTemp), d.Unlock(s.LockName())...); len(release) > 0 {
-		program.Cleanup = []plan.Step{bookkeeping("Release the lock", release...)}
+		program.Cleanup = []plan.Step{plan.Bookkeeping("Release the lock", release...)}
 	}
 	return program
 }
@@ -53,7 +49,7 @@ func (s Store) Create() plan.Part {
 	if s.Exist() {
 		return plan.Part{}
 	}
-	return plan.Once(bookkeeping("Create the control tables", s.create()...))
+	return plan.Once(plan.Bookkeeping("Create the control tables", s.create()...))
 }
 
 // CheckWatermark reads the watermark again, now under the lock, and logs the run. It stops the run
@@ -83,7 +79,7 @@ func (s Store) CheckWatermark(staleIf ...string) plan.Part {
 		logMove,
 		insert(runs, run),
 	}, d.AsyncCommit("1 = 1"), []string{d.Commit()}))
-	return plan.Once(s.dropLeftover(), bookkeeping("Check the watermark and log the run", statements...).As(plan.Starts))
+	return plan.Once(s.dropLeftover(), plan.Bookkeeping("Check the watermark and log the run", statements...).As(plan.Starts))
 }
 
 // lockTables waits until no other run is writing the state, so that the guard which follows reads
@@ -179,7 +175,7 @@ func (s Store) Advance(c Commit) []plan.Step {
 	if c.InRanges {
 		statements = append(statements, s.Dialect.AsyncCommit(sqlgen.Status.SQL()+" = 'running'")...)
 	}
-	return []plan.Step{bookkeeping(title, statements...)}
+	return []plan.Step{plan.Bookkeeping(title, statements...)}
 }
 
 // Reset only moves the watermark. It also forgets that the target had rows, so that a target which
@@ -240,5 +236,5 @@ func (s Store) WarnIf(condition string, warning problem.Advice) string {
 // LogFailure leaves a finished run alone: its commit may have gone through although the answer was lost.
 func (s Store) LogFailure() plan.Step {
 	settings := []setting{bind("status", sqlgen.Status), bind("error_message", sqlgen.Failure), bind("timings", sqlgen.Timings), s.duration()}
-	return bookkeeping("Log the failure", update(s.name(s.Runs), settings, "", thisRun, "status = 'running'"))
+	return plan.Bookkeeping("Log the failure", update(s.name(s.Runs), settings, "", thisRun, "status = 'running'"))
 }

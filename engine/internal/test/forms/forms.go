@@ -58,6 +58,12 @@ var refusals = []struct {
 	{fabric, "a table has one of two collations", column + `\S+ COLLATE (SQL_|\w+_CI_AS |\w+_CI_AS_SC_UTF8)`, "[a] varchar(5) COLLATE Latin1_General_CI_AS NULL"},
 }
 
+var warehouseOnly = regexp.MustCompile(`\n *WITH \(DISTRIBUTION = [^;]*|_UTF8`)
+
+// Ordinary makes a warehouse's SQL fit for an ordinary T-SQL server. It strips the distribution
+// clauses, and the suffix of the UTF-8 collation.
+func Ordinary(sql string) string { return warehouseOnly.ReplaceAllString(sql, "") }
+
 var comment = regexp.MustCompile(`(?m)^ *--.*\n`)
 
 // Check fails the test for each form in some SQL that the platform refuses.

@@ -1,20 +1,15 @@
 package platforms
 
 import (
-	"regexp"
 	"testing"
 
 	"tidemark/engine"
+	"tidemark/engine/internal/test/forms"
 	"tidemark/engine/internal/test/testdb"
 )
 
 // These tests run the warehouses' SQL on an ordinary T-SQL server. That shows that it is sound
 // T-SQL with the right effect, and not that Synapse or Fabric accepts it.
-
-var warehouseOnly = regexp.MustCompile(`\n *WITH \(DISTRIBUTION = [^;]*|_UTF8`)
-
-// plain strips the distribution clauses, and the suffix of the UTF-8 collation.
-func plain(sql string) string { return warehouseOnly.ReplaceAllString(sql, "") }
 
 func onEachWarehouse(t *testing.T, test func(p *project, platform engine.Driver)) {
 	t.Parallel()
@@ -30,7 +25,7 @@ func TestAWarehousesScriptLoads(t *testing.T) {
 		paste := func(o engine.LoadOptions, want changes) {
 			p.Helper()
 			o.Dialect = platform
-			p.ok(s.send(plain(p.script(o))))
+			p.ok(s.send(forms.Ordinary(p.script(o))))
 			p.logged(want)
 			p.mirrors("total <> 0")
 		}
@@ -48,7 +43,7 @@ func TestAWarehousesFailedScriptLeavesTheWatermark(t *testing.T) {
 	onEachWarehouse(t, func(p *project, platform engine.Driver) {
 		p.db.Exec("CREATE TABLE {dst} (" + sales + ", CONSTRAINT small CHECK (id < 2))")
 		p.sell(1, 2)
-		p.fails(p.connect().send(plain(p.script(engine.LoadOptions{Dialect: platform}))), "small")
+		p.fails(p.connect().send(forms.Ordinary(p.script(engine.LoadOptions{Dialect: platform}))), "small")
 		p.loggedFailure("small")
 		if moved := p.db.Int("SELECT COUNT(watermark) FROM {tidemark_state}"); moved != 0 {
 			p.Error("the script went on after its error")
@@ -61,7 +56,7 @@ func TestAWarehousesProcedureLoads(t *testing.T) {
 		p.adoptControlTable("{:timestamp}")
 		p.table.Deletes.When = "total = 0"
 		s := p.connect()
-		p.ok(s.send(plain(p.export(platform))))
+		p.ok(s.send(forms.Ordinary(p.export(platform))))
 		p.sell(1, 2, 3)
 		p.movedTo(s.calls(changes{insert: 3}), day(3))
 		p.db.Exec("UPDATE {src} SET total = id - 1, modified = ? WHERE id < 3", day(4))
@@ -81,7 +76,7 @@ func TestAWarehousesInspectionsAgreeWithSQLServers(t *testing.T) {
 		p.db.Insert("dst", []any{1, "JOÃO", 1, day(1)}, []any{9, "extra", 1, day(1)})
 		spell := func(driver engine.Driver, query int) string {
 			d := dialectOf(driver)
-			return plain(show(d, inspections(delta(d, p.db.Schema))[query]))
+			return forms.Ordinary(show(d, inspections(delta(d, p.db.Schema))[query]))
 		}
 		for query := range inspections(delta(dialectOf(platform), p.db.Schema)) {
 			if diff := testdb.Diff(p.db, spell(engine.SQLServer, query), p.db, spell(platform, query)); diff != "" {
