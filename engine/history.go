@@ -43,6 +43,10 @@ type Run struct {
 	Warnings                                    []string
 	// WarningAdvice is the Warnings with their remedies as data. It is nil in the history, which keeps only their text.
 	WarningAdvice []Advice
+	// CheckedDeletes says that the run looked for rows that had left the source.
+	CheckedDeletes bool
+	// NoWatermark says that the table had none at the time, so the run compared all of it.
+	NoWatermark bool
 }
 
 // Timing is the time that a step took, over all its ranges.
@@ -63,6 +67,7 @@ func runOf(r state.Run) Run {
 		From: Watermark(r.From), To: Watermark(r.To), Before: Watermark(r.Before), After: Watermark(r.After),
 		Read: r.Read, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Unchanged: r.Unchanged,
 		Timings: convert(r.Timings, func(t state.Timing) Timing { return Timing(t) }), Error: r.Error, Warnings: problem.Texts(r.Warnings),
+		CheckedDeletes: r.CheckedDeletes, NoWatermark: r.ID != 0 && r.Column == "",
 	}
 }
 

@@ -30,7 +30,7 @@ func TestAFailureAtAnyStepLosesNothing(t *testing.T) {
 	proof.On(t, proof.Everywhere(), func(t *testing.T, r *proof.Rig) {
 		chosen := scenarios()
 		if r.Route.From != "" && !proof.Long() {
-			chosen = named("append_in_ranges", "delta")
+			chosen = named("append_in_ranges", "delta", "hard_deletes", "compare", "replace")
 		}
 		turn := slices.Index(proof.Everywhere(), r.Route)
 		inEach(t, r, chosen, func(t *testing.T, b *bench) {
@@ -238,7 +238,10 @@ func (c *course) wantStage(commits int) {
 func (c *course) wantFinished(run engine.Run) {
 	c.Helper()
 	c.wantStage(c.ranges)
-	after, _ := testdb.ParseTime(string(run.After))
+	after, set := testdb.ParseTime(string(run.After))
+	if !set {
+		after = proof.Hour(0)
+	}
 	if run.Status != engine.OK || proof.ChangesOf(run) != c.changes || run.Before != c.shown.Before || !after.Equal(proof.Hour(c.watermark)) {
 		c.Errorf("the run reports %+v, want %+v from %q to hour %d", run, c.changes, c.shown.Before, c.watermark)
 	}

@@ -38,6 +38,8 @@ type Plan struct {
 	// OnFailure is sent if a step fails.
 	OnFailure []Step
 	Hazards   []Hazard
+	// Mode is the table's. Only ModeWatermark has a watermark and bounds.
+	Mode Mode
 
 	prepared *load.Plan
 }
@@ -114,7 +116,7 @@ func (e *Engine) planOf(p *load.Plan, err error) (*Plan, error) {
 		return Hazard{Kind: HazardKind(h.Kind), Message: h.Message.String(), MessageAdvice: adviceOf(h.Message)}
 	}
 	return &Plan{
-		Kind: Kind(p.Kind), Table: p.Table, Dialect: Driver(p.Driver.Name),
+		Kind: Kind(p.Kind), Table: p.Table, Dialect: Driver(p.Driver.Name), Mode: Mode(p.Config.EffectiveMode()),
 		Before: Watermark(p.Before), After: Watermark(p.After), From: Watermark(p.From), To: Watermark(p.To),
 		Rows: p.Rows, Ranges: len(p.Values.Ranges), Reread: p.Reread, Skipped: p.Skipped,
 		Steps: convert(p.Steps, step), OnFailure: convert(p.OnFailure, step), Hazards: convert(p.Hazards, hazard), prepared: p,

@@ -34,12 +34,12 @@ type Row struct {
 	Changed []bool
 }
 
-// Page picks pending rows, which are ordered by watermark and key.
+// Page picks pending rows, which are ordered by watermark and key. Those that have left the source come last.
 type Page struct {
 	Offset, Limit int
 	// Change keeps one kind of change; empty keeps all.
 	Change Change
-	// Key keeps rows with this text in a key column.
+	// Key keeps rows with this text in a key column, or without a key in any column.
 	Key string
 }
 
@@ -71,6 +71,8 @@ type Preview struct {
 	Warnings       []string
 	// WarningAdvice is the Warnings with their remedies as data.
 	WarningAdvice []Advice
+	// Mode is the table's. Only ModeWatermark has a window and a histogram.
+	Mode Mode
 }
 
 // Pending counts the rows that would change the target.
@@ -87,7 +89,7 @@ func (e *Engine) Preview(ctx context.Context, name string, o PreviewOptions) (Pr
 		Watermark: Watermark(p.Watermark), Since: Watermark(p.Since),
 		Insert: n.All.Inserted, Update: n.All.Updated, Delete: n.All.Deleted, Unchanged: n.All.Unchanged, Matching: n.Passing.Changes(),
 		Headings: convert(p.Headings, headingOf), Rows: convert(p.Rows, rowOf),
-		Histogram: p.Histogram, Oldest: Watermark(n.Oldest.Text), Newest: Watermark(n.Newest.Text),
+		Histogram: p.Histogram, Oldest: Watermark(n.Oldest.Text), Newest: Watermark(n.Newest.Text), Mode: Mode(p.Mode),
 	}
 	preview.Warnings, preview.WarningAdvice = warningsOf(p.Warnings)
 	return preview, err

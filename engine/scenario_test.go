@@ -14,6 +14,8 @@ type scenario struct {
 	unkeyed   bool
 	batchRows int
 	staging   bool
+	mode      engine.Mode
+	missing   bool
 	// change, if set, follows a first load.
 	change func(*proof.Rig)
 	// plan is nil for a load.
@@ -22,7 +24,7 @@ type scenario struct {
 	// step is the title of a step by which this kind of plan is known.
 	step    string
 	changes proof.Changes
-	// watermark is the hour at which the plan leaves it.
+	// watermark is the hour at which the plan leaves it, or zero for none.
 	watermark int
 }
 
@@ -37,7 +39,14 @@ func editUnseen(r *proof.Rig) {
 	r.Target.Exec("DELETE FROM {dst} WHERE id = 2")
 }
 
+func deleteAndAdd(r *proof.Rig) {
+	r.Source.Exec("DELETE FROM {src} WHERE id IN (1, 4)")
+	r.AddSales(7, 10)
+}
+
 func scenarios() []scenario {
+	const findMissing = "Find the keys that have left the source"
+	replaced := proof.Changes{Inserted: 4, Deleted: 2}
 	first, delta := proof.Changes{Inserted: 6}, proof.Changes{Inserted: 3, Updated: 2}
 	return []scenario{
 		{name: "append", step: "Copy rows into the empty target", changes: first, watermark: 6},
@@ -45,6 +54,9 @@ func scenarios() []scenario {
 		{name: "staged_once", unkeyed: true, batchRows: 3, staging: true, step: "Stage the delta", changes: first, watermark: 6},
 		{name: "delta", change: editAndAdd, step: "Merge into the target", changes: delta, watermark: 10},
 		{name: "delta_in_ranges", change: editAndAdd, batchRows: 3, step: "Empty the staging", changes: delta, watermark: 10},
+		{name: "hard_deletes", missing: true, change: deleteAndAdd, batchRows: 3, step: findMissing, changes: replaced, watermark: 10},
+		{name: "compare", mode: engine.ModeCompare, change: deleteAndAdd, step: "Merge into the target", changes: replaced},
+		{name: "replace", mode: engine.ModeReplace, change: deleteAndAdd, step: "Replace the target's rows", changes: replaced},
 		{
 			name: "backfill", change: editUnseen, batchRows: 2, step: "Record the counts", changes: proof.Changes{Inserted: 1, Updated: 2}, watermark: 6,
 			plan: func(r *proof.Rig, e *engine.Engine) (*engine.Plan, error) {
@@ -97,6 +109,9 @@ func prepare(r *proof.Rig, s scenario) *bench {
 	r.AddSales(1, 6)
 	if r.Table.BatchRows = s.batchRows; s.staging {
 		r.Table.Staging = r.Target.Name("stg")
+	}
+	if r.Table.Mode = s.mode; s.missing {
+		r.Table.Deletes.Missing = new(true)
 	}
 	b := &bench{Rig: r, scenario: s, engine: r.Open()}
 	b.tap = tapInto(b.engine)

@@ -41,7 +41,7 @@ func TestLookingSendsNoWriteButToTemporaryTables(t *testing.T) {
 	temporary := regexp.MustCompile(`^(CREATE TEMP TABLE |CREATE TABLE #|DROP TABLE (IF EXISTS #|temp\.|pg_temp\.)|ATTACH '[^']*\?mode=ro' AS \w+$)`)
 	landing := regexp.MustCompile(`^(#|temp\.|pg_temp\.)`)
 	proof.On(t, proof.Everywhere(), func(t *testing.T, r *proof.Rig) {
-		inEach(t, r, named("staged_once", "delta", "repair"), func(_ *testing.T, b *bench) {
+		inEach(t, r, named("staged_once", "delta", "repair", "hard_deletes", "compare", "replace"), func(_ *testing.T, b *bench) {
 			b.lookInEveryWay()
 			trips := b.tap.take()
 			if len(trips) == 0 {
@@ -65,14 +65,18 @@ func TestLookingSendsNoWriteButToTemporaryTables(t *testing.T) {
 func (b *bench) lookInEveryWay() {
 	e, ctx, name := b.engine, b.Context(), b.Table.Name
 	check := func(_ any, err error) { b.Check(err) }
-	check(e.Status(ctx, name, engine.StatusOptions{}))
+	check(e.Status(ctx, name, engine.StatusOptions{Compare: true}))
 	check(e.Preview(ctx, name, engine.PreviewOptions{Page: engine.Page{Limit: 5}, Buckets: 4}))
 	check(e.PlanLoad(ctx, name, engine.LoadOptions{}))
-	check(e.PlanReset(ctx, name, engine.ResetOptions{Full: true}))
-	check(e.PlanRepair(ctx, name, engine.RepairOptions{DeleteExtra: true}))
+	if b.Table.Incremental() {
+		check(e.PlanReset(ctx, name, engine.ResetOptions{Full: true}))
+	}
+	if b.mode != engine.ModeReplace {
+		check(e.PlanRepair(ctx, name, engine.RepairOptions{DeleteExtra: true}))
+		check(e.Why(ctx, name, []string{"2"}))
+	}
 	check(e.Verify(ctx, name, 5))
 	check(e.Doctor(ctx, name))
-	check(e.Why(ctx, name, []string{"2"}))
 	check(e.History(ctx, name, 0))
 }
 

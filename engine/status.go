@@ -12,6 +12,20 @@ import (
 type StatusOptions struct {
 	// Light counts pending rows only where that takes no scan of a large table.
 	Light bool
+	// Compare also counts what only comparing a whole table can find: the pending rows of a table
+	// without a watermark, and the rows that have left a source. It overrules Light.
+	Compare bool
+}
+
+func (o StatusOptions) effort() inspect.Effort {
+	switch {
+	case o.Compare:
+		return inspect.Comparing
+	case o.Light:
+		return inspect.Light
+	default:
+		return inspect.Windows
+	}
 }
 
 // Status is where a table stands.
@@ -19,19 +33,25 @@ type Status struct {
 	Watermark Watermark
 	// Lag is the age of a date/time watermark by the source's clock; nil for IDs and before the first load.
 	Lag *time.Duration
-	// Pending counts the rows that would change the target; nil if Light left them uncounted.
+	// Pending counts the rows that would change the target; nil if the options left them uncounted.
 	Pending *int64
 	// LastRun is the newest entry of the history, if any.
 	LastRun  *Run
 	Warnings []string
 	// WarningAdvice is the Warnings with their remedies as data.
 	WarningAdvice []Advice
+	// DeletesChecked is when a run last looked for rows that have left the source. It is zero if
+	// none has, or if the table does not follow them.
+	DeletesChecked time.Time
+	// DeletesDue says that the next load looks for them. Pending counts them only under Compare.
+	DeletesDue bool
+	Mode       Mode
 }
 
 // Status reports a table's watermark, lag, pending rows and last run. It writes nothing.
 func (e *Engine) Status(ctx context.Context, name string, o StatusOptions) (Status, error) {
-	s, err := withTable(ctx, e, name, func(t *table.Table) (inspect.Status, error) { return inspect.StatusOf(ctx, t, o.Light) })
-	status := Status{Watermark: Watermark(s.Watermark), Lag: s.Lag, Pending: s.Pending}
+	s, err := withTable(ctx, e, name, func(t *table.Table) (inspect.Status, error) { return inspect.StatusOf(ctx, t, o.effort()) })
+	status := Status{Watermark: Watermark(s.Watermark), Lag: s.Lag, Pending: s.Pending, DeletesChecked: s.DeletesChecked, DeletesDue: s.DeletesDue, Mode: Mode(s.Mode)}
 	if s.LastRun != nil {
 		status.LastRun = new(runOf(*s.LastRun))
 	}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"time"
+
 	"tidemark/engine/internal/config"
 )
 
@@ -10,9 +12,10 @@ type Table struct {
 	Name   string
 	Source string
 	Target string
-	// Key names the loaded columns that identify a row.
+	// Key names the loaded columns that identify a row. ModeReplace needs none.
 	Key []string
-	// Watermark names a source column, or an entry of Columns, that grows when a row changes.
+	// Watermark names a source column, or an entry of Columns, that grows when a row changes. Only
+	// ModeWatermark needs one. ModeCompare uses it to pick the newest row of a key that repeats.
 	Watermark string
 	// From names one of the profile's Sources. Empty means the profile's own database.
 	From string
@@ -32,7 +35,30 @@ type Table struct {
 	// 10,000,000 on Synapse and Fabric.
 	BatchRows int
 	Strategy  Strategy
+	Mode      Mode
 }
+
+// Mode is how a load finds out what has changed.
+type Mode string
+
+// The zero Mode is ModeWatermark.
+const (
+	// ModeWatermark reads the rows that have changed since the last load.
+	ModeWatermark Mode = config.WatermarkMode
+	// ModeCompare compares every row with the target's, and writes the differences.
+	ModeCompare Mode = config.CompareMode
+	// ModeReplace rewrites the whole target in one commit, if any row differs.
+	ModeReplace Mode = config.ReplaceMode
+)
+
+// EffectiveMode is the Mode, or its default.
+func (t Table) EffectiveMode() Mode { return Mode(t.config().EffectiveMode()) }
+
+// Incremental reports whether the table is loaded by a watermark, and so can be reset and backfilled.
+func (t Table) Incremental() bool { return t.config().Incremental() }
+
+// FollowsMissing reports whether loads look for the rows that have left the source.
+func (t Table) FollowsMissing() bool { return t.config().FollowsMissing() }
 
 // Validate checks what can be checked without a database. The error's Field is the key at fault.
 func (t Table) Validate() error {
@@ -47,7 +73,7 @@ func (t Table) config() config.Table {
 		Name: t.Name, Source: t.Source, Target: t.Target, Key: t.Key, Watermark: t.Watermark, From: t.From, Staging: t.Staging,
 		Columns: convert(t.Columns, func(c Column) config.Column { return config.Column(c) }),
 		Where:   t.Where, Lookback: t.Lookback, Timezone: t.Timezone, Deletes: config.Deletes(t.Deletes),
-		OnNewColumn: string(t.OnNewColumn), BatchRows: t.BatchRows, Strategy: string(t.Strategy),
+		OnNewColumn: string(t.OnNewColumn), BatchRows: t.BatchRows, Strategy: string(t.Strategy), Mode: string(t.Mode),
 	}
 }
 
@@ -59,12 +85,17 @@ type Column struct {
 	Expr string
 }
 
-// Deletes describes the source's soft delete.
+// Deletes says how a table follows the rows that are deleted in its source.
 type Deletes struct {
 	// When is a condition in the source's dialect that holds for deleted rows.
 	When string
-	// TargetFlag is the target column that marks such rows. Without it they are removed.
+	// TargetFlag is the target column that marks deleted rows. Without it they are removed.
 	TargetFlag string
+	// Missing also deletes the rows that have left the source, or no longer meet Where. Nil means
+	// false in ModeWatermark, and true in the others.
+	Missing *bool
+	// Every is the least time between two runs that look for those. Zero means that each one does.
+	Every time.Duration
 }
 
 // NewColumnPolicy says what to do with a source column that the target lacks.

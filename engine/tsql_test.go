@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"tidemark/engine"
@@ -16,7 +17,7 @@ import (
 // These tests are about the text of the T-SQL that the engine sends, so they need no server that runs it.
 
 // lookWithEveryFilter goes through all that writes nothing. early and late lie on either side of the watermark.
-func lookWithEveryFilter(t *testing.T, e *engine.Engine, early, late string) {
+func lookWithEveryFilter(t *testing.T, e *engine.Engine, mode engine.Mode, early, late string) {
 	t.Helper()
 	ctx := t.Context()
 	check := func(_ any, err error) {
@@ -34,7 +35,14 @@ func lookWithEveryFilter(t *testing.T, e *engine.Engine, early, late string) {
 	for _, light := range []bool{false, true} {
 		check(e.Status(ctx, "sales", engine.StatusOptions{Light: light}))
 	}
-	for _, o := range []engine.LoadOptions{{}, {From: early}, {To: late}} {
+	check(e.PlanLoad(ctx, "sales", engine.LoadOptions{}))
+	check(e.Verify(ctx, "sales", 5))
+	check(e.Doctor(ctx, "sales"))
+	check(e.History(ctx, "sales", 3))
+	if mode != "" {
+		return
+	}
+	for _, o := range []engine.LoadOptions{{From: early}, {To: late}} {
 		check(e.PlanLoad(ctx, "sales", o))
 	}
 	for _, o := range []engine.ResetOptions{{Full: true}, {To: early}, {To: late}} {
@@ -44,10 +52,7 @@ func lookWithEveryFilter(t *testing.T, e *engine.Engine, early, late string) {
 	_, _ = e.PlanReset(ctx, "sales", engine.ResetOptions{Undo: true})
 	_, _ = e.PlanReset(ctx, "sales", engine.ResetOptions{ToRun: 1})
 	check(e.PlanRepair(ctx, "sales", engine.RepairOptions{DeleteExtra: true}))
-	check(e.Verify(ctx, "sales", 5))
-	check(e.Doctor(ctx, "sales"))
 	check(e.Why(ctx, "sales", []string{"north", "2"}))
-	check(e.History(ctx, "sales", 3))
 	check(e.ControlRows(ctx))
 	check(e.Explain(ctx, "sales"))
 }
@@ -77,6 +82,15 @@ func TestNoLookSendsAFormThatItsPlatformRefuses(t *testing.T) {
 			},
 			func(s *standIn, t *engine.Table) { t.From, s.noTemps = "erp", true },
 			func(s *standIn, t *engine.Table) { t.BatchRows, s.answer = 2, manyRows },
+			func(_ *standIn, t *engine.Table) { t.Deletes.Missing = new(true) },
+			func(_ *standIn, t *engine.Table) { t.Mode = engine.ModeReplace },
+			func(_ *standIn, t *engine.Table) { t.From, t.Mode = "erp", engine.ModeReplace },
+			func(s *standIn, t *engine.Table) {
+				// Its key is unique, and each side has a checksum of its own.
+				t.From, t.Mode, s.src.Indexes, s.dst.Indexes = "erp", engine.ModeCompare, indexes, indexes
+				var sums atomic.Int64
+				s.answer = func(expr string) any { return map[bool]any{true: sums.Add(1)}[strings.Contains(expr, "(digest AS")] }
+			},
 			func(s *standIn, t *engine.Table) {
 				t.From, t.BatchRows, s.answer, s.src.Reads, s.src.Indexes = "erp", 2, manyRows, schema.Locking, indexes
 				s.dst.Indexes = indexes[:1]
@@ -99,7 +113,7 @@ func TestNoLookSendsAFormThatItsPlatformRefuses(t *testing.T) {
 			if table.Watermark == "id" {
 				early, late = "0", "5000"
 			}
-			lookWithEveryFilter(t, s.open(t, table), early, late)
+			lookWithEveryFilter(t, s.open(t, table), table.Mode, early, late)
 			sent = append(sent, s.sent...)
 		}
 		slices.Sort(sent)
@@ -108,6 +122,7 @@ func TestNoLookSendsAFormThatItsPlatformRefuses(t *testing.T) {
 		for what, sign := range map[string]string{
 			"a key's filter": "CHARINDEX", "a histogram": "AS bucket", "extra keys": "EXCEPT", "repeated keys": "HAVING COUNT(*) > 1", "ties": "ORDER BY n DESC",
 			"a mask": "SIGN(MAX(", "a doubt": "'yesterday'", "rows as parameters": "@cell_0", "an absent key": "ORDER BY CASE WHEN [modified] IS NULL",
+			"a checksum": "HASHBYTES", "rows without a key": "tidemark_surplus", "the last check for deletes": "checked_at",
 			"cuts": "n % 2 = 0", "a respelt key": "INTERSECT", "a control table": "[dw].[control]", "the watermark's origin": "COALESCE(watermark_before, '')",
 		} {
 			if !strings.Contains(all, sign) {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"tidemark/engine/internal/inspect"
+	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/table"
 )
 
@@ -39,7 +40,7 @@ type Verification struct {
 	Checks                    []Check
 	Missing, Different, Extra int64
 	Pending                   int64
-	// Key names the key's columns.
+	// Key names the key's columns, or in ModeReplace all of them.
 	Key []string
 	// Differences holds up to the limit of each Mismatch.
 	Differences []Difference
@@ -48,18 +49,24 @@ type Verification struct {
 	WarningAdvice []Advice
 	// Repeated counts the keys that several rows of the target have.
 	Repeated int64
+	// Notes say how far checksums narrowed the search, and name the columns that had to travel.
+	Notes []string
+	// LoadMends says that there are differences, and that the next load removes them all without a repair.
+	LoadMends bool
 }
 
 // InStep reports whether there are no differences.
 func (v Verification) InStep() bool { return v.Missing+v.Different+v.Extra+v.Repeated == 0 }
 
-// Verify compares every row of the source with the target, inside the target's database. It finds
-// what no watermark can: updates that left the watermark column alone, and hard deletes.
+// Verify compares every row of the source with the target. It finds what no watermark can: updates
+// that left the watermark column alone, and hard deletes. Between databases, only the rows that
+// checksums single out travel.
 func (e *Engine) Verify(ctx context.Context, name string, limit int) (Verification, error) {
 	v, err := withTable(ctx, e, name, func(t *table.Table) (inspect.Verification, error) { return inspect.Verify(ctx, t, limit) })
 	verification := Verification{
+		Notes:   convert(v.Notes, func(h problem.Hazard) string { return h.Message.String() }),
 		Checks:  convert(v.Checks, func(c inspect.Check) Check { return Check(c) }),
-		Missing: v.Missing, Different: v.Different, Extra: v.Extra, Repeated: v.Repeated, Pending: v.Pending, Key: v.Key,
+		Missing: v.Missing, Different: v.Different, Extra: v.Extra, Repeated: v.Repeated, Pending: v.Pending, Key: v.Key, LoadMends: v.LoadMends,
 		Differences: convert(v.Listed, func(d inspect.Difference) Difference {
 			return Difference{Mismatch: Mismatch(d.Mismatch), Key: cellsOf(d.Key), Columns: d.Columns}
 		}),

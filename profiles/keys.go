@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -125,16 +126,25 @@ func require(where string, fields ...field) *yamlfile.Problem {
 }
 
 func (t *Table) requiredFields() []field {
-	return []field{
-		sqlName("source", &t.Source),
-		sqlName("target", &t.Target),
-		names("key", &t.Key),
-		sqlName("watermark", &t.Watermark),
+	return []field{sqlName("source", &t.Source), sqlName("target", &t.Target)}
+}
+
+// requireForMode asks for the key and the watermark, and names the mode that does without.
+func (t *Table) requireForMode(where string) *yamlfile.Problem {
+	switch {
+	case len(t.Key) == 0 && t.Mode != engine.ModeReplace:
+		return problemf(0, "%s has no key", where).Advise("Add key: with the columns that identify a row, or mode: replace if there are none.").In("key")
+	case t.Watermark == "" && t.Incremental():
+		return problemf(0, "%s has no watermark", where).Advise("Add watermark: with a column that grows when a row changes, or mode: compare if there is none.").In("watermark")
 	}
+	return nil
 }
 
 func (t *Table) fields() []field {
 	return append(t.requiredFields(),
+		choice("mode", &t.Mode, string(engine.ModeWatermark), string(engine.ModeCompare), string(engine.ModeReplace)),
+		names("key", &t.Key),
+		sqlName("watermark", &t.Watermark),
 		text("from", &t.From),
 		names("profiles", &t.Profiles),
 		sqlName("staging", &t.Staging),
@@ -151,11 +161,13 @@ func (t *Table) fields() []field {
 
 func (t *Table) section() field {
 	where := fmt.Sprintf("table %q", t.Name)
-	return checked(section(where, t.fields()...), func() *yamlfile.Problem { return require(where, t.requiredFields()...) })
+	return checked(section(where, t.fields()...), func() *yamlfile.Problem {
+		return cmp.Or(require(where, t.requiredFields()...), t.requireForMode(where))
+	})
 }
 
 func deletesFields(d *engine.Deletes) []field {
-	return []field{text("when", &d.When), sqlName("target_flag", &d.TargetFlag)}
+	return []field{text("when", &d.When), optionalToggle("missing", &d.Missing), duration("every", &d.Every), sqlName("target_flag", &d.TargetFlag)}
 }
 
 func columnFields(c *engine.Column) []field {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -101,6 +102,37 @@ func toggle(key string, value *bool) field {
 			return "true"
 		}
 		return ""
+	})
+}
+
+// optionalToggle is a toggle whose default depends on other keys.
+func optionalToggle(key string, value **bool) field {
+	read := func(text string) *yamlfile.Problem {
+		on, problem := parseSwitch(key, text)
+		*value = &on
+		return problem
+	}
+	return scalar(key, read, func() string {
+		if *value == nil {
+			return ""
+		}
+		return strconv.FormatBool(**value)
+	})
+}
+
+func duration(key string, value *time.Duration) field {
+	read := func(text string) *yamlfile.Problem {
+		var err error
+		if *value, err = human.ParseDuration(text); err != nil {
+			return problemf(0, "%s: %v", key, err).Advise("Write a number and its unit, such as 6h or 1d.")
+		}
+		return nil
+	}
+	return scalar(key, read, func() string {
+		if *value == 0 {
+			return ""
+		}
+		return human.Duration(*value)
 	})
 }
 

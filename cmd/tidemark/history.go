@@ -22,24 +22,27 @@ type historyReport struct {
 
 // runFields describe a run wherever one is reported.
 type runFields struct {
-	ID        int64            `json:"id"`
-	Kind      engine.Kind      `json:"kind"`
-	Status    engine.Outcome   `json:"status"`
-	Actor     string           `json:"actor"`
-	Reason    string           `json:"reason"`
-	Started   time.Time        `json:"started,omitzero"`
-	Seconds   float64          `json:"seconds"`
-	From      engine.Watermark `json:"from"`
-	To        engine.Watermark `json:"to"`
-	Before    engine.Watermark `json:"watermark_before"`
-	After     engine.Watermark `json:"watermark_after"`
-	Read      int64            `json:"read"`
-	Inserted  int64            `json:"inserted"`
-	Updated   int64            `json:"updated"`
-	Deleted   int64            `json:"deleted"`
-	Unchanged int64            `json:"unchanged"`
-	Timings   []timing         `json:"timings"`
-	duration  time.Duration
+	ID             int64            `json:"id"`
+	Kind           engine.Kind      `json:"kind"`
+	Status         engine.Outcome   `json:"status"`
+	Actor          string           `json:"actor"`
+	Reason         string           `json:"reason"`
+	Started        time.Time        `json:"started,omitzero"`
+	Seconds        float64          `json:"seconds"`
+	From           engine.Watermark `json:"from"`
+	To             engine.Watermark `json:"to"`
+	Before         engine.Watermark `json:"watermark_before"`
+	After          engine.Watermark `json:"watermark_after"`
+	Read           int64            `json:"read"`
+	Inserted       int64            `json:"inserted"`
+	Updated        int64            `json:"updated"`
+	Deleted        int64            `json:"deleted"`
+	Unchanged      int64            `json:"unchanged"`
+	Timings        []timing         `json:"timings"`
+	CheckedDeletes bool             `json:"checked_deletes"`
+
+	duration    time.Duration
+	noWatermark bool
 }
 
 type timing struct {
@@ -56,7 +59,7 @@ type pastRun struct {
 func newRunFields(r engine.Run) runFields {
 	return runFields{
 		ID: r.ID, Kind: r.Kind, Status: r.Status, Actor: r.Actor, Reason: r.Reason,
-		Started: r.Started.UTC(), Seconds: seconds(r.Duration), duration: r.Duration,
+		Started: r.Started.UTC(), Seconds: seconds(r.Duration), duration: r.Duration, CheckedDeletes: r.CheckedDeletes, noWatermark: r.NoWatermark,
 		From: r.From, To: r.To, Before: r.Before, After: r.After,
 		Read: r.Read, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Unchanged: r.Unchanged,
 		Timings: mapped(r.Timings, func(t engine.Timing) timing { return timing{t.Step, seconds(t.Elapsed)} }),
@@ -118,7 +121,13 @@ func (a *app) printHistory(table string, runs []engine.Run, more bool) {
 }
 
 func historyRow(r engine.Run) []string {
-	notes := []string{r.Reason, r.Error}
+	notes, after := []string{r.Reason, r.Error}, mark(r.After)
+	if r.NoWatermark {
+		after = "(compared)"
+	}
+	if r.CheckedDeletes {
+		notes = append(notes, "checked deletes")
+	}
 	switch r.Kind {
 	case engine.KindBackfill:
 		notes = slices.Insert(notes, 0, string(cmp.Or(r.From, "the beginning")+" to "+cmp.Or(r.To, "the end")))
@@ -127,7 +136,7 @@ func historyRow(r engine.Run) []string {
 	}
 	return []string{
 		strconv.FormatInt(r.ID, 10), localTime(r.Started), string(r.Kind), string(r.Status), display.Duration(r.Duration),
-		display.Number(r.Inserted), display.Number(r.Updated), display.Number(r.Deleted), mark(r.After), r.Actor,
+		display.Number(r.Inserted), display.Number(r.Updated), display.Number(r.Deleted), after, r.Actor,
 		strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; "),
 	}
 }

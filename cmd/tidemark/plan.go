@@ -13,6 +13,7 @@ type planReport struct {
 	entry
 	Kind      engine.Kind      `json:"kind"`
 	Dialect   engine.Driver    `json:"dialect"`
+	Mode      engine.Mode      `json:"mode"`
 	Before    engine.Watermark `json:"watermark_before"`
 	After     engine.Watermark `json:"watermark_after"`
 	From      engine.Watermark `json:"from"`
@@ -79,7 +80,7 @@ func (a *app) showPlan(plan *engine.Plan) *planReport {
 	a.emit(plan.Script())
 	newStep := func(s engine.Step) step { return step{s.Title, s.SQL, s.PerRange} }
 	return &planReport{
-		entry: newEntry(plan.Table, plan.Warnings()), Kind: plan.Kind, Dialect: plan.Dialect,
+		entry: newEntry(plan.Table, plan.Warnings()), Kind: plan.Kind, Dialect: plan.Dialect, Mode: plan.Mode,
 		Before: plan.Before, After: plan.After, From: plan.From, To: plan.To, Rows: plan.Rows, Ranges: plan.Ranges,
 		Hazards: mapped(plan.Hazards, func(h engine.Hazard) hazard { return hazard{h.Kind, h.Message} }),
 		Steps:   mapped(plan.Steps, newStep), OnFailure: mapped(plan.OnFailure, newStep),

@@ -13,6 +13,7 @@ type previewReport struct {
 	entry
 	Watermark engine.Watermark `json:"watermark"`
 	Since     engine.Watermark `json:"since"`
+	Mode      engine.Mode      `json:"mode"`
 	Insert    int64            `json:"insert"`
 	Update    int64            `json:"update"`
 	Delete    int64            `json:"delete"`
@@ -60,7 +61,7 @@ The counts cover every pending row, whatever the filters. Long values are cut, e
 
 func newPreviewReport(table string, p engine.Preview) *previewReport {
 	return &previewReport{
-		entry: newEntry(table, p.Warnings), Watermark: p.Watermark, Since: p.Since,
+		entry: newEntry(table, p.Warnings), Watermark: p.Watermark, Since: p.Since, Mode: p.Mode,
 		Insert: p.Insert, Update: p.Update, Delete: p.Delete, Unchanged: p.Unchanged, Matching: p.Matching,
 		Columns: mapped(p.Headings, newColumn),
 		Rows: mapped(p.Rows, func(row engine.Row) pendingRow {
@@ -71,7 +72,9 @@ func newPreviewReport(table string, p engine.Preview) *previewReport {
 
 func (a *app) printPreview(table string, p engine.Preview, page engine.Page) {
 	window := "from the beginning"
-	if p.Since != "" {
+	if p.Mode != engine.ModeWatermark {
+		window = "in the whole table"
+	} else if p.Since != "" {
 		window = "since " + string(p.Since)
 	}
 	a.say("%s: %s new, %s changed, %s deleted, %s unchanged %s", table,

@@ -35,6 +35,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   "run TABLE... | --all",
 		Short: "Load what changed since the watermark, or backfill a range",
 		Long: `Load what changed since the watermark. It never asks, and one table's failure does not stop the others.
+A table without a watermark is compared whole.
 
 With --from or --to it backfills that range of one table, both ends included, and leaves the watermark alone.`,
 		Example: `  tidemark run vendas
@@ -71,7 +72,7 @@ func loadFlags(cmd *cobra.Command, options *engine.LoadOptions) {
 }
 
 func massDeleteFlag(cmd *cobra.Command, allow *bool) {
-	cmd.Flags().BoolVar(allow, "allow-mass-delete", false, "allow removing more than 100 rows and a quarter of the target")
+	cmd.Flags().BoolVar(allow, "allow-mass-delete", false, "allow removing more than 100 rows and a quarter of the target, or following a source that is empty")
 }
 
 func reasonFlag(cmd *cobra.Command, reason *string) {
@@ -170,6 +171,9 @@ func (r *runFields) summary() string {
 		display.Number(r.Read), display.Number(r.Inserted), display.Number(r.Updated), display.Number(r.Deleted))
 	if r.Kind == engine.KindBackfill {
 		text += fmt.Sprintf("; backfill from %s to %s", cmp.Or(r.From, "the beginning"), cmp.Or(r.To, "the end"))
+	}
+	if r.noWatermark {
+		return text
 	}
 	return text + "; watermark " + move(r.Before, r.After)
 }

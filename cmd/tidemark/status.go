@@ -15,10 +15,13 @@ import (
 
 type statusReport struct {
 	entry
-	Watermark engine.Watermark `json:"watermark"`
-	Lag       *float64         `json:"lag_seconds"`
-	Pending   *int64           `json:"pending"`
-	LastRun   *pastRun         `json:"last_run"`
+	Watermark      engine.Watermark `json:"watermark"`
+	Lag            *float64         `json:"lag_seconds"`
+	Pending        *int64           `json:"pending"`
+	LastRun        *pastRun         `json:"last_run"`
+	Mode           engine.Mode      `json:"mode"`
+	DeletesChecked *time.Time       `json:"deletes_checked"`
+	DeletesDue     bool             `json:"deletes_due"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -30,13 +33,15 @@ func (a *app) statusCommand() *cobra.Command {
 		Long: `Show each table's watermark, lag, pending rows and last run. Nothing is written.
 
 With --max-lag, a table is late if its watermark is older than that or as far in the future, or if it has
-never been loaded. An ID has no age, so there the time since the last successful load counts.`,
+never been loaded. Without a date as its watermark, the time since the last successful load counts.
+What takes comparing a whole table or all its keys is counted only for tables that are named, or with --compare.`,
 		Example: `  tidemark status
   tidemark status vendas --max-lag 2h --light`,
 		Args:              arguments(0, unlimited),
 		ValidArgsFunction: a.completeTables,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			var rows [][]string
+			options.Compare = options.Compare || len(args) > 0 && !options.Light
 			err := a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) {
 				status, err := p.Status(ctx, table, options)
 				if err != nil {
@@ -50,7 +55,10 @@ never been loaded. An ID has no age, so there the time since the last successful
 				return result, nil
 			})
 			if len(rows) > 0 {
-				columns := slices.Concat(display.Left("TABLE", "WATERMARK"), display.Right("LAG", "PENDING"), display.Left("LAST RUN"))
+				columns := slices.Concat(display.Left("TABLE", "WATERMARK"), display.Right("LAG", "PENDING"), display.Left("LAST RUN", "DELETES CHECKED"))
+				if last := len(columns) - 1; !slices.ContainsFunc(rows, func(row []string) bool { return row[last] != "-" }) {
+					columns, rows = columns[:last], mapped(rows, func(row []string) []string { return row[:last] })
+				}
 				display.Table(a.out(), columns, rows)
 			}
 			return err
@@ -58,11 +66,16 @@ never been loaded. An ID has no age, so there the time since the last successful
 	}
 	durationFlag(cmd, &maxLag, "max-lag", "exit with 1 if a table is further behind than `DURATION`, such as 2h or 1d")
 	cmd.Flags().BoolVar(&options.Light, "light", false, "count pending rows only where that is cheap")
+	cmd.Flags().BoolVar(&options.Compare, "compare", false, "also count the rows that only comparing a whole table can find")
+	cmd.MarkFlagsMutuallyExclusive("light", "compare")
 	return cmd
 }
 
 func newStatusReport(table string, status engine.Status) *statusReport {
-	result := &statusReport{entry: newEntry(table, status.Warnings), Watermark: status.Watermark, Pending: status.Pending}
+	result := &statusReport{entry: newEntry(table, status.Warnings), Watermark: status.Watermark, Pending: status.Pending, Mode: status.Mode, DeletesDue: status.DeletesDue}
+	if !status.DeletesChecked.IsZero() {
+		result.DeletesChecked = new(status.DeletesChecked.UTC())
+	}
 	if status.Lag != nil {
 		result.Lag = new(seconds(*status.Lag))
 	}
@@ -83,7 +96,21 @@ func statusRow(table string, status engine.Status) []string {
 	if run := status.LastRun; run != nil {
 		last = fmt.Sprintf("%s %s, %s", run.Kind, run.Status, localTime(run.Started))
 	}
-	return []string{table, mark(status.Watermark), lag, pending, last}
+	checked := "-"
+	if !status.DeletesChecked.IsZero() {
+		checked = localTime(status.DeletesChecked)
+	} else if status.DeletesDue {
+		checked = "never"
+	}
+	return []string{table, unlessWhole(status.Mode, mark(status.Watermark)), lag, pending, last, checked}
+}
+
+// unlessWhole names the mode in place of a watermark, for a table that has none.
+func unlessWhole(mode engine.Mode, watermark string) string {
+	if mode != engine.ModeWatermark {
+		return "(" + string(mode) + ")"
+	}
+	return watermark
 }
 
 func mark(w engine.Watermark) string { return cmp.Or(string(w), "none") }

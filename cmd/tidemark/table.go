@@ -15,18 +15,19 @@ import (
 
 type registeredTable struct {
 	entry
-	Source          string    `json:"source"`
-	Target          string    `json:"target"`
-	Key             []string  `json:"key"`
-	WatermarkColumn string    `json:"watermark_column"`
-	From            string    `json:"from,omitempty"`
-	Profiles        []string  `json:"profiles"`
-	Findings        []finding `json:"findings,omitzero"`
+	Source          string      `json:"source"`
+	Target          string      `json:"target"`
+	Key             []string    `json:"key"`
+	WatermarkColumn string      `json:"watermark_column"`
+	Mode            engine.Mode `json:"mode"`
+	From            string      `json:"from,omitempty"`
+	Profiles        []string    `json:"profiles"`
+	Findings        []finding   `json:"findings,omitzero"`
 }
 
 func newRegisteredTable(t profiles.Table) *registeredTable {
 	return &registeredTable{
-		entry: newEntry(t.Name, nil), Source: t.Source, Target: t.Target, Key: t.Key,
+		entry: newEntry(t.Name, nil), Source: t.Source, Target: t.Target, Key: list(t.Key), Mode: t.EffectiveMode(),
 		WatermarkColumn: t.Watermark, From: t.From, Profiles: list(t.Profiles),
 	}
 }
@@ -91,7 +92,8 @@ func (a *app) listTables() error {
 		if t.From != "" {
 			source += " in " + t.From
 		}
-		rows = append(rows, []string{t.Name, source, t.Target, strings.Join(t.Key, ", "), t.Watermark, cmp.Or(strings.Join(t.Profiles, ", "), "all")})
+		rows = append(rows, []string{t.Name, source, t.Target, cmp.Or(strings.Join(t.Key, ", "), "-"),
+			unlessWhole(t.EffectiveMode(), t.Watermark), cmp.Or(strings.Join(t.Profiles, ", "), "all")})
 	}
 	if len(rows) == 0 {
 		a.say("No table is registered. Add one with `tidemark table add`.")

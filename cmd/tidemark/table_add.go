@@ -16,7 +16,7 @@ import (
 func (a *app) tableAddCommand() *cobra.Command {
 	var t profiles.Table
 	var columns []string
-	var offline bool
+	var offline, missing bool
 	cmd := &cobra.Command{
 		Use:   "add [NAME]",
 		Short: "Register a table, with its key and watermark column taken from the catalog",
@@ -24,11 +24,18 @@ func (a *app) tableAddCommand() *cobra.Command {
 
 The source, the key and the watermark column come from the catalog unless they are given. On a terminal it
 asks for what is missing, and offers the rows of an adopted control table. The watermark column is a guess,
-so without a terminal it needs --watermark, or --yes to take the guess.`,
+so without a terminal it needs --watermark, or --yes to take the guess. With --mode compare it needs no
+watermark column, and with --mode replace no key either.`,
 		Example: `  tidemark table add vendas --source origem.vendas --target dw.vendas
-  tidemark table add stock --from erp --source stock --target dw.stock --key loja,artigo --watermark alterado`,
+  tidemark table add stock --from erp --source stock --target dw.stock --key loja,artigo --watermark alterado
+  tidemark table add paises --source origem.paises --target dw.paises --mode compare`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
+		PreRun: func(cmd *cobra.Command, _ []string) {
+			if cmd.Flags().Changed("deletes-missing") {
+				t.Deletes.Missing = &missing
+			}
+		},
 		RunE: a.onConfig(func(ctx context.Context, config *profiles.Config, args []string) (err error) {
 			t.Name = cmp.Or(append(args, engine.BareName(t.Source))...)
 			t.Key, t.Profiles = trimmed(t.Key), trimmed(t.Profiles)
@@ -51,6 +58,7 @@ so without a terminal it needs --watermark, or --yes to take the guess.`,
 	flags.SortFlags = false
 	flags.StringVar(&t.Source, "source", "", "the `TABLE` or view to read")
 	flags.StringVar(&t.Target, "target", "", "the `TABLE` to load; the first run creates it if it is missing")
+	choiceFlag(cmd, &t.Mode, "mode", "the `WAY` in which loads find changes", engine.ModeWatermark, engine.ModeCompare, engine.ModeReplace)
 	flags.StringSliceVar(&t.Key, "key", nil, "the `COLUMNS` that identify a row")
 	flags.StringVar(&t.Watermark, "watermark", "", "the `COLUMN` that grows when a row changes")
 	flags.StringVar(&t.From, "from", "", "read from the profile's source with this `NAME`")
@@ -61,11 +69,13 @@ so without a terminal it needs --watermark, or --yes to take the guess.`,
 	flags.StringVar(&t.Lookback, "lookback", "", "read again this `AMOUNT` behind the watermark: a duration, or a number of IDs")
 	flags.StringVar(&t.Timezone, "timezone", "", "the `ZONE` of a watermark column that has none")
 	flags.StringVar(&t.Deletes.When, "deletes-when", "", "the `SQL` condition of the source's soft delete")
+	flags.BoolVar(&missing, "deletes-missing", false, "also delete the rows that have left the source (the default in mode compare)")
+	durationFlag(cmd, &t.Deletes.Every, "deletes-every", "look for those at most once in `DURATION`")
 	flags.StringVar(&t.Deletes.TargetFlag, "deletes-target-flag", "", "mark deleted rows in this `COLUMN` instead of removing them")
 	choiceFlag(cmd, &t.OnNewColumn, "on-new-column", "the `POLICY` for a new source column", engine.WarnOnNewColumn, engine.AddNewColumn, engine.FailOnNewColumn)
 	countFlag(cmd, &t.BatchRows, "batch-rows", 1, "commit a large load in ranges of `N` rows (default 100000; on Synapse and Fabric 10000000)")
 	choiceFlag(cmd, &t.Strategy, "strategy", "the `STATEMENTS` that change the target", engine.Merge, engine.UpdateInsert)
-	flags.BoolVar(&offline, "offline", false, "do not connect; the source, target, key and watermark must all be given")
+	flags.BoolVar(&offline, "offline", false, "do not connect; the source, the target and what the mode needs must all be given")
 	return cmd
 }
 
@@ -79,7 +89,14 @@ func (a *app) reportAdded(config *profiles.Config, name string, findings []engin
 		return err
 	}
 	result := newRegisteredTable(t)
-	a.say("Added table %s to %s: %s → %s, key %s, watermark %s.", t.Name, nearby(config.Path()), t.Source, t.Target, strings.Join(t.Key, ", "), t.Watermark)
+	how := "watermark " + t.Watermark
+	if !t.Incremental() {
+		how = "mode " + string(t.Mode)
+	}
+	if len(t.Key) > 0 {
+		how = "key " + strings.Join(t.Key, ", ") + ", " + how
+	}
+	a.say("Added table %s to %s: %s → %s, %s.", t.Name, nearby(config.Path()), t.Source, t.Target, how)
 	if !offline {
 		result.Findings = mapped(findings, newFinding)
 		a.printFindings(t.Name, findings)
@@ -127,7 +144,7 @@ func (a *app) complete(ctx context.Context, profile engine.Profile, t *engine.Ta
 	if err := a.askFor(ctx, &t.Target, "target", "", "Pass --target with the table to load; the first run creates it."); err != nil {
 		return err
 	}
-	if len(t.Key) > 0 && t.Watermark != "" {
+	if t.Mode == engine.ModeReplace || len(t.Key) > 0 && (t.Watermark != "" || !t.Incremental()) {
 		return nil
 	}
 	suggestion, err := e.Suggest(ctx, t.From, t.Source)
@@ -169,7 +186,7 @@ func (a *app) chooseColumns(ctx context.Context, s engine.Suggestion, t *engine.
 	}
 	if len(t.Key) == 0 {
 		var key string
-		hint := fmt.Sprintf("%s has no primary key or unique index. Pass --key with some of: %s.", t.Source, columns)
+		hint := fmt.Sprintf("%s has no primary key or unique index. Pass --mode replace, or --key with some of: %s.", t.Source, columns)
 		if err := a.askFor(ctx, &key, "key", strings.Join(s.Key, ", "), hint); err != nil {
 			return err
 		}
@@ -177,7 +194,7 @@ func (a *app) chooseColumns(ctx context.Context, s engine.Suggestion, t *engine.
 			t.Key = trimmed(strings.Split(key, ","))
 		}
 	}
-	if t.Watermark != "" {
+	if t.Watermark != "" || !t.Incremental() {
 		return nil
 	}
 	return a.chooseWatermark(ctx, s.Watermarks, columns, t)
@@ -194,7 +211,7 @@ func (a *app) chooseWatermark(ctx context.Context, candidates []string, columns 
 		}
 		a.note("The watermark must grow whenever a row changes, or runs miss that row. The likeliest first: " + choices + ".")
 	}
-	return a.askFor(ctx, &t.Watermark, "watermark", cmp.Or(candidates...), "No column looks like one. Pass --watermark with one of: "+columns+".")
+	return a.askFor(ctx, &t.Watermark, "watermark", cmp.Or(candidates...), "No column looks like one. Pass --mode compare, or --watermark with one of: "+columns+".")
 }
 
 // askFor sets an empty value to the user's answer or, with nobody to ask, to the suggestion.

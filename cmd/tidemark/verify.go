@@ -22,6 +22,7 @@ type verifyReport struct {
 	Pending     int64        `json:"pending"`
 	Checks      []check      `json:"checks"`
 	Differences []difference `json:"differences"`
+	Notes       []string     `json:"notes"`
 	Repair      *runFields   `json:"repair,omitempty"`
 }
 
@@ -118,6 +119,8 @@ func (a *app) verify(ctx context.Context, p *project, table string, options veri
 		a.say("No repair can choose among the rows of a repeated key. Delete the copies, and add the unique index that `tidemark doctor %s` gives.", table)
 	case found.Missing+found.Different > 0 && options.repair:
 		a.say("The repair could not mend these. `tidemark why %s KEY` explains one.", table)
+	case found.LoadMends:
+		a.say("The next load mends them: `tidemark run %s`.", table)
 	case found.Missing+found.Different > 0:
 		a.say("Mend them with `tidemark verify %s --repair`.", table)
 	case found.Extra > 0:
@@ -166,7 +169,7 @@ func newVerifyReport(table string, v engine.Verification) *verifyReport {
 	key := mapped(v.Key, func(name string) engine.Heading { return engine.Heading{Name: name} })
 	result := &verifyReport{
 		entry: newEntry(table, v.Warnings), InStep: v.InStep(),
-		Missing: v.Missing, Different: v.Different, Extra: v.Extra, Repeated: v.Repeated, Pending: v.Pending,
+		Missing: v.Missing, Different: v.Different, Extra: v.Extra, Repeated: v.Repeated, Pending: v.Pending, Notes: list(v.Notes),
 		Checks: mapped(v.Checks, func(c engine.Check) check { return check{c.Name, c.Passed, c.Detail} }),
 		Differences: mapped(v.Differences, func(d engine.Difference) difference {
 			return difference{d.Mismatch, newCells(key, d.Key), list(d.Columns)}
@@ -196,6 +199,9 @@ func (a *app) printVerification(table string, v engine.Verification) {
 			passed = "yes"
 		}
 		a.say("  %s  %s", passed, strings.TrimSuffix(c.Name+": "+c.Detail, ": "))
+	}
+	for _, note := range v.Notes {
+		a.say("  %s", note)
 	}
 	if len(v.Differences) == 0 {
 		return

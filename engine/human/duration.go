@@ -40,3 +40,18 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	return total + more, nil
 }
+
+// Duration spells a duration exactly, as ParseDuration reads it and without the zeros: 1d2h, 1h5m.
+func Duration(d time.Duration) string {
+	var days string
+	if d >= day {
+		if days, d = fmt.Sprint(int64(d/day), "d"), d%day; d == 0 {
+			return days
+		}
+	}
+	text := d.String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	return days + strings.Replace(text, "h0m", "h", 1)
+}

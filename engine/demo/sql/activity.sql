@@ -22,6 +22,10 @@ UPDATE origem_stock
 SET quantidade = quantidade + 12, data_modificacao = datetime('now')
 WHERE rowid IN (SELECT rowid FROM origem_stock ORDER BY random() LIMIT (SELECT size FROM burst));
 
+DELETE FROM origem_stock WHERE rowid IN (SELECT rowid FROM origem_stock ORDER BY random() LIMIT 1);
+
+UPDATE origem_paises SET portes = round(portes + 0.1, 2) WHERE rowid IN (SELECT rowid FROM origem_paises ORDER BY random() LIMIT 1);
+
 INSERT INTO origem_pagamentos (id_venda, metodo, valor)
 SELECT n, method, amount FROM samples ORDER BY random() LIMIT (SELECT size FROM burst);
 

@@ -51,6 +51,12 @@ CREATE TABLE origem_produtos (
 );
 CREATE INDEX origem_produtos_modificacao ON origem_produtos (data_modificacao);
 
+CREATE TABLE origem_paises (
+    codigo VARCHAR(2)    NOT NULL PRIMARY KEY,
+    nome   VARCHAR(40)   NOT NULL,
+    portes DECIMAL(6, 2) NOT NULL
+);
+
 -- Left unregistered, for trying the form that registers a table.
 CREATE TABLE origem_lojas (
     id_loja          INTEGER PRIMARY KEY,

@@ -23,6 +23,10 @@ INSERT INTO origem_pagamentos SELECT n, n, method, amount FROM samples WHERE n <
 
 INSERT INTO origem_leituras SELECT n, n % 40, (20 + n * 31 % 60) / 10.0 FROM numbers;
 
+INSERT INTO origem_paises VALUES
+    ('PT', 'Portugal', 3.5), ('ES', 'Espanha', 6.9), ('FR', 'França', 9.9), ('DE', 'Alemanha', 9.9),
+    ('GB', 'Reino Unido', 14.5), ('BR', 'Brasil', 24), ('AO', 'Angola', 29), ('CV', 'Cabo Verde', 22);
+
 INSERT INTO origem_lojas SELECT i + 1, word, datetime('now', -(i + 1) || ' days') FROM cities;
 
 COMMIT;

@@ -32,6 +32,13 @@ UPDATE origem_stock
 SET quantidade = quantidade + 24, data_modificacao = datetime('now', -(1 + rowid / 4) || ' minutes')
 WHERE rowid % 20 = 0;
 
+-- One article was discontinued, and its rows are simply gone.
+DELETE FROM origem_stock WHERE sku = 'P-1013';
+
+UPDATE origem_paises SET portes = 7.5 WHERE codigo = 'ES';
+INSERT INTO origem_paises VALUES ('MZ', 'Moçambique', 31);
+DELETE FROM origem_paises WHERE codigo = 'GB';
+
 INSERT INTO origem_pagamentos SELECT 3000 + n, 3000 + n, method, amount FROM samples WHERE n <= 64;
 
 -- The planted faults. No watermark can see the first three.

@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"tidemark/engine/internal/adapt"
@@ -40,8 +41,9 @@ func Adapt(fields []mapping.Field, cells []any) ([]any, error) {
 
 func keyText(fields []mapping.Field, cells []any) string {
 	var parts []string
+	keyless := !slices.ContainsFunc(fields, func(f mapping.Field) bool { return f.Key })
 	for i, f := range fields {
-		if f.Key {
+		if f.Key || keyless && i < mapping.NamingFields {
 			parts = append(parts, f.Name+" = "+db.Text(cells[i]))
 		}
 	}

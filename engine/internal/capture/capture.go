@@ -31,8 +31,10 @@ type Changes struct {
 	From, To watermark.Value
 	// SoftDeletes says that some of the rows may be removals, which only comparing them can count.
 	SoftDeletes bool
-	// Extra is set if the run also deletes the target's keys that are not among the rows.
+	// Extra is set if the run also deletes the target's keys that the source lacks.
 	Extra *Extra
+	// ChecksDeletes says that the run looks for such keys. Extra is nil if there cannot be any.
+	ChecksDeletes bool
 
 	// Next is the table's position once all the rows are written. A run stores it only if it Advances.
 	Next     state.Position
@@ -49,6 +51,8 @@ type Changes struct {
 
 // Extra is the keys that the target has and the source lacks.
 type Extra struct {
-	// Keys is how many there were when the plan was made.
+	// Keys is how many there were when the plan was made. Only a plan that is shown counts them.
 	Keys int64
+	// SourceKeys reads the source's keys. It is nil where the changes' own Extract has them all.
+	SourceKeys *compare.Extract
 }

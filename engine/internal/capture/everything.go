@@ -4,18 +4,22 @@ import (
 	"context"
 
 	"tidemark/engine/internal/compare"
-	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/table"
 	"tidemark/engine/internal/watermark"
 )
 
-// AllRows selects the whole source.
-type AllRows struct{}
-
-// Query implements compare.Selection.
-func (AllRows) Query(m *mapping.Mapping, columns []mapping.Field) string { return m.Read(columns) }
+// Classified reads some rows, and notes of each whether it is left to the next load. In a table
+// without a watermark none is, since that would hide every difference.
+func Classified(t *table.Table, rows compare.Selection) (compare.Extract, sqlgen.Bindings) {
+	if !t.Config.Incremental() {
+		return compare.Extract{Rows: rows, InWindow: "1 = 0"}, nil
+	}
+	w := Since(t, t.Start.Watermark)
+	return w.Classify(t.Mapping, rows), w.Values
+}
 
 // Everything compares the whole source with the target, and finds what no watermark can: the
 // differences behind it. It leaves the pending rows and the watermark to the next load.
@@ -25,9 +29,13 @@ type Everything struct {
 }
 
 // Find implements Method.
-func (e Everything) Find(ctx context.Context, t *table.Table, from state.Position) (Changes, error) {
-	w := Since(t, from.Watermark)
-	c := Changes{Extract: w.Classify(t.Mapping, AllRows{}), Values: w.Values, Next: from}
+func (e Everything) Find(ctx context.Context, t *table.Table, from state.Position) (c Changes, err error) {
+	rows, notes, err := compare.NarrowRows(ctx, t)
+	if err != nil {
+		return c, err
+	}
+	c.Next, c.Costs = from, notes
+	c.Extract, c.Values = Classified(t, rows)
 	delta, err := compare.Open(ctx, t, c.Extract, c.Values)
 	if err != nil {
 		return c, err
@@ -37,13 +45,16 @@ func (e Everything) Find(ctx context.Context, t *table.Table, from state.Positio
 	if err != nil {
 		return c, err
 	}
-	survey, err := SurveyWindow(ctx, t, Since(t, watermark.Value{}))
-	c.Count, c.Hazards = found.Missing+found.Different, survey.Hazards
+	if c.Count = found.Missing + found.Different; t.Config.Incremental() {
+		var survey Survey
+		survey, err = SurveyWindow(ctx, t, Since(t, watermark.Value{}))
+		c.Hazards = survey.Hazards
+	}
 	switch {
 	case e.DeleteExtra && t.Mapping.TargetTable.Exists:
-		c.Extra, c.Count = &Extra{Keys: found.Extra}, c.Count+found.Extra
-		if other := t.Stored.Sibling; found.Extra > 0 && other != "" && t.Mapping.Siblings == nil {
-			c.Hazards.Add(problem.Data, "A table named %s has loaded this target too. If it still does, the extra rows include its own.", other)
+		c.Extra, c.Count, c.Extract.Complete, c.ChecksDeletes = &Extra{Keys: found.Extra}, c.Count+found.Extra, true, true
+		if found.Extra > 0 {
+			c.Hazards = append(c.Hazards, FormerSibling(t)...)
 		}
 	case found.Extra > 0:
 		c.Hazards.Add(problem.Data, "The target has %s that the source lacks. Only %s touches such rows.",

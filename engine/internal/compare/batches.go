@@ -42,11 +42,16 @@ func (b *batches) each(ctx context.Context, c Comparison, values sqlgen.Bindings
 		batch, rows, bytes = values.With(nil), 0, 0
 		return b.target.Each(ctx, full, query(c), each)
 	}
-	keys := sqlgen.Each(m.Keys(), func(f mapping.Field) string { return m.Source.Quote(f.Name) })
+	keys := sqlgen.Each(m.Identifying(), func(f mapping.Field) string {
+		if f.Key {
+			return m.Source.Quote(f.Name)
+		}
+		return m.Source.AsText(m.Source.Quote(f.Name), f.Origin) // Not every type can be sorted.
+	})
 	byKey := sqlgen.SelectOne("*", sqlgen.Nest(x.Query(m))+" AS a") + "\nORDER BY " + strings.Join(keys, ", ")
 	err := b.source.Each(ctx, values, byKey, func(cells db.Row) error {
 		row, err := bulk.Adapt(columns, cells)
-		if err == nil && (rows*len(row) >= mostCells || bytes >= batchBytes) && !sameKey(columns, previous, row) {
+		if err == nil && (rows*len(row) >= mostCells || bytes >= batchBytes) && !sameKey(m, previous, row) {
 			err = flush()
 		}
 		for i, cell := range row {
@@ -78,9 +83,9 @@ func valuesTable(m *mapping.Mapping, columns []mapping.Field, rows int) string {
 	return "(SELECT * FROM (" + list + ") AS v (" + strings.Join(sqlgen.Each(columns, m.Quoted), ", ") + "))"
 }
 
-func sameKey(columns []mapping.Field, a, b db.Row) bool {
-	for i, f := range columns {
-		if f.Key && !reflect.DeepEqual(a[i], b[i]) {
+func sameKey(m *mapping.Mapping, a, b db.Row) bool {
+	for i, f := range m.Fields {
+		if (f.Key || m.Config.Replaces()) && !reflect.DeepEqual(a[i], b[i]) {
 			return false
 		}
 	}

@@ -77,7 +77,7 @@ func Guards(c Comparison, labelled string) []string {
 			guard(name, sqlgen.FaultText(d, check.Code, "the row with %s has "+check.fault, keyText(c)), rows, check.condition)
 		}
 	}
-	if !c.Absent && !c.TargetKeyed() {
+	if c.joins() && !c.TargetKeyed() {
 		keys := strings.Join(sqlgen.Each(c.Keys(), c.Staged), ", ")
 		repeated := sqlgen.SelectOne(keys, rows) + "\nGROUP BY " + keys + " HAVING COUNT(*) > 1"
 		guard("target_duplicate", sqlgen.FaultText(d, sqlgen.TargetDuplicate, "the target has several rows with %s", keyText(c)), sqlgen.Nest(repeated)+" AS s")
@@ -94,10 +94,10 @@ func collatedKeys(c Comparison) string {
 	return rule + " of " + strings.Join(sqlgen.Each(c.keysWithSpellings(), func(f mapping.Field) string { return f.Name }), ", ")
 }
 
-// keyText names a staged row by its key.
+// keyText names a staged row.
 func keyText(c Comparison) string {
 	var parts []string
-	for i, f := range c.Keys() {
+	for i, f := range c.Naming() {
 		parts = append(parts, c.Target.Literal(sqlgen.If(i > 0, ", ")+f.Name+" = "), "COALESCE("+c.exactText(c.Staged(f), f)+", 'NULL')")
 	}
 	return c.Target.Concat(parts...)

@@ -34,13 +34,16 @@ func New(m *mapping.Mapping, x Extract) Comparison {
 func (c Comparison) Labelled(more ...string) string {
 	columns := sqlgen.Each(c.Fields, c.Staged)
 	versions, from, newest := "1 AS "+versionsColumn, c.From+" AS s", ""
-	if !c.OneRowPerKey() {
+	switch keyless := c.Config.Replaces(); {
+	case keyless && !c.Absent:
+		from, newest = countedOff(c.Mapping, sourceSide(c), targetSide(c)), isOurs
+	case !keyless && !c.OneRowPerKey():
 		from, newest = sqlgen.Nest(c.ranked())+" AS s", "s.tidemark_rank = 1"
 	}
 	if !c.TrustedKey() {
 		versions = "s." + versionsColumn
 	}
-	if !c.Absent {
+	if c.joins() {
 		from += "\n" + c.lookup()
 	}
 	columns = append(columns,
@@ -51,6 +54,25 @@ func (c Comparison) Labelled(more ...string) string {
 		sqlgen.If(c.keysMayCollide(), c.collision()+" AS "+collisionColumn),
 		c.action()+" AS "+sqlgen.ActionColumn)
 	return sqlgen.Select(append(columns, more...), from, newest)
+}
+
+// joins reports whether each row is joined to the target's row t with its key.
+func (c Comparison) joins() bool { return !c.Absent && !c.Config.Replaces() }
+
+// inScope holds for the target's live rows, as far as the extract would hold them too. It may be empty.
+func (c Comparison) inScope() string {
+	if b := c.Extract.Buckets(); b != nil {
+		return sqlgen.And(c.Live(), b.InTarget(c.Mapping))
+	}
+	return c.Live()
+}
+
+// order sorts the rows named s by what identifies them.
+func (c Comparison) order() []string {
+	if c.Config.Replaces() {
+		return sqlgen.Each(c.Fields, func(f mapping.Field) string { return c.Target.Exact(c.Staged(f), f.Type) })
+	}
+	return sqlgen.Each(c.Keys(), c.Staged)
 }
 
 // labelledAs is Labelled as the table s of another query. For a wide table a limit makes the server
@@ -93,19 +115,33 @@ var RowsRead = sqlgen.Sum("s." + versionsColumn)
 // ToStage is the labelled rows that a run stages. Where rows outside the watermark's window are
 // read, it keeps only their changes, and leaves the pending ones to the next load.
 func (c Comparison) ToStage() string {
-	if !c.Extract.readsOutsideWindow() {
+	var wanted string
+	switch {
+	case c.Extract.readsOutsideWindow():
+		wanted = Filter{Behind: true}.condition(c)
+	// A repeated key, or a column that no run updates, is found among the unchanged rows.
+	case c.Extract.OnlyChanges && c.joins() && c.TrustedKey() && c.TargetKeyed() && !slices.ContainsFunc(c.Fields, mapping.Field.Fixed):
+		wanted = sqlgen.Or(append([]string{sqlgen.IsChange}, sqlgen.Each(Checks(c), func(check Check) string { return check.condition })...)...)
+	default:
 		return c.Labelled()
 	}
-	return sqlgen.SelectOne("*", sqlgen.Nest(c.Labelled())+" AS s", Filter{Behind: true}.condition(c))
+	return sqlgen.SelectOne("*", sqlgen.Nest(c.Labelled())+" AS s", wanted)
 }
 
 // ranked numbers the rows of each key from the newest. Under a trusted key, a second row is the same
 // row read twice, so it is neither counted nor worth a rule for ties.
 func (c Comparison) ranked() string {
 	perKey := "PARTITION BY " + strings.Join(sqlgen.Each(c.Keys(), c.Converted), ", ")
-	order, versions := []string{descending("s."+WatermarkColumn, "s."+WatermarkColumn)}, ""
+	var order []string
+	var versions string
+	if c.HasWatermark() {
+		order = []string{descending("s."+WatermarkColumn, "s."+WatermarkColumn)}
+	}
 	if !c.TrustedKey() {
 		order, versions = append(order, c.tieBreaks()...), fmt.Sprintf("COUNT(*) OVER (%s) AS %s", perKey, versionsColumn)
+	}
+	if len(order) == 0 {
+		order = c.order() // T-SQL numbers no rows without an order.
 	}
 	columns := []string{"s.*", fmt.Sprintf("ROW_NUMBER() OVER (%s ORDER BY %s) AS tidemark_rank", perKey, sqlgen.List(order)), versions}
 	if c.keysMayCollide() {
@@ -147,6 +183,14 @@ func (c Comparison) sameKey() string {
 
 func (c Comparison) matched() string { return c.Stored(c.Keys()[0]) + " IS NOT NULL" }
 
+// matchedLive holds for a row that has a live one in the target.
+func (c Comparison) matchedLive() string {
+	if c.Config.Replaces() {
+		return hasPartner
+	}
+	return sqlgen.And(c.matched(), c.Live())
+}
+
 func (c Comparison) deletedAtSource() string {
 	if f, ok := c.DeleteFlag(); ok {
 		return c.Staged(f) + " = " + c.Target.Bool(true)
@@ -164,6 +208,9 @@ func (c Comparison) action() string {
 			return "'insert'"
 		}
 		return "CASE WHEN " + deleted + " THEN 'unchanged' ELSE 'insert' END"
+	}
+	if c.Config.Replaces() {
+		return "CASE WHEN " + hasPartner + " THEN 'unchanged' ELSE 'insert' END"
 	}
 	var cases []string
 	when := func(condition, action string) { cases = append(cases, "  WHEN "+condition+" THEN '"+action+"'") }
@@ -212,15 +259,9 @@ func (c Comparison) Differences() []string {
 
 func (c Comparison) differs(f mapping.Field) string {
 	if f.Flag != "" {
-		return storedFlag(c.Mapping, f) + " <> " + c.Converted(f)
+		return c.StoredFlag(f) + " <> " + c.Converted(f)
 	}
 	return c.Target.Differs(c.Stored(f), c.Converted(f), f.Target.Type)
-}
-
-// ExtraKeys lists the target's live keys that are nowhere among the extracted rows.
-func (c Comparison) ExtraKeys() string {
-	return sqlgen.Select(sqlgen.Each(c.Keys(), c.Stored), c.TargetName()+" AS t", Live(c.Mapping)) +
-		"\nEXCEPT\n" + sqlgen.Select(sqlgen.Each(c.Keys(), c.Converted), c.From+" AS s")
 }
 
 // keysMayCollide reports whether the target could take two keys of the source for one.
@@ -254,27 +295,18 @@ func (c Comparison) collision() string {
 	both := func(a, b string) string { return c.Target.Concat(a, c.Target.Literal(" and "), b) }
 	sql := "CASE WHEN s.tidemark_least <> s.tidemark_greatest THEN " + both("s.tidemark_least", "s.tidemark_greatest")
 	keepsSpelling := slices.ContainsFunc(c.Keys(), mapping.Field.MayCollide) && !slices.ContainsFunc(c.Keys(), mapping.Field.Respelt)
-	if c.Absent || c.Extract.readsOutsideWindow() || !keepsSpelling {
+	stored := c.spelling(c.Stored)
+	if b := c.Extract.Buckets(); b != nil && !c.Absent {
+		// A bucket that was left out is the same on both sides, so the source has the target's spelling too.
+		sql += "\n  WHEN " + sqlgen.And(c.matchedLive(), "NOT ("+b.InTarget(c.Mapping)+")") + "\n  THEN " + both(stored, "s.tidemark_least")
+	}
+	if _, whole := c.Extract.Rows.(AllRows); whole || c.Absent || c.Extract.readsOutsideWindow() || !keepsSpelling {
 		return sql + " END"
 	}
-	stored := c.spelling(c.Stored)
 	outcome := both(stored, "s.tidemark_least")
 	if !c.Remote {
 		survives := sqlgen.Exists(sqlgen.Subquery(c.Read(c.Keys()))+" AS s", c.sameKey(), c.spelling(c.Staged)+" = "+stored)
 		outcome = "CASE WHEN " + survives + " THEN " + outcome + " END"
 	}
 	return sql + "\n  WHEN " + sqlgen.And(c.matched(), stored+" <> s.tidemark_least") + "\n  THEN " + outcome + " END"
-}
-
-// Live holds for the table's own rows of the target that are not marked as deleted. It may be empty.
-func Live(m *mapping.Mapping) string {
-	if f, ok := m.DeleteFlag(); ok {
-		return sqlgen.And(m.OwnRows(), storedFlag(m, f)+" = "+m.FlagValue(f, false))
-	}
-	return m.OwnRows()
-}
-
-// storedFlag reads NULL as not deleted, since that is what older rows hold when the column is added.
-func storedFlag(m *mapping.Mapping, f mapping.Field) string {
-	return "COALESCE(" + m.Stored(f) + ", " + m.FlagValue(f, false) + ")"
 }

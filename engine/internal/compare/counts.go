@@ -2,8 +2,10 @@ package compare
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"tidemark/engine/internal/checksum"
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/problem"
@@ -81,6 +83,19 @@ func totalsOf(action string, keys int64) state.Totals {
 	}
 }
 
+// addAlike counts the rows that checksums have left out. Each is unchanged, and is live in the target unless it is soft-deleted.
+func (n *Counts) addAlike(b *checksum.Buckets) {
+	source, target := b.SourceRows.Alike(), b.TargetRows.Alike()
+	n.All = n.All.Plus(state.Totals{Read: source, Unchanged: source})
+	n.SoftDeleted += source - target
+	n.Matched += target
+}
+
+// Collides reports whether the source has keys that the target takes for one.
+func (n Counts) Collides() bool {
+	return slices.ContainsFunc(n.Failures, func(f Failure) bool { return f.Code == sqlgen.KeyCollision && f.Keys > 0 })
+}
+
 // group is a row of CountsQuery: the counts of the keys with one action.
 type group struct {
 	action                                    string
@@ -114,7 +129,7 @@ func (g *group) result(c Comparison, filter Filter) db.Result {
 func CountsQuery(c Comparison, filter Filter) string {
 	matched := "0"
 	if !c.Absent {
-		matched = sqlgen.Flag(sqlgen.And(c.matched(), Live(c.Mapping)))
+		matched = sqlgen.Flag(c.matchedLive())
 	}
 	rows := c.labelledAs(matched + " AS tidemark_matched")
 	return sqlgen.Select(new(group).result(c, filter).Columns(), rows) + "\nGROUP BY s." + sqlgen.ActionColumn
@@ -131,10 +146,5 @@ func HistogramQuery(c Comparison, origin, width float64) string {
 // RepeatedKeysQuery lists the keys that several live rows of the target have.
 func RepeatedKeysQuery(m *mapping.Mapping) string {
 	keys := sqlgen.Each(m.Keys(), m.Stored)
-	return sqlgen.Select(keys, m.TargetName()+" AS t", Live(m)) + "\nGROUP BY " + strings.Join(keys, ", ") + " HAVING COUNT(*) > 1"
-}
-
-// CountExtraQuery counts the comparison's ExtraKeys.
-func CountExtraQuery(c Comparison) string {
-	return sqlgen.SelectOne(c.Target.Count("*"), sqlgen.Nest(c.ExtraKeys())+" AS s")
+	return sqlgen.Select(keys, m.TargetName()+" AS t", m.Live()) + "\nGROUP BY " + strings.Join(keys, ", ") + " HAVING COUNT(*) > 1"
 }

@@ -25,6 +25,8 @@ type Delta struct {
 	conn *conn.Reader
 	// landedIn is set once a temporary table holds the rows of a remote source.
 	landedIn *conn.Writer
+	// nested says that another open Delta has a table on that connection, which must then stay pinned.
+	nested bool
 	// batches is set for a login that may not create even such a table.
 	batches *batches
 }
@@ -51,7 +53,8 @@ func Open(ctx context.Context, t *table.Table, x Extract, values sqlgen.Bindings
 	if err != nil {
 		return nil, err
 	}
-	d.landedIn, t.Conn.Broken = t.Conn, true
+	d.landedIn, d.nested, t.Conn.Broken = t.Conn, t.Conn.Broken, true
+	x.Complete = false // Looking deletes nothing, and so must not make writers wait.
 	if _, err := x.Land(m).Run(ctx, t.Source, t.Conn, values, func(int64) {}); err != nil {
 		return nil, err
 	}
@@ -61,9 +64,9 @@ func Open(ctx context.Context, t *table.Table, x Extract, values sqlgen.Bindings
 // Close drops the temporary table, if there is one.
 func (d *Delta) Close(ctx context.Context) {
 	if w := d.landedIn; w != nil {
-		w.Conn.Pin(false)
-		_, err := w.Exec(ctx, nil, w.Dialect.DropTemp(LandingTemp))
-		w.Broken = err != nil
+		w.Conn.Pin(d.nested)
+		_, err := w.Exec(ctx, nil, w.Dialect.DropTemp(d.comparison.Extract.LandsIn()))
+		w.Broken = d.nested || err != nil
 	}
 }
 
@@ -91,6 +94,9 @@ func (d *Delta) Counts(ctx context.Context, filter Filter) (n Counts, err error)
 	if db.Is(err, db.Failure) && d.batches == nil {
 		err = cmp.Or(d.findUnconvertible(ctx), err)
 	}
+	if b := d.comparison.Extract.Buckets(); b != nil {
+		n.addAlike(b)
+	}
 	return n, err
 }
 
@@ -98,7 +104,7 @@ func (d *Delta) Counts(ctx context.Context, filter Filter) (n Counts, err error)
 // converts one column of the rows in order, and counts how many arrive before the error.
 func (d *Delta) findUnconvertible(ctx context.Context) error {
 	c := d.comparison
-	ordered := sqlgen.SelectOne("*", c.From+" AS s") + "\nORDER BY " + strings.Join(sqlgen.Each(c.Keys(), c.Staged), ", ")
+	ordered := sqlgen.SelectOne("*", c.From+" AS s") + "\nORDER BY " + strings.Join(c.order(), ", ")
 	from := func(offset, limit int) string { return sqlgen.Nest(c.Target.Page(ordered, offset, limit)) + " AS s" }
 	for _, f := range c.FieldsThat(func(f mapping.Field) bool { return f.Lossy }) {
 		converted := 0
@@ -137,6 +143,12 @@ func (d *Delta) Doubts(ctx context.Context) (warnings []problem.Advice, err erro
 
 // Rows streams a page of the labelled rows. A limit of zero means all of them.
 func (d *Delta) Rows(ctx context.Context, filter Filter, offset, limit int, each func(Row) error) error {
+	query, read := func(c Comparison) string { return RowsQuery(c, filter) }, rowReader(d.comparison, filter)
+	return d.page(ctx, filter, query, offset, limit, func(cells db.Row) error { return each(read(cells)) })
+}
+
+// page streams a part of the result of a query that has an order.
+func (d *Delta) page(ctx context.Context, filter Filter, ordered func(Comparison) string, offset, limit int, each func(db.Row) error) error {
 	// The server can skip rows only if it sees them all at once, and has OFFSET.
 	skipped := 0
 	if d.batches == nil && !d.comparison.Target.Traits().Warehouse && limit > 0 {
@@ -144,11 +156,11 @@ func (d *Delta) Rows(ctx context.Context, filter Filter, offset, limit int, each
 	}
 	query := func(c Comparison) string {
 		if limit == 0 {
-			return RowsQuery(c, filter)
+			return ordered(c)
 		}
-		return c.Target.Page(RowsQuery(c, filter), skipped, offset-skipped+limit)
+		return c.Target.Page(ordered(c), skipped, offset-skipped+limit)
 	}
-	seen, read := skipped, rowReader(d.comparison, filter)
+	seen := skipped
 	err := d.each(ctx, filter, query, func(row db.Row) error {
 		switch seen++; {
 		case seen <= offset:
@@ -156,7 +168,7 @@ func (d *Delta) Rows(ctx context.Context, filter Filter, offset, limit int, each
 		case limit > 0 && seen > offset+limit:
 			return conn.ErrEnough
 		default:
-			return each(read(row))
+			return each(row)
 		}
 	})
 	if errors.Is(err, conn.ErrEnough) {
@@ -206,7 +218,7 @@ func (d *Delta) Differences(ctx context.Context) (found Differences, err error) 
 	if found.SourceRows = found.liveKeys(); c.Absent {
 		return found, nil
 	}
-	if !c.TargetKeyed() {
+	if c.joins() && !c.TargetKeyed() {
 		if found.Repeated, err = d.conn.Count(ctx, nil, sqlgen.SelectOne(c.Target.Count("*"), sqlgen.Nest(RepeatedKeysQuery(c.Mapping))+" AS t")); err != nil {
 			return found, err
 		}
@@ -221,35 +233,29 @@ func (d *Delta) Differences(ctx context.Context) (found Differences, err error) 
 		}
 		found.SourceRows = counts.liveKeys()
 	}
-	if found.TargetRows, err = d.conn.Count(ctx, nil, sqlgen.SelectOne(c.Target.Count("*"), c.TargetName()+" AS t", Live(c.Mapping))); err != nil {
+	if found.TargetRows, err = d.targetRows(ctx); err != nil {
 		return found, err
 	}
-	if d.batches != nil {
-		// No batch can tell what the others hold, but every target row is either matched or extra.
-		found.Extra = found.TargetRows - found.Matched
-		return found, nil
+	if extra := d.Extra(); extra.Listable() {
+		found.Extra, err = extra.Count(ctx)
+	} else {
+		found.Extra = found.TargetRows - found.Matched // As Count would, but without sending the batches again.
 	}
-	found.Extra, err = d.conn.Count(ctx, d.values, CountExtraQuery(c))
 	return found, err
 }
 
-// ExtraKeys lists the first extra keys. listed is false if the rows come in batches, which cannot tell.
-func (d *Delta) ExtraKeys(ctx context.Context, limit int) (keys []db.Row, listed bool, err error) {
-	if d.batches != nil {
-		return nil, false, nil
+// targetRows counts the target's live rows.
+func (d *Delta) targetRows(ctx context.Context) (int64, error) {
+	if b := d.comparison.Extract.Buckets(); b != nil {
+		return b.TargetRows.All, nil
 	}
-	keys, err = d.firstKeys(ctx, d.comparison.ExtraKeys(), limit)
-	return keys, true, err
+	return d.conn.Count(ctx, nil, d.comparison.CountLive())
 }
 
 // RepeatedKeys lists the first keys that the target repeats.
-func (d *Delta) RepeatedKeys(ctx context.Context, limit int) ([]db.Row, error) {
-	return d.firstKeys(ctx, RepeatedKeysQuery(d.comparison.Mapping), limit)
-}
-
-func (d *Delta) firstKeys(ctx context.Context, query string, limit int) (keys []db.Row, err error) {
+func (d *Delta) RepeatedKeys(ctx context.Context, limit int) (keys []db.Row, err error) {
 	c := d.comparison
-	query = sqlgen.SelectOne("*", sqlgen.Nest(query)+" AS s") + "\nORDER BY " + strings.Join(sqlgen.Each(c.Keys(), c.Staged), ", ")
+	query := sqlgen.SelectOne("*", sqlgen.Nest(RepeatedKeysQuery(c.Mapping))+" AS s") + "\nORDER BY " + strings.Join(c.order(), ", ")
 	err = d.conn.Each(ctx, d.values, c.Target.Page(query, 0, limit), func(row db.Row) error {
 		keys = append(keys, slices.Clone(row))
 		return nil

@@ -37,7 +37,7 @@ func Doubts(c Comparison) (doubts []Doubt) {
 				f.Name, problem.Verify.For(c.Config.Name))
 		}
 	}
-	if c.Absent || !c.TargetFilled {
+	if !c.joins() || !c.TargetFilled {
 		return doubts
 	}
 	for _, f := range c.FieldsThat(mapping.Field.Fixed) {
@@ -71,7 +71,7 @@ func (c Comparison) respeltKey(rows string) string {
 		return sqlgen.Each(c.Keys(), func(f mapping.Field) string { return f.Folded(column(f)) })
 	}
 	isNew := sqlgen.ActionIs(sqlgen.Insert)
-	both := sqlgen.Select(folded(c.Converted), rows+" AS s", isNew) + "\nINTERSECT\n" + sqlgen.Select(folded(c.Stored), c.TargetName()+" AS t", Live(c.Mapping))
+	both := sqlgen.Select(folded(c.Converted), rows+" AS s", isNew) + "\nINTERSECT\n" + sqlgen.Select(folded(c.Stored), c.TargetName()+" AS t", c.Live())
 	return "CASE WHEN " + anyRow(isNew)(rows) + " THEN " + sqlgen.Flag("EXISTS "+sqlgen.Nest(both)) + " END = 1"
 }
 
@@ -88,6 +88,6 @@ func Undone(c Comparison, inRange string) Doubt {
 // OrKept extends a doubt to the extra keys, in a table, that are still live in the target.
 func (d Doubt) OrKept(m *mapping.Mapping, extraKeys string) Doubt {
 	same := sqlgen.Each(m.Keys(), func(f mapping.Field) string { return m.Stored(f) + " = " + m.Staged(f) })
-	kept := sqlgen.Exists(extraKeys+" AS s JOIN "+m.TargetName()+" AS t ON "+sqlgen.And(same...), Live(m))
+	kept := sqlgen.Exists(extraKeys+" AS s JOIN "+m.TargetName()+" AS t ON "+sqlgen.And(same...), m.Live())
 	return Doubt{d.Warning, func(rows string) string { return sqlgen.Or(d.Among(rows), kept) }}
 }

@@ -1,9 +1,11 @@
 package compare
 
 import (
+	"cmp"
 	"slices"
 
 	"tidemark/engine/internal/bulk"
+	"tidemark/engine/internal/checksum"
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/sqlgen"
@@ -20,8 +22,11 @@ const (
 	collisionColumn = "tidemark_twin"
 )
 
-// LandingTemp is the temporary table that takes an extract as it comes.
-const LandingTemp = "tidemark_landing"
+// The temporary tables that take an extract as it comes: the rows, and keys that are read beside them.
+const (
+	LandingTemp = "tidemark_landing"
+	KeysTemp    = "tidemark_keys"
+)
 
 // Selection picks rows of the source. Package capture has the ways to do that.
 type Selection interface {
@@ -43,11 +48,34 @@ type Extract struct {
 	Audit bool
 	// Seek says that the rows are few, and the target is large and indexed.
 	Seek bool
-	// Landing takes the rows of a remote source in place of LandingTemp, or is nil.
+	// OnlyChanges says that nearly all the rows are unchanged, and so are not worth staging.
+	OnlyChanges bool
+	// Complete says that a run must miss none of the rows, since it deletes what it does not find.
+	Complete bool
+	// Temp takes the rows of a remote source. Empty means LandingTemp.
+	Temp string
+	// Landing takes them in place of a temporary table, or is nil.
 	Landing *state.Landing
 }
 
 func (x Extract) readsOutsideWindow() bool { return x.InWindow != "" }
+
+// LandsIn names the temporary table for the rows of a remote source.
+func (x Extract) LandsIn() string { return cmp.Or(x.Temp, LandingTemp) }
+
+// Buckets are those to which checksums have narrowed the rows, or nil.
+func (x Extract) Buckets() *checksum.Buckets {
+	all, _ := x.Rows.(AllRows)
+	return all.Buckets
+}
+
+// Isolated gives a run's statement that reads the rows the isolation that they need.
+func (x Extract) Isolated(m *mapping.Mapping, statement string) string {
+	if x.Complete {
+		return m.Completely(statement)
+	}
+	return m.InSnapshot(statement)
+}
 
 // Columns lists what the extract yields: the fields, and then its helper columns.
 func (x Extract) Columns(m *mapping.Mapping) []mapping.Field {
@@ -57,7 +85,7 @@ func (x Extract) Columns(m *mapping.Mapping) []mapping.Field {
 			Name: name, Expr: sqlgen.Cast(sqlgen.Flag(condition), "bigint"), Origin: sqlgen.BigInt(m.Source), Type: sqlgen.BigInt(m.Target),
 		})
 	}
-	if x.KeepWatermark || !m.OneRowPerKey() {
+	if x.KeepWatermark || !m.OneRowPerKey() && m.HasWatermark() {
 		columns = append(columns, sortableWatermark(m))
 	}
 	if m.RemoveWhen != "" {
@@ -86,18 +114,18 @@ func (x Extract) InTarget(m *mapping.Mapping) string {
 	case x.Landing != nil:
 		return x.Landing.Name.Quoted(m.Target.Quote)
 	default:
-		return m.Target.Temp(LandingTemp)
+		return m.Target.Temp(x.LandsIn())
 	}
 }
 
-// CreateLanding creates LandingTemp.
+// CreateLanding creates the table that LandsIn names.
 func (x Extract) CreateLanding(m *mapping.Mapping) string {
-	return m.Target.CreateTemp(LandingTemp, mapping.StagedColumns(x.Columns(m)))
+	return m.Target.CreateTemp(x.LandsIn(), mapping.StagedColumns(x.Columns(m)))
 }
 
 // Land copies the extract of a remote source into the target's database.
 func (x Extract) Land(m *mapping.Mapping) *bulk.Copy {
 	columns := x.Columns(m)
 	into := db.Destination{Table: x.InTarget(m), Columns: mapping.StagedColumns(columns)}
-	return &bulk.Copy{Source: m.Source, Query: m.InSnapshot(m.Source.Recompile(x.Query(m))), Fields: columns, Into: into}
+	return &bulk.Copy{Source: m.Source, Query: x.Isolated(m, m.Source.Recompile(x.Query(m))), Fields: columns, Into: into}
 }

@@ -25,18 +25,21 @@ type Filter struct {
 // cells lists the fields whose values a Row has.
 func (f Filter) cells(c Comparison) []mapping.Field {
 	if f.KeysOnly {
-		return c.Keys()
+		return c.Identifying()
 	}
 	return c.KeysFirst()
 }
 
 func (f Filter) condition(c Comparison) string {
 	action := sqlgen.Or(sqlgen.Each(f.Actions, sqlgen.ActionIs)...)
-	key := sqlgen.Or(sqlgen.Each(c.Keys(), func(key mapping.Field) string {
-		return c.Target.Contains("LOWER("+c.exactText(c.Staged(key), key)+")", "LOWER("+sqlgen.Probe.SQL()+")")
-	})...)
 	behind := sqlgen.Or("s."+pendingColumn+" = 0", sqlgen.If(c.Extract.Audit, sqlgen.ActionIs(Unfaithful)))
-	return sqlgen.And(sqlgen.If(action == "", sqlgen.IsChange), action, sqlgen.If(f.Key != "", key), sqlgen.If(f.Behind, behind))
+	return sqlgen.And(sqlgen.If(action == "", sqlgen.IsChange), action, f.keyCondition(c), sqlgen.If(f.Behind, behind))
+}
+
+func (f Filter) keyCondition(c Comparison) string {
+	return sqlgen.If(f.Key != "", sqlgen.Or(sqlgen.Each(c.Identifying(), func(key mapping.Field) string {
+		return c.Target.Contains("LOWER("+c.exactText(c.Staged(key), key)+")", "LOWER("+sqlgen.Probe.SQL()+")")
+	})...))
 }
 
 func (f Filter) values() sqlgen.Bindings {
@@ -92,7 +95,7 @@ func RowsQuery(c Comparison, filter Filter) string {
 	var more, old, changed []string
 	for i, f := range c.KeysFirst() {
 		name, value, differs := fmt.Sprint("tidemark_old_", i), "NULL", "'0'"
-		if !c.Absent {
+		if c.joins() {
 			value = c.Stored(f)
 			if condition := sqlgen.Or(sqlgen.If(f.Updatable(), c.differs(f)), sqlgen.If(c.Extract.Audit, c.heldUnfaithfully(f))); condition != "" {
 				differs = "CASE WHEN " + condition + " THEN '1' ELSE '0' END"
@@ -110,6 +113,6 @@ func RowsQuery(c Comparison, filter Filter) string {
 		// Sorted by the bare column, a window with undated rows is read by walking the whole index.
 		order = sqlgen.NonEmpty([]string{sqlgen.If(c.Extract.UndatedLast, sqlgen.Flag(mark+" IS NULL")), mark})
 	}
-	order = append(order, sqlgen.Each(c.Keys(), c.Staged)...)
+	order = append(order, c.order()...)
 	return sqlgen.Select(columns, c.labelledAs(more...), filter.condition(c)) + "\nORDER BY " + strings.Join(order, ", ")
 }

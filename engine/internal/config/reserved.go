@@ -12,6 +12,8 @@ const (
 	VersionTable = "tidemark_version"
 	StateTable   = "tidemark_state"
 	RunsTable    = "tidemark_runs"
+	// DeleteChecksTable is made when a table first follows the rows that have left its source.
+	DeleteChecksTable = "tidemark_delete_checks"
 	// LandingPrefix begins the name of a table that one run makes for its bulk copy.
 	LandingPrefix = "tidemark_landing_"
 )
@@ -19,10 +21,10 @@ const (
 // IsStateTable reports whether a table is one of Tidemark's own, which no load may use.
 func IsStateTable(name schema.Name) bool {
 	table := strings.ToLower(name.Table[strings.LastIndex(name.Table, ".")+1:])
-	return table == VersionTable || table == StateTable || table == RunsTable || strings.HasPrefix(table, LandingPrefix)
+	return table == VersionTable || table == StateTable || table == RunsTable || table == DeleteChecksTable || strings.HasPrefix(table, LandingPrefix)
 }
 
-var helperColumn = regexp.MustCompile(`(?i)^tidemark_(action|mark|deleted|pending|versions|twin|rank|least|greatest|matched|changed|probe|old_\d+)$`)
+var helperColumn = regexp.MustCompile(`(?i)^tidemark_(action|mark|deleted|pending|versions|twin|rank|least|greatest|matched|changed|probe|side|surplus|(old|same)_\d+)$`)
 
 // IsHelperColumn reports whether a name is that of a column which travels beside the loaded ones.
 func IsHelperColumn(name string) bool { return helperColumn.MatchString(name) }

@@ -17,7 +17,7 @@ import (
 type Table struct {
 	Name, Source, Target string
 	Key                  []string
-	Watermark            string
+	Watermark, Mode      string
 	From, Staging        string
 	Columns              []Column
 	Where                string
@@ -30,9 +30,6 @@ type Table struct {
 
 // Column is an entry of a table's columns.
 type Column struct{ Name, From, Expr string }
-
-// Deletes describes the source's soft delete.
-type Deletes struct{ When, TargetFlag string }
 
 // The values of OnNewColumn.
 const (
@@ -69,7 +66,7 @@ func (t Table) NamesTables() bool { return subquery.MatchString(t.OwnSQL()) }
 
 // Validate checks what can be checked without a database.
 func (t Table) Validate() error {
-	for _, check := range []func() *problem.Error{t.validateNames, t.validateColumns, t.validateOptions} {
+	for _, check := range []func() *problem.Error{t.validateNames, t.validateMode, t.validateColumns, t.validateOptions} {
 		if err := check(); err != nil {
 			err.Message = "table " + t.Name + ": " + err.Message
 			return err
@@ -108,12 +105,6 @@ func (t Table) validateNames() *problem.Error {
 }
 
 func (t Table) validateColumns() *problem.Error {
-	if len(t.Key) == 0 || slices.Contains(t.Key, "") {
-		return problem.Misuse("`key` is missing").In("key").Advise("Name the column or columns that identify a row, such as `key: [id]`.")
-	}
-	if t.Watermark == "" {
-		return problem.Misuse("`watermark` is missing").In("watermark").Advise("Name a date, time or ID column that grows when a row changes.")
-	}
 	if name, repeated := firstRepeated(t.Key); repeated {
 		return problem.Misuse("`key` lists %s twice", name).In("key").Advise("Remove one.")
 	}

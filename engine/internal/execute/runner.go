@@ -164,6 +164,7 @@ func (r *runner) finish(err error) (state.Run, error) {
 	}
 	result.Started, result.Duration, result.Status = r.started, time.Since(r.started), state.OK
 	if err == nil {
+		result.CheckedDeletes = r.last.plan.ChecksDeletes()
 		return result, nil
 	}
 	described := r.Registry.Pools.Describe(err)

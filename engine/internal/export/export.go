@@ -46,6 +46,9 @@ func Export(ctx context.Context, r *table.Registry, name, format, dialect string
 	case t.From != "":
 		return "", problem.Misuse("%s cannot be exported, because its source is in another database (%s), which a procedure cannot read", t.Name, t.From).
 			Advise("Schedule `tidemark run %s` instead, or copy the source into the warehouse first.", t.Name)
+	case !t.Incremental() || t.FollowsMissing():
+		return "", problem.Misuse("%s cannot be exported, because a procedure cannot honour its `%s`", t.Name, cmp.Or(sqlgen.If(!t.Incremental(), "mode: "+t.Mode), "deletes.missing")).
+			Advise("Schedule `tidemark run %s` instead.", t.Name)
 	case err != nil:
 		return "", err
 	case !platform.Procedures:

@@ -112,17 +112,20 @@ func (g *survey) addTable(ctx context.Context, target *database, t config.Table)
 	if err != nil {
 		return err
 	}
-	written, err := target.Tables(ctx, config.Name(t.Target), config.Name(cmp.Or(t.Staging, t.Target)))
+	written, err := target.Tables(ctx, config.Name(t.Target), config.Name(cmp.Or(t.Staging, t.Target)), state.DeleteChecksName(g.Profile))
 	if err != nil {
 		return err
 	}
 	source.add(sqlgen.Need{Table: existing(read[0]), Privileges: sqlgen.MaySelect, Columns: columnsRead(t, read[0])})
 	mark, _ := read[0].Column(t.Watermark)
-	source.needs.Watches = source.needs.Watches || mark.Type.Kind != schema.RowVersion
+	source.needs.Watches = source.needs.Watches || t.Incremental() && mark.Type.Kind != schema.RowVersion
 	if t.NamesTables() {
 		source.notes = append(source.notes, "The SQL of "+t.Name+" may read other tables. Grant SELECT on those too.")
 	}
 	target.write(targetNeed(t, read[0], written[0]))
+	if t.FollowsMissing() {
+		target.write(sqlgen.Need{Table: written[2], Privileges: sqlgen.MaySelect | sqlgen.MayInsert})
+	}
 	if t.Staging != "" && target.needs.Loads {
 		target.add(sqlgen.Need{Table: written[1], Privileges: sqlgen.MayInsert | sqlgen.MayTruncate})
 	}
@@ -150,7 +153,10 @@ func columnsRead(t config.Table, source schema.Table) (columns []string) {
 
 func targetNeed(t config.Table, source, target schema.Table) sqlgen.Need {
 	n := sqlgen.Need{Table: target, Privileges: mayWrite}
-	if t.Deletes.When != "" && t.Deletes.TargetFlag == "" {
+	if t.Replaces() {
+		n.Privileges &^= sqlgen.MayUpdate
+	}
+	if t.RemovesRows() {
 		n.Privileges |= sqlgen.MayDelete
 	}
 	if _, flagged := target.Column(t.Deletes.TargetFlag); t.OnNewColumn == config.AddNewColumn || t.Deletes.TargetFlag != "" && !flagged {

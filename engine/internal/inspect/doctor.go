@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tidemark/engine/internal/bulk"
+	"tidemark/engine/internal/config"
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
@@ -49,7 +50,25 @@ func (f Finding) inCommon(message string) Finding {
 type examination func(context.Context, *table.Table) ([]Finding, error)
 
 var examinations = []examination{
-	assessment, versioning, indexes, permissions, watermarkValues, hiddenRows, ties, spellings, keys, siblings, values, lateCommits, localTime,
+	assessment, versioning, incremental(watermarkIndex), keyed(keyIndex), permissions,
+	incremental(watermarkValues), incremental(hiddenRows), incremental(ties), incremental(spellings),
+	keyed(keys), siblings, values, incremental(lateCommits), incremental(localTime), checksums,
+}
+
+// incremental and keyed keep an examination to the tables that have what it looks at.
+func incremental(e examination) examination { return only(config.Table.Incremental, e) }
+
+func keyed(e examination) examination {
+	return only(func(t config.Table) bool { return !t.Replaces() }, e)
+}
+
+func only(applies func(config.Table) bool, e examination) examination {
+	return func(ctx context.Context, t *table.Table) ([]Finding, error) {
+		if !applies(t.Config) {
+			return nil, nil
+		}
+		return e(ctx, t)
+	}
 }
 
 // Doctor says whether a table's key and watermark column can be trusted, the gravest finding first.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/checksum"
 	"tidemark/engine/internal/compare"
 	"tidemark/engine/internal/conn"
 	"tidemark/engine/internal/db"
@@ -46,7 +47,7 @@ func versioning(_ context.Context, t *table.Table) ([]Finding, error) {
 	}
 }
 
-func indexes(_ context.Context, t *table.Table) (findings []Finding, _ error) {
+func watermarkIndex(_ context.Context, t *table.Table) (findings []Finding, _ error) {
 	m := t.Mapping
 	switch source, column := m.OwnSourceName(), m.Watermark.Column; {
 	case m.WatermarkIndexed() || m.Source.Traits().Warehouse:
@@ -60,6 +61,11 @@ func indexes(_ context.Context, t *table.Table) (findings []Finding, _ error) {
 		f.SQL = sqlgen.CreateIndex(m.Source, source, false, column)
 		findings = append(findings, f)
 	}
+	return findings, nil
+}
+
+func keyIndex(_ context.Context, t *table.Table) (findings []Finding, _ error) {
+	m := t.Mapping
 	if target := m.TargetTable; !m.TargetKeyed() && !target.View && !m.Target.Traits().Warehouse {
 		f := found("no-key-index", Warning, "%s has no unique index on %s, so a merge may scan it, and nothing stops a second row with the same key.",
 			target.Name, strings.Join(m.KeyNames(), ", ")).advise("Add a unique index in the target.").
@@ -95,7 +101,13 @@ func needs(t *table.Table) []need {
 	for _, written := range t.Store.Written() {
 		all = append(all, need{target, written, writes})
 	}
-	all = append(all, need{target, loaded, sqlgen.NonEmpty([]string{"SELECT", "INSERT", sqlgen.If(m.RemoveWhen != "", "DELETE")})})
+	if checks := t.Store.DeleteChecks; checks != nil {
+		all = append(all, need{target, *checks, []string{"SELECT", "INSERT"}})
+	}
+	all = append(all, need{target, loaded, sqlgen.NonEmpty([]string{"SELECT", "INSERT", sqlgen.If(t.Config.RemovesRows(), "DELETE")})})
+	if t.Config.Replaces() {
+		return all
+	}
 	return append(all, need{target, updated, []string{"UPDATE"}})
 }
 
@@ -173,7 +185,7 @@ func countRepeatedKeys(m *mapping.Mapping, d sqlgen.Syntax, from string) string 
 // values searches the whole source for rows that the target would refuse or confuse. NULL keys have
 // their own examination.
 func values(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
-	x := capture.Window{}.Classify(t.Mapping, capture.AllRows{})
+	x := capture.Window{}.Classify(t.Mapping, compare.AllRows{})
 	reported := func(check compare.Check) bool { return check.Code != sqlgen.NullKey && check.Code != sqlgen.Unfilled }
 	if c := compare.New(t.Mapping, x); !slices.ContainsFunc(compare.Checks(c), reported) && compare.Doubts(c) == nil {
 		return nil, nil
@@ -197,4 +209,17 @@ func values(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
 		findings = append(findings, found("doubtful-value", Warning, "%s", doubt).advise("The rows load, with this warning."))
 	}
 	return findings, err
+}
+
+// checksums points out what keeps the loads that compare a whole table, or all its keys, from being cheap.
+func checksums(ctx context.Context, t *table.Table) ([]Finding, error) {
+	if !compare.Narrows(t.Mapping) || t.Config.Incremental() && !t.Config.FollowsMissing() {
+		return nil, nil
+	}
+	scheme, err := checksum.For(ctx, t, t.Config.Incremental())
+	if err != nil || scheme.Unhashed == nil {
+		return nil, err
+	}
+	return []Finding{found("unhashed", Info, "%s", compare.UnhashedNote(scheme.Unhashed)).
+		advise("Runs move less if the target's types are those that Tidemark would give it, or if an `expr` converts the column to its target's type.")}, nil
 }

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
+	"tidemark/engine/human"
 	"tidemark/engine/internal/capture"
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/mapping"
@@ -66,7 +66,7 @@ func numbers(m *mapping.Mapping, greatest int64) (findings []Finding) {
 	case keyed && m.UniqueKey:
 		// The command is for a scheduler, so it is no remedy for a front end to reword.
 		findings = append(findings, found("id-watermark", Info, "The watermark %s is the row's own ID, so runs see new rows, but no updates of older ones.", column).
-			advise("If rows change, use a modification time, or schedule %s.", problem.Repair.For("TABLE").String()).
+			advise("If rows change, use a modification time or `mode: compare`, or schedule %s.", problem.Repair.For("TABLE").String()).
 			inCommon("The watermark is the row's own ID, so runs see new rows, but no updates of older ones."))
 	case unix && !stored.Identity:
 		if m.Config.Lookback == "" && unit < time.Second {
@@ -145,7 +145,7 @@ func lateCommits(ctx context.Context, t *table.Table) ([]Finding, error) {
 	if hidden, ok := errors.AsType[*db.Error](err); ok && (hidden.Class == db.Hidden || hidden.Class == db.Unsupported) {
 		lookback := fmt.Sprint(m.Lookback.IDs, " IDs")
 		if m.Axis.Dated() {
-			lookback = shortDuration(m.Lookback.Duration)
+			lookback = human.Duration(m.Lookback.Duration)
 		}
 		return []Finding{found("late-commits", Warning,
 			"The source's open transactions cannot be seen (%s). The look-back of %s is the only guarantee left: a row that commits later than that is missed until `verify` finds it.",
@@ -172,7 +172,7 @@ func localTime(_ context.Context, t *table.Table) (findings []Finding, _ error) 
 	if zone != nil {
 		name, shift = zone.String(), watermark.Shift(zone, t.Clock)
 	}
-	covering := "`lookback: " + shortDuration(cmp.Or(shift, time.Hour)+mapping.DefaultLookback) + "`"
+	covering := "`lookback: " + human.Duration(cmp.Or(shift, time.Hour)+mapping.DefaultLookback) + "`"
 	switch {
 	case m.Lookback.Duration >= cmp.Or(shift, time.Hour):
 	case shift > 0:
@@ -187,13 +187,4 @@ func localTime(_ context.Context, t *table.Table) (findings []Finding, _ error) 
 			inCommon("The watermark column has no time zone, and is taken to be in "+name+". If it holds local time, the hour that repeats in autumn can lose rows."))
 	}
 	return findings, nil
-}
-
-// shortDuration leaves out the zeros, as in 1h5m.
-func shortDuration(d time.Duration) string {
-	text := d.String()
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	return strings.Replace(text, "h0m", "h", 1)
 }

@@ -9,6 +9,7 @@ import (
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/table"
 	"tidemark/engine/internal/write"
 )
@@ -18,6 +19,8 @@ type Page struct {
 	Offset, Limit int
 	// Action and Key are as in a compare.Filter, and may be empty.
 	Action, Key string
+	// WindowOnly does not look for rows that have left the source, which takes a scan of all its keys.
+	WindowOnly bool
 }
 
 func (p Page) filter() (compare.Filter, error) {
@@ -53,89 +56,75 @@ type Preview struct {
 	Rows             []compare.Row
 	Histogram        []int64
 	Warnings         []problem.Advice
-}
-
-// pending surveys the next load's window, and gives the extract that reads it.
-func pending(ctx context.Context, t *table.Table) (compare.Extract, capture.Survey, error) {
-	survey, err := capture.SurveySince(ctx, t, t.Start.Watermark)
-	// Without undated rows, the window is one plain stretch of the index, which is read fastest and in order.
-	survey.Window.Undated = survey.Undated > 0
-	x := survey.Window.Extract()
-	x.Seek = t.Mapping.Seeks(survey.Rows)
-	return x, survey, err
+	Mode             string
 }
 
 // PreviewOf counts the pending rows, and lists a page of them unless its Limit is zero. With
 // buckets, it adds a histogram of their watermarks.
 func PreviewOf(ctx context.Context, t *table.Table, page Page, buckets int) (Preview, error) {
-	filter, err := page.filter()
+	next, err := findPending(ctx, t, page, page.Limit > 0 || buckets > 0)
 	if err != nil {
 		return Preview{}, err
 	}
-	x, survey, err := pending(ctx, t)
-	if err != nil {
-		return Preview{}, err
-	}
-	x.KeepWatermark = page.Limit > 0 || buckets > 0
-	delta, err := compare.Open(ctx, t, x, survey.Window.Values)
-	if err != nil {
-		return Preview{}, err
-	}
-	defer delta.Close(ctx)
-	counts, err := delta.Counts(ctx, filter)
-	if err != nil {
-		return Preview{}, err
-	}
+	defer next.close(ctx)
 	m := t.Mapping
-	p := Preview{Watermark: m.Axis.Text(t.Start.Watermark), Since: m.Axis.Text(survey.Window.From), Counts: counts, Headings: headings(m)}
-	if p.Warnings, err = pendingWarnings(ctx, t, survey, counts); err != nil {
+	p := Preview{Watermark: m.Axis.Text(t.Start.Watermark), Since: m.Axis.Text(next.survey.Window.From), Headings: headings(m), Mode: t.Config.EffectiveMode()}
+	if p.Counts, err = next.delta.Counts(ctx, next.filter); err != nil {
 		return p, err
 	}
-	doubts, err := delta.Doubts(ctx)
-	if p.Warnings = append(p.Warnings, doubts...); err != nil {
+	extra, passingExtra, err := next.countExtra(ctx)
+	if err != nil {
 		return p, err
 	}
-	if page.Limit > 0 && counts.Passing.Changes() > int64(page.Offset) {
-		err = delta.Rows(ctx, filter, page.Offset, page.Limit, func(row compare.Row) error {
+	labelled := p.Counts.Passing.Changes()
+	p.Counts.All, p.Counts.Passing.Deleted = p.Counts.All.Plus(state.Totals{Read: extra, Deleted: extra}), p.Counts.Passing.Deleted+passingExtra
+	if p.Warnings, err = pendingWarnings(ctx, t, next, p.Counts, extra); err != nil {
+		return p, err
+	}
+	if page.Limit > 0 && p.Counts.Passing.Changes() > int64(page.Offset) {
+		err = next.rows(ctx, page, &labelled, func(row compare.Row) error {
 			p.Rows = append(p.Rows, row)
 			return nil
 		})
 	}
-	if err == nil && buckets > 0 && counts.Oldest.Text != "" {
-		p.Histogram, err = delta.Histogram(ctx, counts, buckets)
+	if err == nil && buckets > 0 && p.Counts.Oldest.Text != "" {
+		p.Histogram, err = next.delta.Histogram(ctx, p.Counts, buckets)
 	}
 	return p, err
 }
 
-func pendingWarnings(ctx context.Context, t *table.Table, survey capture.Survey, counts compare.Counts) ([]problem.Advice, error) {
-	warnings := append(t.Assessment.And(problem.Assessment{Hazards: survey.Hazards}).Warnings(), counts.Warnings()...)
-	if !write.For(t.Mapping, false).Removes() {
-		return warnings, nil
+func pendingWarnings(ctx context.Context, t *table.Table, next *pending, counts compare.Counts, extra int64) ([]problem.Advice, error) {
+	m := t.Mapping
+	warnings := append(t.Assessment.And(problem.Assessment{Hazards: next.survey.Hazards}).Warnings(), counts.Warnings()...)
+	if extra > 0 && !next.extra.Listable() {
+		warnings = append(warnings, extraUnlisted)
 	}
-	hazards, err := write.MassDeletion(ctx, t.Conn.Reader, t.Mapping, counts.All.Deleted)
+	removals := counts.All.Deleted
+	if t.Config.Replaces() {
+		removals -= counts.All.Inserted
+	}
+	hazards, err := write.Emptying(ctx, t.Source, m, extra)
+	if err == nil && hazards == nil && write.For(m, false).Removes() {
+		hazards, err = write.MassDeletion(ctx, t.Conn.Reader, m, removals)
+	}
+	if err != nil {
+		return nil, err
+	}
 	for _, hazard := range hazards {
 		warnings = append(warnings, hazard.Message)
 	}
-	return warnings, err
+	doubts, err := next.delta.Doubts(ctx)
+	return append(warnings, doubts...), err
 }
 
 // PendingRows streams a page of the pending rows without counting them. A Limit of zero means all of them.
 func PendingRows(ctx context.Context, t *table.Table, page Page, each func(compare.Row) error) error {
-	filter, err := page.filter()
+	next, err := findPending(ctx, t, page, true)
 	if err != nil {
 		return err
 	}
-	x, survey, err := pending(ctx, t)
-	if err != nil {
-		return err
-	}
-	x.KeepWatermark = true
-	delta, err := compare.Open(ctx, t, x, survey.Window.Values)
-	if err != nil {
-		return err
-	}
-	defer delta.Close(ctx)
-	return delta.Rows(ctx, filter, page.Offset, page.Limit, each)
+	defer next.close(ctx)
+	return next.rows(ctx, page, nil, each)
 }
 
 // Explain gives the server's own plan for the query that finds the pending rows. For a remote
@@ -144,7 +133,7 @@ func Explain(ctx context.Context, t *table.Table) (string, error) {
 	m, w := t.Mapping, capture.Since(t, t.Start.Watermark)
 	query := w.Extract().Query(m)
 	if !m.Remote {
-		x, _, err := pending(ctx, t)
+		x, _, err := pendingExtract(ctx, t)
 		if err != nil {
 			return "", err
 		}

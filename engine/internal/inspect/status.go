@@ -23,12 +23,29 @@ type Status struct {
 	Pending  *int64
 	LastRun  *state.Run
 	Warnings []problem.Advice
+	// DeletesChecked is when a run last looked for rows that have left the source, or zero.
+	DeletesChecked time.Time
+	DeletesDue     bool
+	Mode           string
 }
 
-// StatusOf reads a table's status. With light, it counts pending rows only where that takes no scan of a large table.
-func StatusOf(ctx context.Context, t *table.Table, light bool) (Status, error) {
+// Effort is how far a status goes to count the pending rows.
+type Effort int
+
+const (
+	// Light counts those of a watermark's window, where that takes no scan of a large table.
+	Light Effort = iota
+	// Windows counts those of any window.
+	Windows
+	// Comparing also compares a whole table, or its keys, if its next load would.
+	Comparing
+)
+
+// StatusOf reads a table's status.
+func StatusOf(ctx context.Context, t *table.Table, effort Effort) (Status, error) {
 	axis, at := t.Mapping.Axis, t.Start.Watermark
-	status := Status{Watermark: axis.Text(at), Warnings: t.Assessment.Warnings()}
+	status := Status{Watermark: axis.Text(at), Warnings: t.Assessment.Warnings(), Mode: t.Config.EffectiveMode()}
+	status.DeletesChecked, status.DeletesDue = t.Stored.DeleteCheck.At, capture.DeletesDue(t)
 	if axis.Dated() && at.IsSet() {
 		status.Lag = new(axis.Now(t.Clock).Sub(at))
 	}
@@ -42,12 +59,15 @@ func StatusOf(ctx context.Context, t *table.Table, light bool) (Status, error) {
 	if t.Stored.Locked {
 		return status, nil // Counting would wait for that run.
 	}
-	if light {
+	if effort < Comparing && !t.Config.Incremental() {
+		return status, nil
+	}
+	if effort == Light {
 		if cheap, err := cheapToCount(ctx, t); !cheap {
 			return status, err
 		}
 	}
-	preview, err := PreviewOf(ctx, t, Page{}, 0)
+	preview, err := PreviewOf(ctx, t, Page{WindowOnly: effort < Comparing}, 0)
 	if err == nil {
 		status.Pending, status.Warnings = new(preview.Counts.All.Changes()), preview.Warnings
 	}

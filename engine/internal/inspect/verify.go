@@ -23,6 +23,9 @@ type Verification struct {
 	// Listed holds up to the limit of each sort of difference.
 	Listed   []Difference
 	Warnings []problem.Advice
+	// Notes say how much had to travel between the databases.
+	Notes     problem.Hazards
+	LoadMends bool
 }
 
 // Check is one of the three quick checks of a load.
@@ -50,10 +53,25 @@ type Difference struct {
 
 // Verify compares every row of the source with the target, and lists up to limit keys of each mismatch.
 func Verify(ctx context.Context, t *table.Table, limit int) (Verification, error) {
-	m, w := t.Mapping, capture.Since(t, t.Start.Watermark)
-	x := w.Classify(m, capture.AllRows{})
+	rows, notes, err := compare.NarrowRows(ctx, t)
+	if err != nil {
+		return Verification{}, err
+	}
+	v, err := verifyRows(ctx, t, rows, limit)
+	// The spellings of one key can lie in several buckets, and only all of them together say which row is the newest.
+	if err == nil && rows.Buckets != nil && v.Collides() {
+		return verifyRows(ctx, t, compare.AllRows{}, limit)
+	}
+	v.Notes = notes
+	return v, err
+}
+
+// verifyRows is Verify for the rows that checksums have picked out, or for all of them.
+func verifyRows(ctx context.Context, t *table.Table, rows compare.AllRows, limit int) (Verification, error) {
+	m := t.Mapping
+	x, values := capture.Classified(t, rows)
 	x.Audit = true
-	delta, err := compare.Open(ctx, t, x, w.Values)
+	delta, err := compare.Open(ctx, t, x, values)
 	if err != nil {
 		return Verification{}, err
 	}
@@ -62,7 +80,10 @@ func Verify(ctx context.Context, t *table.Table, limit int) (Verification, error
 	if err != nil {
 		return Verification{}, err
 	}
-	v := Verification{Differences: found, Key: m.KeyNames(), Warnings: append(t.Assessment.Warnings(), found.Warnings()...)}
+	v := Verification{Differences: found, Warnings: append(t.Assessment.Warnings(), found.Warnings()...)}
+	v.Key = sqlgen.Each(m.Identifying(), func(f mapping.Field) string { return f.Name })
+	behind := found.Missing + found.Different
+	v.LoadMends = behind+found.Extra > 0 && found.Repeated == 0 && (behind == 0 || !t.Config.Incremental()) && (found.Extra == 0 || capture.DeletesDue(t))
 	if others := m.Indistinct(); found.Extra > 0 && others != "" {
 		v.Warnings = append(v.Warnings, problem.Say("The extra rows include those of %s, which loads the same target. %s", others, mapping.MarkRowsHint))
 	}
@@ -74,6 +95,8 @@ func Verify(ctx context.Context, t *table.Table, limit int) (Verification, error
 	v.Checks, err = quickChecks(ctx, t, found)
 	return v, err
 }
+
+var extraUnlisted = problem.Say("The extra keys are counted but not listed, because this login may not create a temporary table.")
 
 func (v *Verification) list(ctx context.Context, m *mapping.Mapping, delta *compare.Delta, limit int) error {
 	fields := m.KeysFirst()
@@ -100,22 +123,23 @@ func (v *Verification) list(ctx context.Context, m *mapping.Mapping, delta *comp
 	}
 	if v.Repeated > 0 {
 		keys, err := delta.RepeatedKeys(ctx, limit)
-		if v.listKeys(Repeated, keys); err != nil {
+		if v.listKeys(Repeated, keys...); err != nil {
 			return err
 		}
 	}
 	if v.Extra == 0 {
 		return nil
 	}
-	keys, listed, err := delta.ExtraKeys(ctx, limit)
-	if !listed {
-		v.Warnings = append(v.Warnings, problem.Say("The extra keys are counted but not listed, because this login may not create a temporary table."))
+	if !delta.Extra().Listable() {
+		v.Warnings = append(v.Warnings, extraUnlisted)
 	}
-	v.listKeys(Extra, keys)
-	return err
+	return delta.Extra().Rows(ctx, compare.Filter{KeysOnly: true}, 0, limit, func(row compare.Row) error {
+		v.listKeys(Extra, row.Old)
+		return nil
+	})
 }
 
-func (v *Verification) listKeys(mismatch string, keys []db.Row) {
+func (v *Verification) listKeys(mismatch string, keys ...db.Row) {
 	for _, key := range keys {
 		v.Listed = append(v.Listed, Difference{Mismatch: mismatch, Key: key})
 	}
@@ -124,11 +148,15 @@ func (v *Verification) listKeys(mismatch string, keys []db.Row) {
 // quickChecks are the three with which a hand-written load is usually checked. They can all pass
 // while rows are wrong.
 func quickChecks(ctx context.Context, t *table.Table, found compare.Differences) ([]Check, error) {
+	counts := Check{"counts agree", found.SourceRows == found.TargetRows, fmt.Sprintf("%d in the source, %d in the target", found.SourceRows, found.TargetRows)}
+	if !t.Config.Incremental() {
+		return []Check{counts}, nil
+	}
 	survey, err := capture.SurveySince(ctx, t, watermark.Value{})
 	describe := func(v watermark.Value) string { return watermark.Describe(t.Mapping.Axis.Text(v)) }
-	at, sourceRows := t.Start.Watermark, found.SourceRows
+	at := t.Start.Watermark
 	return []Check{
-		{"counts agree", sourceRows == found.TargetRows, fmt.Sprintf("%d in the source, %d in the target", sourceRows, found.TargetRows)},
+		counts,
 		{"the watermark reached the newest row", !survey.Newest.After(at),
 			fmt.Sprintf("the watermark is at %s, the newest row at %s", describe(at), describe(survey.Newest))},
 		{"another run would change nothing", found.Pending == 0, problem.Count(found.Pending, "row is pending", "rows are pending")},

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
+	"tidemark/engine/human"
 	"tidemark/engine/internal/capture"
 	"tidemark/engine/internal/compare"
 	"tidemark/engine/internal/db"
@@ -39,6 +41,9 @@ type Answer struct {
 // Why finds a key on both sides, and says what a run would make of it.
 func Why(ctx context.Context, t *table.Table, key []string) (Answer, error) {
 	name, columns := t.Config.Name, t.Config.Key
+	if t.Config.Replaces() {
+		return Answer{}, problem.Misuse("%s has `mode: replace`, and so no key to look up", name).Advise("%s lists the rows that differ.", problem.Verify.For(name))
+	}
 	if len(key) != len(columns) {
 		return Answer{}, problem.Misuse("the key of %s has %s, not %d", name, problem.Count(int64(len(columns)), "value", "values"), len(key)).
 			Advise("Give one for each of %s.", strings.Join(columns, ", "))
@@ -73,7 +78,7 @@ func (a *Answer) noteCopies(ctx context.Context, t *table.Table, key sqlgen.Bind
 	same := sqlgen.Each(m.Keys(), func(f mapping.Field) string {
 		return f.Folded(m.Stored(f)) + " = " + f.Folded(m.Target.Bound(sqlgen.KeyParam(f.KeyPosition).SQL(), f.Target.Type))
 	})
-	copies, err := t.Conn.Count(ctx, key, sqlgen.SelectOne(m.Target.Count("*"), m.TargetName()+" AS t", append(same, compare.Live(m))...))
+	copies, err := t.Conn.Count(ctx, key, sqlgen.SelectOne(m.Target.Count("*"), m.TargetName()+" AS t", append(same, m.Live())...))
 	if copies > 1 {
 		a.Reason, a.Detail, a.Hint = Repeated, fmt.Sprintf("The target has %d rows with this key.", copies), problem.FaultHint(sqlgen.TargetDuplicate)
 		if m.SplitsKeys() {
@@ -154,13 +159,13 @@ func explainAbsence(ctx context.Context, t *table.Table, key sqlgen.Bindings) (a
 	var target db.Row
 	if err == nil && m.TargetTable.Exists {
 		// The last column says whether the row is live.
-		columns := append(sqlgen.Each(m.KeysFirst(), m.Stored), sqlgen.Flag(sqlgen.And("1 = 1", compare.Live(m))))
+		columns := append(sqlgen.Each(m.KeysFirst(), m.Stored), sqlgen.Flag(sqlgen.And("1 = 1", m.Live())))
 		target, err = t.Conn.First(ctx, key, m.Target.Page(sqlgen.Select(columns, m.TargetName()+" AS t", targetKeyIs(m)), 0, 1))
 	}
 	if live := len(target) - 1; target != nil {
 		a.Target = target[:live]
 		if target.Bool(live) {
-			a.Hint = problem.Say("A watermark cannot see that. %s makes the target follow.", problem.RepairExtra.For(m.Config.Name))
+			a.Hint = followingHint(t)
 		}
 	}
 	switch {
@@ -174,9 +179,24 @@ func explainAbsence(ctx context.Context, t *table.Table, key sqlgen.Bindings) (a
 	return a, err
 }
 
+// followingHint says what will become of a row that has left the source.
+func followingHint(t *table.Table) problem.Advice {
+	switch name := t.Config.Name; {
+	case capture.DeletesDue(t):
+		return problem.Say("The next load deletes it: %s.", problem.Run.For(name))
+	case t.Config.FollowsMissing():
+		wait := (t.Config.Deletes.Every - t.Stored.DeleteCheck.Age).Round(time.Second)
+		return problem.Say("Loads look for such rows again in %s. %s makes the target follow now.", human.Duration(wait), problem.RepairExtra.For(name))
+	case t.Config.Incremental():
+		return problem.Say("A watermark cannot see that. %s makes the target follow, and `deletes.missing` makes every load do so.", problem.RepairExtra.For(name))
+	default:
+		return problem.Say("`deletes.missing` is off. %s makes the target follow.", problem.RepairExtra.For(name))
+	}
+}
+
 // unfilteredRow reads the key's newest row in the source, whether or not it meets `where`.
 func unfilteredRow(m *mapping.Mapping) string {
 	columns, c := sqlgen.Each(m.KeysFirst(), func(f mapping.Field) string { return f.Expr }), capture.ColumnOf(m)
-	order := "\nORDER BY " + sqlgen.Flag(c.Undated()) + ", " + c.Sortable() + " DESC"
+	order := sqlgen.If(m.HasWatermark(), "\nORDER BY "+sqlgen.Flag(c.Undated())+", "+c.Sortable()+" DESC")
 	return m.Source.Page(sqlgen.Select(columns, m.SourceName(), sourceKeyIs(m))+order, 0, 1)
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -35,14 +36,22 @@ func (d delta) comparison() compare.Comparison {
 }
 
 func (d delta) staged() write.Staged {
-	return write.Staged{
-		Mapping: d.Mapping, Rows: d.Target.Temp(deltaTemp), Range: d.inRange, NewTarget: d.newTarget, Seek: d.Changes.Extract.Seek,
-		ExtraKeys: sqlgen.If(d.Changes.Extra != nil, d.Target.Temp(extraTemp)),
+	rows := write.Staged{Mapping: d.Mapping, Rows: d.Target.Temp(deltaTemp), Range: d.inRange, NewTarget: d.newTarget, Seek: d.Changes.Extract.Seek}
+	switch {
+	case d.Changes.Extra == nil:
+	case d.Config.Replaces():
+		rows.Surplus = d.Target.Temp(extraTemp)
+	default:
+		rows.ExtraKeys = d.Target.Temp(extraTemp)
 	}
+	return rows
 }
 
-// extraColumns are the key as the target holds it, and an action.
+// extraColumns are the key as the target holds it, and an action. Without a key, there is only a count.
 func (d delta) extraColumns() []mapping.Field {
+	if d.Config.Replaces() {
+		return []mapping.Field{{Name: write.SurplusColumn, Type: sqlgen.BigInt(d.Target)}}
+	}
 	columns := d.Keys()
 	for i, f := range columns {
 		columns[i].Type = f.Target.Type
@@ -54,10 +63,12 @@ func (d delta) create() plan.Part {
 	temps := []string{deltaTemp}
 	statements := []string{d.Target.CreateTemp(deltaTemp, mapping.StagedColumns(d.comparison().Columns()))}
 	var undo []string
-	if landing := d.Changes.Extract.Landing; landing != nil {
-		undo = []string{landing.Drop}
-	} else if d.Remote {
-		temps, statements = append(temps, compare.LandingTemp), append(statements, d.Changes.Extract.CreateLanding(d.Mapping))
+	for _, c := range d.reads() {
+		if x := c.Extract; x.Landing != nil {
+			undo = []string{x.Landing.Drop}
+		} else if d.Remote {
+			temps, statements = append(temps, x.LandsIn()), append(statements, x.CreateLanding(c.Mapping))
+		}
 	}
 	if d.Changes.Extra != nil {
 		temps, statements = append(temps, extraTemp), append(statements, d.Target.CreateTemp(extraTemp, mapping.StagedColumns(d.extraColumns())))
@@ -65,33 +76,80 @@ func (d delta) create() plan.Part {
 	return plan.Join(write.AlterTarget(d.Mapping), plan.Part{Once: []plan.Step{plan.Do(createStagingTitle, statements...)}, Temps: temps, Undo: undo})
 }
 
+// reads are the comparisons that read the source: that of the rows, and then that of the keys if they are read apart.
+func (d delta) reads() []compare.Comparison {
+	if keys := d.sourceKeys(); keys != nil {
+		return []compare.Comparison{d.comparison(), compare.New(d.KeysAnd(), *keys)}
+	}
+	return []compare.Comparison{d.comparison()}
+}
+
 // createLanding makes a permanent landing table just before it is filled. Staging drops it again, so
 // a run that has committed has none.
-func (d delta) createLanding() plan.Step {
-	x := d.Changes.Extract
+func createLanding(c compare.Comparison) plan.Step {
+	x := c.Extract
 	if x.Landing == nil {
 		return plan.Step{}
 	}
-	create := d.Target.CreateTable(schema.Table{Name: x.Landing.Name, Columns: mapping.StagedColumns(x.Columns(d.Mapping))}, nil)
+	create := c.Target.CreateTable(schema.Table{Name: x.Landing.Name, Columns: mapping.StagedColumns(x.Columns(c.Mapping))}, nil)
 	return plan.Do("Create the landing table", append([]string{x.Landing.Drop}, create...)...)
+}
+
+// reading surrounds the statements that read a comparison's extract with what its table needs.
+func reading(c compare.Comparison, statements ...string) []string {
+	switch x := c.Extract; {
+	case x.Landing != nil:
+		return append(statements, x.Landing.Drop)
+	case c.Remote:
+		return append(c.Target.Prepare(x.LandsIn(), ""), statements...)
+	default:
+		return sqlgen.Each(statements, func(statement string) string { return x.Isolated(c.Mapping, statement) })
+	}
 }
 
 func (d delta) stage() []string {
 	c, rows := d.comparison(), d.staged()
 	statements := []string{d.Target.Recompile(sqlgen.InsertInto(rows.Rows, sqlgen.Each(c.Columns(), d.Quoted), "", c.ToStage()))}
-	if rows.ExtraKeys != "" {
-		keys := sqlgen.Select([]string{"s.*", "'" + sqlgen.Delete + "'"}, sqlgen.Nest(c.ExtraKeys())+" AS s")
-		statements = append(statements, sqlgen.InsertInto(rows.ExtraKeys, sqlgen.Each(d.extraColumns(), d.Quoted), "", keys))
+	if rows.ExtraKeys != "" && d.sourceKeys() == nil {
+		statements = append(statements, d.stageExtra(compare.ExtraQuery(c)))
 	}
-	switch landing := d.Changes.Extract.Landing; {
-	case landing != nil:
-		statements = append(statements, landing.Drop)
-	case d.Remote:
-		statements = append(d.Target.Prepare(compare.LandingTemp, ""), statements...)
-	default:
-		statements = sqlgen.Each(statements, d.InSnapshot)
+	statements = reading(c, statements...)
+	if rows.Surplus != "" {
+		kept := sqlgen.SelectOne(d.Target.Count("*"), rows.Rows+" AS s", sqlgen.ActionIs(sqlgen.Unchanged))
+		surplus := sqlgen.SelectOne(sqlgen.Subquery(d.CountTarget())+" - "+sqlgen.Subquery(kept), "")
+		statements = append(statements, sqlgen.InsertInto(rows.Surplus, []string{write.SurplusColumn}, "", surplus))
 	}
 	return append(statements, d.Target.Prepare(deltaTemp, sqlgen.If(d.inRange != "", compare.WatermarkColumn))...)
+}
+
+// stageExtra stages the target's keys that a query lists. A key that this run has read is in the source, and so is never extra.
+func (d delta) stageExtra(query string) string {
+	keys := sqlgen.Select([]string{"s.*", "'" + sqlgen.Delete + "'"}, sqlgen.Nest(query+compare.ExceptKeysOf(d.Mapping, d.staged().Rows))+" AS s")
+	return sqlgen.InsertInto(d.staged().ExtraKeys, sqlgen.Each(d.extraColumns(), d.Quoted), "", keys)
+}
+
+// findMissing reads the source's keys after its rows, so that a key which has come back meanwhile is seen.
+func (d delta) findMissing() []plan.Step {
+	if d.sourceKeys() == nil {
+		return nil
+	}
+	c := d.reads()[1]
+	var land plan.Step
+	if d.Remote {
+		land = plan.Step{Title: "Copy keys from the source", Copy: c.Extract.Land(c.Mapping)}
+	}
+	return []plan.Step{createLanding(c), land, plan.Do("Find the keys that have left the source", reading(c, d.stageExtra(compare.ExtraQuery(c)))...)}
+}
+
+func (d delta) guards() []string {
+	rows := d.staged()
+	guards := compare.Guards(d.comparison(), rows.Rows)
+	// Rows in the buckets that were left out are sure to stay.
+	reads := d.reads()
+	if b := reads[len(reads)-1].Extract.Buckets(); d.KeepsLastRow && d.Changes.Extra != nil && (b == nil || b.TargetRows.Alike() == 0) {
+		guards = append(guards, write.EmptiedGuard(rows))
+	}
+	return append(guards, d.Writer.Guards(rows)...)
 }
 
 // fill stages the rows, checks them, and lets the hooks work on them.
@@ -101,11 +159,11 @@ func (d delta) fill() []plan.Step {
 		return f.Name + " from " + f.Type.Native + " to " + f.Target.Type.Native
 	}), ", ")
 	steps := []plan.Step{
-		d.createLanding(),
+		createLanding(c),
 		d.land(),
 		{Title: stageTitle, Statements: d.stage(), Converts: converts},
-		{Title: "Check keys and values", Statements: append(compare.Guards(c, rows.Rows), d.Writer.Guards(rows)...), Converts: converts},
 	}
+	steps = append(append(steps, d.findMissing()...), plan.Step{Title: "Check keys and values", Statements: d.guards(), Converts: converts})
 	steps = append(steps, plan.Do("Log what is doubtful", sqlgen.Each(compare.Doubts(c), d.warnOf)...))
 	for _, hook := range d.Hooks {
 		steps = append(steps, hook.AfterStaging(rows)...)
@@ -119,7 +177,7 @@ func (d delta) warnOf(doubt compare.Doubt) string {
 
 func (d delta) merge() []plan.Step {
 	steps := d.Writer.Apply(d.staged())
-	if !d.TargetTable.Triggers {
+	if !d.TargetTable.Triggers || d.Config.Replaces() {
 		return steps
 	}
 	// The columns that the plan adds are there by now.
@@ -139,8 +197,13 @@ func (d delta) merge() []plan.Step {
 func (d delta) counts() state.Counts {
 	rows := d.staged()
 	count := func(action string) string { return sqlgen.CountIf(d.Target, sqlgen.ActionIs(action)) }
+	// The rows that were not staged, or did not even travel, are unchanged.
+	var passedOver string
+	if all := sqlgen.Cast(sqlgen.SourceRows.SQL(), "bigint"); d.Changes.Extract.OnlyChanges {
+		passedOver = fmt.Sprintf(" + CASE WHEN %s > %s THEN %[1]s - %[2]s ELSE 0 END", all, compare.RowsRead)
+	}
 	return state.Counts{
-		From: rows.Rows + " AS s", Where: rows.Range, Read: compare.RowsRead + rows.PlusExtraKeys(),
-		Inserted: count(sqlgen.Insert), Updated: count(sqlgen.Update), Deleted: count(sqlgen.Delete) + rows.PlusExtraKeys(), Unchanged: count(sqlgen.Unchanged),
+		From: rows.Rows + " AS s", Where: rows.Range, Read: compare.RowsRead + passedOver + rows.PlusExtraKeys(),
+		Inserted: count(sqlgen.Insert), Updated: count(sqlgen.Update), Deleted: count(sqlgen.Delete) + rows.PlusExtraKeys(), Unchanged: count(sqlgen.Unchanged) + passedOver,
 	}
 }

@@ -25,6 +25,8 @@ type Job struct {
 	// Retyped and Refills are as in a state.Commit.
 	Retyped []string
 	Refills bool
+	// KeepsLastRow stops a run that would delete every row of the target because the source is empty.
+	KeepsLastRow bool
 }
 
 // In gives the job as it would be on a target of another dialect. People ask for that to see the
@@ -32,6 +34,24 @@ type Job struct {
 func (j Job) In(d sqlgen.Dialect) Job {
 	j.Mapping, j.Store.Tables = j.Mapping.In(d), j.Store.In(d)
 	j.Changes.Allows, j.Changes.Extract.Landing, j.Retyped = j.Changes.Allows&plan.DirectRanges, nil, nil
+	return j.landingKeysIn(nil)
+}
+
+// sourceKeys is the extract of the source's keys, if the job reads those apart from its rows.
+func (j Job) sourceKeys() *compare.Extract {
+	if j.Changes.Extra == nil {
+		return nil
+	}
+	return j.Changes.Extra.SourceKeys
+}
+
+// landingKeysIn gives the job with a permanent table for its sourceKeys, or with none.
+func (j Job) landingKeysIn(landing *state.Landing) Job {
+	if j.sourceKeys() != nil {
+		keys := *j.sourceKeys()
+		keys.Landing = landing
+		j.Changes.Extra = &capture.Extra{Keys: j.Changes.Extra.Keys, SourceKeys: &keys}
+	}
 	return j
 }
 
@@ -54,7 +74,7 @@ func (j Job) allows() plan.Shortcuts {
 func (j Job) hazards() problem.Hazards {
 	deletes := write.Deletes{Soft: j.Changes.SoftDeletes}
 	if j.Changes.Extra != nil {
-		deletes.ExtraKeys = j.Changes.Extra.Keys
+		deletes.Missing, deletes.ExtraKeys = true, j.Changes.Extra.Keys
 	}
 	hazards := slices.Concat(j.Changes.Hazards, write.Definitions(j.Mapping), j.Changes.Costs)
 	for _, feature := range j.features() {
@@ -66,7 +86,10 @@ func (j Job) hazards() problem.Hazards {
 func (j Job) inRanges() bool { return len(j.Ranges.Cuts) > 0 }
 
 func (j Job) commit(counts state.Counts) state.Commit {
-	return state.Commit{Target: j.TargetName(), Counts: counts, Advances: j.Changes.Advances, InRanges: j.inRanges(), Refills: j.Refills, Retyped: j.Retyped}
+	return state.Commit{
+		Target: j.TargetName(), Counts: counts, Advances: j.Changes.Advances, Whole: !j.Config.Incremental(), ChecksDeletes: j.Changes.ChecksDeletes,
+		InRanges: j.inRanges(), Refills: j.Refills, Retyped: j.Retyped,
+	}
 }
 
 func (j Job) comparison() compare.Comparison { return compare.New(j.Mapping, j.Changes.Extract) }
@@ -82,7 +105,7 @@ func (j Job) land() plan.Step {
 // Names are queries that name each column which the steps expect to find in the target's database.
 func (j Job) Names() (queries []string) {
 	if !j.Remote {
-		queries = append(queries, compare.Extract{Rows: capture.AllRows{}, KeepWatermark: true}.Query(j.Mapping))
+		queries = append(queries, compare.Extract{Rows: compare.AllRows{}, KeepWatermark: j.HasWatermark()}.Query(j.Mapping))
 	}
 	if j.TargetTable.Exists {
 		queries = append(queries, sqlgen.Select(sqlgen.Each(j.FieldsThat(func(f mapping.Field) bool { return !f.Added }), j.Quoted), j.TargetName()))

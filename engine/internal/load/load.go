@@ -32,9 +32,18 @@ func (o Options) plan(ctx context.Context, t *table.Table, r request) (*Plan, er
 		return nil, t.Assessment.Refusal
 	}
 	r.kind, r.reason, r.allowMassDelete, r.hooks = o.Kind(), o.Reason, o.AllowMassDelete, write.Hooks(t.Mapping)
-	r.method = capture.Incremental{}
-	if r.kind == plan.Backfill {
+	switch {
+	case r.kind == plan.Backfill:
+		if err := t.Config.NeedsWatermark("a backfill"); err != nil {
+			return nil, err
+		}
 		r.method = capture.Backfill{From: o.From, To: o.To}
+	case !t.Config.Incremental():
+		r.method = capture.Whole{}
+	case capture.DeletesDue(t):
+		r.method = capture.WithMissing{Method: capture.Incremental{}}
+	default:
+		r.method = capture.Incremental{}
 	}
 	return planChanges(ctx, t, r)
 }

@@ -38,6 +38,9 @@ func (p *Plan) ExtraKeys() int64 {
 	return p.found.Extra.Keys
 }
 
+// ChecksDeletes reports whether the log will say that the run looked for rows which have left the source.
+func (p *Plan) ChecksDeletes() bool { return p.found.ChecksDeletes && p.Store.DeleteChecks != nil }
+
 // FindUnconvertible looks for the row whose value the server has refused to convert. The error wraps
 // bulk.ErrOverflow if it finds one.
 func (p *Plan) FindUnconvertible(ctx context.Context) error {
@@ -87,6 +90,9 @@ func entry(t *table.Table, kind plan.Kind, reason string) state.Entry {
 func newPlan(t table.Target, store state.Store, e state.Entry, program plan.Program, values plan.Values) (*Plan, error) {
 	if !store.Exist() {
 		e.Hazards.Add(problem.DDL, "The control tables %s, %s and %s are created.", config.StateTable, config.RunsTable, config.VersionTable)
+	}
+	if store.LacksDeleteChecks() {
+		e.Hazards.Add(problem.DDL, "The control table %s is created.", config.DeleteChecksTable)
 	}
 	values.Run = store.Owner().With(e.Values()).With(values.Run)
 	p, err := plan.New(e.Summary, store.Dialect, program, values)

@@ -24,6 +24,10 @@ func Repair(ctx context.Context, r *table.Registry, name string, o RepairOptions
 		if refusal := t.Assessment.Refusal; refusal != nil && refusal != t.Start.Emptied {
 			return nil, refusal
 		}
+		if t.Config.Replaces() {
+			return nil, problem.Misuse("a repair does not apply to %s, which has `mode: replace` and so no key", name).
+				Advise("%s makes the target a copy of the source.", problem.Run.For(name))
+		}
 		if others := t.Mapping.Indistinct(); o.DeleteExtra && others != "" {
 			return nil, problem.Misuse("the target %s is also loaded by %s, whose rows cannot be told from the extra rows of %s", t.Config.Target, others, name).
 				Advise("%s", mapping.MarkRowsHint)

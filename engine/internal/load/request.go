@@ -35,15 +35,34 @@ type request struct {
 func (r request) job(t *table.Table, changes capture.Changes) Job {
 	job := Job{Mapping: t.Mapping, Store: t.Store, Changes: changes, Writer: write.For(t.Mapping, r.allowMassDelete), Hooks: r.hooks}
 	job.Retyped, job.Refills = retyped(t.Mapping), !t.Stored.TargetHasRows && t.Stored.Sibling != ""
-	// A few rows are sent sooner as INSERT statements than a table is made for them.
-	const fewRows = 2000
-	if m := t.Mapping; m.Remote && m.Target.Traits().TempsApart && !m.NoBulkCopy && (changes.Survey == nil || changes.Count > fewRows) {
-		job.Changes.Extract.Landing = t.Store.Landing(t.Stored.NextRunID(t.Start.ControlMoved))
+	job.KeepsLastRow = r.kind == plan.Load && !r.allowMassDelete
+	if m := t.Mapping; m.Remote && m.Target.Traits().TempsApart && !m.NoBulkCopy {
+		landing := t.Store.Landing(t.Stored.NextRunID(t.Start.ControlMoved))
+		// A few rows are sent sooner as INSERT statements than a table is made for them.
+		const fewRows = 2000
+		if job = job.landingKeysIn(landing); changes.Survey == nil || changes.Count > fewRows {
+			job.Changes.Extract.Landing = landing
+		}
 	}
 	if r.shownFor != nil {
 		return job.In(t.Conn.Pool.Dialect(*r.shownFor))
 	}
 	return job
+}
+
+// find also counts, for a person to see, the rows that a load deletes because the source lacks them.
+func (r request) find(ctx context.Context, t *table.Table) (capture.Changes, error) {
+	changes, err := r.method.Find(ctx, t, t.Start.Position)
+	if err != nil || changes.Extra == nil || r.kind != plan.Load {
+		return changes, err
+	}
+	if t.Stored.DeleteCheck.At.IsZero() {
+		changes.Hazards = append(changes.Hazards, capture.FormerSibling(t)...)
+	}
+	if r.countRemovals {
+		changes.Extra.Keys, err = capture.CountExtra(ctx, t, changes)
+	}
+	return changes, err
 }
 
 // retyped leaves out a target that the plan itself alters, and a remote source, whose rows are checked as they come.
@@ -67,6 +86,7 @@ func (r request) assemble(ctx context.Context, t *table.Table, found capture.Cha
 	}
 	e, text, changes := entry(t, r.kind, r.reason), t.Mapping.Axis.Text, job.Changes
 	e.After, e.From, e.To, e.Rows = text(changes.Next.Watermark), text(changes.From), text(changes.To), changes.Count
+	e.Whole = !t.Config.Incremental()
 	// The hazards speak of the real tables, whichever dialect is shown.
 	actual := job
 	actual.Mapping = t.Mapping
@@ -116,13 +136,18 @@ func bind(t *table.Table, job Job) plan.Values {
 
 // massDeletion gives a hazard if the run will be stopped for removing too many rows.
 func (r request) massDeletion(ctx context.Context, t *table.Table, job Job) (problem.Hazards, error) {
-	if r.allowMassDelete || !job.Writer.Removes() {
-		return nil, nil
-	}
 	var removals int64
 	changes := job.Changes
 	if changes.Extra != nil {
 		removals = changes.Extra.Keys
+	}
+	if job.KeepsLastRow {
+		if emptying, err := write.Emptying(ctx, t.Source, t.Mapping, removals); err != nil || emptying != nil {
+			return emptying, err
+		}
+	}
+	if r.allowMassDelete || !job.Writer.Removes() {
+		return nil, nil
 	}
 	if r.countRemovals && changes.SoftDeletes && t.Stored.TargetHasRows && changes.Count > write.MassDeleteRows {
 		rows := changes.Extract

@@ -43,6 +43,9 @@ func Reset(ctx context.Context, r *table.Registry, name string, o ResetOptions) 
 }
 
 func (o ResetOptions) plan(ctx context.Context, t *table.Table) (*Plan, error) {
+	if err := t.Config.NeedsWatermark("a reset"); err != nil {
+		return nil, err
+	}
 	to, reason, err := o.destination(ctx, t)
 	if err != nil {
 		return nil, err

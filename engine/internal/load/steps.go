@@ -35,7 +35,7 @@ func Steps(job Job, route Route) plan.Program {
 func planChanges(ctx context.Context, t *table.Table, r request) (*Plan, error) {
 	// Opening the table has read its watermark. The method finds the rows that have changed since,
 	// and decides where the watermark will go.
-	changes, err := r.method.Find(ctx, t, t.Start.Position)
+	changes, err := r.find(ctx, t)
 	if err != nil {
 		return nil, err
 	}

@@ -16,8 +16,10 @@ type Definition struct {
 	Database  string   `json:"database,omitempty"`
 	Key       []string `json:"key"`
 	Watermark string   `json:"watermark"`
-	Where     string   `json:"where,omitempty"`
-	Deletes   string   `json:"deletes,omitempty"`
+	// Mode is empty for a table that is loaded by its watermark.
+	Mode    string `json:"mode,omitempty"`
+	Where   string `json:"where,omitempty"`
+	Deletes string `json:"deletes,omitempty"`
 	// Listed is the configuration's `columns`; empty means all of them.
 	Listed []string `json:"listed,omitempty"`
 	// SQL is the user's own.
@@ -39,6 +41,9 @@ func Define(m *Mapping) Definition {
 	d := Definition{
 		Source: t.Source, Database: m.SourceDatabase, Key: m.KeyNames(), Watermark: t.Watermark, Where: strings.TrimSpace(t.Where),
 		Deletes: strings.TrimSpace(t.Deletes.When + " " + t.Deletes.TargetFlag), SQL: t.OwnSQL(),
+	}
+	if !t.Incremental() {
+		d.Mode = t.Mode
 	}
 	for _, c := range t.Columns {
 		name := strings.ToLower(schema.Unquote(c.Name) + " " + schema.Unquote(c.From))

@@ -1,9 +1,11 @@
 package mapping
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"tidemark/engine/internal/config"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
@@ -58,6 +60,12 @@ func (l LastLoad) drift(m *Mapping) (found problem.Assessment) {
 		return found
 	}
 	name, now := m.Config.Name, Define(m)
+	if was := cmp.Or(l.Definition.Mode, config.WatermarkMode); was != m.Config.EffectiveMode() {
+		found.Hazards.Add(problem.Changed, "`mode` changed from %s to %s since the last run, so every row is compared with the source.%s", was, m.Config.EffectiveMode(),
+			sqlgen.If(m.Config.FollowsMissing(), " The target's rows that the source lacks are deleted."))
+	}
+	// Only a watermark leaves rows as they were.
+	l.HasWatermark = l.HasWatermark && m.Config.Incremental()
 	changed, backfill := l.changedKeys(now), problem.ResetFull.For(name)
 	if was := l.Definition.Database; l.HasWatermark && was != "" && now.Database != "" && was != now.Database {
 		found.Hazards.Add(problem.Changed, "The source was %s at the last run, and is now %s. The watermark still applies, which is right only if the data moved with it. "+
@@ -67,7 +75,7 @@ func (l LastLoad) drift(m *Mapping) (found problem.Assessment) {
 		found.Hazards.Add(problem.Changed, "%s changed since the last run. Rows before the watermark stay as they were until a backfill: %s.",
 			strings.Join(changed, " and "), backfill)
 	}
-	if slices.Contains(changed, "`where`") && now.Where != "" && m.TargetFilled {
+	if slices.Contains(changed, "`where`") && now.Where != "" && m.TargetFilled && !m.Config.FollowsMissing() {
 		found.Hazards.Add(problem.Changed, "Rows that no longer meet `where` stay in the target, even after a backfill. %s removes them.", problem.RepairExtra.For(name))
 	}
 	for _, was := range l.Definition.Columns {

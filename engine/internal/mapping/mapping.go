@@ -50,7 +50,8 @@ type Mapping struct {
 	// Where and RemoveWhen are conditions on the source, or empty.
 	Where, RemoveWhen string
 
-	// Watermark is the watermark column. Its Type is that of its sortable form.
+	// Watermark is the watermark column. Its Type is that of its sortable form. A table that is not
+	// loaded incrementally has one only to tell the newest row of a key that can repeat.
 	Watermark Field
 	Axis      watermark.Axis
 	Lookback  watermark.Span
@@ -62,6 +63,28 @@ func (m *Mapping) Keys() []Field {
 	slices.SortFunc(keys, func(a, b Field) int { return a.KeyPosition - b.KeyPosition })
 	return keys
 }
+
+// Identifying lists the fields that tell one row from another: the key, or without one all of them.
+func (m *Mapping) Identifying() []Field {
+	if m.Config.Replaces() {
+		return m.Fields
+	}
+	return m.Keys()
+}
+
+// NamingFields is how many of its first fields name a row that has no key.
+const NamingFields = 3
+
+// Naming lists the fields by which a message names a row.
+func (m *Mapping) Naming() []Field {
+	if m.Config.Replaces() {
+		return m.Fields[:min(NamingFields, len(m.Fields))]
+	}
+	return m.Keys()
+}
+
+// HasWatermark reports whether there is a Watermark column.
+func (m *Mapping) HasWatermark() bool { return m.Watermark.Expr != "" }
 
 // KeysFirst lists the fields in the order in which people read them.
 func (m *Mapping) KeysFirst() []Field {
@@ -114,6 +137,15 @@ func (m *Mapping) InSnapshot(statement string) string {
 		return statement
 	}
 	return m.Source.(sqlgen.Snapshots).InSnapshot(statement)
+}
+
+// Completely is InSnapshot for a statement that must miss no row, because a row that it misses is
+// deleted. A read with locks would miss a row that moves behind it.
+func (m *Mapping) Completely(statement string) string {
+	if m.Reads != schema.Locking {
+		return m.InSnapshot(statement)
+	}
+	return m.Source.(sqlgen.Snapshots).Serializable(statement)
 }
 
 // SplitsKeys reports whether a key can change its spelling in the source, and so become a second row.
@@ -229,6 +261,28 @@ func (m *Mapping) FlagValue(f Field, deleted bool) string {
 	return m.Target.Convert(m.Target.Bool(deleted), f.Type, f.Target.Type)
 }
 
+// StoredFlag is the delete flag f in the target. It reads NULL as not deleted, since that is what
+// older rows hold when the column is added.
+func (m *Mapping) StoredFlag(f Field) string {
+	return "COALESCE(" + m.Stored(f) + ", " + m.FlagValue(f, false) + ")"
+}
+
+// Live holds for the table's own rows of the target that are not marked as deleted. It may be empty.
+func (m *Mapping) Live() string {
+	if f, ok := m.DeleteFlag(); ok {
+		return sqlgen.And(m.OwnRows(), m.StoredFlag(f)+" = "+m.FlagValue(f, false))
+	}
+	return m.OwnRows()
+}
+
+// CountLive counts the target's Live rows.
+func (m *Mapping) CountLive() string {
+	return sqlgen.SelectOne(m.Target.Count("*"), m.TargetName()+" AS t", m.Live())
+}
+
+// CountSource counts the source's rows that pass the table's filter.
+func (m *Mapping) CountSource() string { return m.Select([]string{m.Source.Count("*")}) }
+
 // WatermarkIndexed reports whether a window can be read without a scan.
 func (m *Mapping) WatermarkIndexed() bool {
 	return m.Watermark.Column != "" && m.SourceTable.IndexedOn(m.Watermark.Column)
@@ -237,6 +291,9 @@ func (m *Mapping) WatermarkIndexed() bool {
 // WatermarkIdentity names the column that a watermark belongs to. The state keeps this text, and
 // a table whose text has changed is loaded anew, so its form must stay as it is.
 func (m *Mapping) WatermarkIdentity() string {
+	if !m.Config.Incremental() {
+		return ""
+	}
 	sort := "id"
 	switch m.Axis.Type.Kind {
 	case schema.Date, schema.Timestamp:
@@ -297,6 +354,16 @@ func (m *Mapping) In(d sqlgen.Dialect) *Mapping {
 		moved.TargetTable.Columns = moved.TargetColumns()
 	}
 	return &moved
+}
+
+// KeysAnd gives the mapping of just the key, the delete flag and some more fields, for a comparison that needs no others.
+func (m *Mapping) KeysAnd(more ...Field) *Mapping {
+	part := *m
+	part.Fields = m.FieldsThat(func(f Field) bool {
+		return f.Key || f.Flag != "" || slices.ContainsFunc(more, func(other Field) bool { return other.Name == f.Name })
+	})
+	part.Watermark, part.RemoveWhen = Field{}, ""
+	return &part
 }
 
 // AtSource gives a mapping that the source can evaluate alone, against a target that holds no rows.

@@ -48,7 +48,7 @@ func (r readResolver) resolve(ctx context.Context) (hazards problem.Hazards, err
 
 func (r readResolver) probeSource(ctx context.Context) error {
 	fields := r.Fields
-	if fieldNamed(fields, r.Watermark.Name) < 0 {
+	if r.HasWatermark() && fieldNamed(fields, r.Watermark.Name) < 0 {
 		fields = append([]Field{r.Watermark}, fields...)
 	}
 	if r.RemoveWhen != "" {

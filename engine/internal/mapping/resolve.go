@@ -52,7 +52,7 @@ func Resolve(ctx context.Context, t config.Table, c Catalogs, last LastLoad) (*M
 		return nil, none, err
 	}
 	m.Siblings = findSiblings(m, c.Siblings)
-	found := target.found.And(last.drift(m))
+	found := target.found.And(last.drift(m)).And(assessMissing(m))
 	found.Hazards = append(found.Hazards, reading...)
 	for _, table := range []schema.Table{m.SourceTable, m.TargetTable} {
 		if table.RowSecurity {

@@ -55,12 +55,15 @@ func findSiblings(m *Mapping, others []config.Table) (siblings []Sibling) {
 }
 
 // OwnRows holds for the target's rows that are not evidently a sibling's. It is empty if that is all of them.
-func (m *Mapping) OwnRows() string {
+func (m *Mapping) OwnRows() string { return m.OwnRowsAs(m.Stored) }
+
+// OwnRowsAs is OwnRows for a statement that names the target's columns in another way.
+func (m *Mapping) OwnRowsAs(column func(Field) string) string {
 	var conditions []string
 	for _, s := range m.Siblings {
 		if s.mark != nil {
 			value := m.Target.Bound(m.Target.Literal(s.value), sqlgen.Mapped(m.Target, s.mark.Target.Type))
-			conditions = append(conditions, m.Stored(*s.mark)+" = "+value)
+			conditions = append(conditions, column(*s.mark)+" = "+value)
 		}
 	}
 	slices.Sort(conditions)

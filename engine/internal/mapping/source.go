@@ -43,6 +43,9 @@ func (r sourceResolver) resolve(ctx context.Context) error {
 	if err := r.findKey(); err != nil {
 		return err
 	}
+	if !r.Config.Incremental() && (r.UniqueKey || r.Config.Watermark == "") {
+		return nil
+	}
 	return r.findWatermark(ctx)
 }
 
@@ -138,6 +141,10 @@ func (r sourceResolver) keyWithSQL() string {
 }
 
 func (r sourceResolver) findKey() error {
+	if r.Config.Replaces() {
+		r.UniqueKey = true // Each row stands for itself, even if another is just like it.
+		return nil
+	}
 	var columns []string
 	for position, name := range r.Config.Key {
 		i := fieldNamed(r.Fields, name)

@@ -54,7 +54,7 @@ func (r *targetResolver) resolve(ctx context.Context) error {
 	}
 	keepNotNull(r.Mapping, r.last, r.shared)
 	r.found.Hazards = append(r.found.Hazards, otherCollations(r.Mapping, r.target.Server().Collation)...)
-	if !r.TargetTable.Exists && r.Target.Traits().Distributed {
+	if !r.TargetTable.Exists && r.Target.Traits().Distributed && !r.Config.Replaces() {
 		hazards, err := distribute(ctx, r.source, r.Mapping)
 		if r.found.Hazards = append(r.found.Hazards, hazards...); err != nil {
 			return err
@@ -62,7 +62,7 @@ func (r *targetResolver) resolve(ctx context.Context) error {
 	}
 	if !r.TargetTable.Exists {
 		r.TargetTable.Columns = r.TargetColumns()
-		if !r.Target.Traits().Warehouse {
+		if !r.Target.Traits().Warehouse && !r.Config.Replaces() {
 			r.TargetTable.Indexes = []schema.Index{{Columns: r.KeyNames(), Unique: true, Primary: true}}
 		}
 	}
@@ -146,7 +146,7 @@ func (r *targetResolver) admit(f *Field, column schema.Column, found bool) (bool
 			Advise("%s", human.Suggest(f.Name, r.TargetTable.ColumnNames(), "Add the column, or map the key under `columns`.")))
 	case found:
 		return !column.Generated, nil
-	case f.Flag != "":
+	case f.Flag != "", policy == config.AddNewColumn && !r.Config.Incremental():
 		f.Added = true
 	case policy == config.AddNewColumn:
 		f.Added = true

@@ -16,7 +16,7 @@ import (
 
 // typedByData reports whether rows go from a database that enforces no types to one that does.
 func typedByData(m *Mapping) bool {
-	return m.Remote && sqlgen.BigInt(m.Source).Family == schema.SQLite && sqlgen.BigInt(m.Target).Family != schema.SQLite
+	return m.Remote && sqlgen.FamilyOf(m.Source) == schema.SQLite && sqlgen.FamilyOf(m.Target) != schema.SQLite
 }
 
 // followTarget reads the values of a column whose declared type binds nothing as what its target holds.

@@ -46,7 +46,9 @@ type Summary struct {
 	Kind  Kind
 	Table string
 	// Source names the source's database, if that is not the target's.
-	Source        string
+	Source string
+	// Whole says that the table has no watermark, and so no window.
+	Whole         bool
 	Before, After string
 	From, To      string
 	Rows          int64

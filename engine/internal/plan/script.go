@@ -48,10 +48,12 @@ func (s script) header(product string, place *Place) []string {
 		name := place.Server.Name
 		lines = append(lines, "Database: "+place.Location+sqlgen.If(name != "", " (server "+name+")")+". The script stops in any other.")
 	}
-	if s.Kind == Load || s.Kind == Reset {
+	if s.Kind == Load && !s.Whole || s.Kind == Reset {
 		lines = append(lines, fmt.Sprintf("Watermark: %s -> %s", watermark.Describe(s.Before), watermark.Describe(s.After)))
 	}
-	if s.Kind == Load || s.Kind == Backfill {
+	if s.Kind == Load && s.Whole {
+		lines = append(lines, "Compares the source's "+problem.Count(s.Rows, "row", "rows")+" with the target")
+	} else if s.Kind == Load || s.Kind == Backfill {
 		lines = append(lines, fmt.Sprintf("Reads %s, from %s%s", problem.Count(s.Rows, "row", "rows"), watermark.Describe(s.From), sqlgen.If(s.To != "", " to "+s.To)))
 	}
 	if len(s.Values.Ranges) > 1 {

@@ -16,6 +16,9 @@ func Mapped(d Source, t schema.Type) schema.Type {
 // BigInt is the database's 64-bit integer.
 func BigInt(d Source) schema.Type { return Mapped(d, schema.Type{Kind: schema.Int, Bits: 64}) }
 
+// FamilyOf is the family of the database's types.
+func FamilyOf(d Source) schema.Family { return BigInt(d).Family }
+
 // Varchar is the database's text type. A length of zero means no bound.
 func Varchar(d Source, length int) schema.Type {
 	return Mapped(d, schema.Type{Kind: schema.Text, Length: length})

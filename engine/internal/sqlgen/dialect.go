@@ -24,6 +24,8 @@ type Source interface {
 	AsText(expr string, t schema.Type) string
 	// Scale gives the order of a watermark column's values.
 	Scale(t schema.Type) Scale
+	// Hasher is for checksums that are set against those of another database. utf8Collation is as UTF8Collations gave it.
+	Hasher(other schema.Family, utf8Collation string) Hasher
 	Traits() Traits
 }
 
@@ -63,6 +65,8 @@ type Microseconds interface {
 type Snapshots interface {
 	// InSnapshot makes a statement read what was committed when it began, without locks. No transaction may be open.
 	InSnapshot(statement string) string
+	// Serializable makes a statement that reads with locks keep them until it ends, so that no row can move past it.
+	Serializable(statement string) string
 }
 
 // Masks is a Source that can show a login a data mask in place of a value.
@@ -123,6 +127,8 @@ type Comparing interface {
 	Differs(a, b string, t schema.Type) string
 	// Exact is a form of expr that can be sorted and grouped, byte by byte if it is text.
 	Exact(expr string, t schema.Type) string
+	// Grouping lists expressions that are all equal, in a GROUP BY, just where two values do not Differ.
+	Grouping(expr string, t schema.Type) []string
 	Concat(texts ...string) string
 	// Contains holds where part is in text. No character in it is a wildcard.
 	Contains(text, part string) string

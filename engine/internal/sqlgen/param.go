@@ -52,6 +52,7 @@ const (
 	Timings         Param = "timings"
 	Failure         Param = "failure"
 	Copied          Param = "copied"
+	SourceRows      Param = "source_rows"
 	WindowFrom      Param = "window_from"
 	WindowTo        Param = "window_to"
 	WatermarkBefore Param = "watermark_before"

@@ -102,12 +102,12 @@ func (l Log) newest(ctx context.Context, limit int, condition string) ([]Run, er
 }
 
 func (l Log) query(condition string) string {
-	return sqlgen.Select(new(Run).result().Columns(), l.Store.name(l.Store.Runs), condition)
+	return sqlgen.Select(new(Run).result(l.Store.Tables).Columns(), l.Store.name(l.Store.Runs), condition)
 }
 
 func (l Log) read(ctx context.Context, values sqlgen.Bindings, query string) (runs []Run, err error) {
 	var run Run
-	result := run.result()
+	result := run.result(l.Store.Tables)
 	err = l.Conn.Each(ctx, values, query, func(row db.Row) error {
 		result.Read(row)
 		runs = append(runs, run)

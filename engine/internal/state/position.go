@@ -45,6 +45,9 @@ type Start struct {
 // Locate reads a table's stored state in the light of its mapping, the source's clock and the
 // adopted control table, which may be nil.
 func Locate(row Row, m *mapping.Mapping, control *Control, clock time.Time) (Start, problem.Assessment, error) {
+	if !m.Config.Incremental() {
+		return Start{}, problem.Assessment{}, nil
+	}
 	own, found := ownPosition(row, m)
 	start := Start{Position: own}
 	if control != nil {

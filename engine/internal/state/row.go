@@ -36,7 +36,8 @@ type Row struct {
 	// Locked says that another run holds a target whose readers wait for writers. TargetHasRows is then a guess.
 	Locked bool
 	// Unfinished is the last run, if it may have left a Landing behind. Otherwise it is zero.
-	Unfinished int64
+	Unfinished  int64
+	DeleteCheck DeleteCheck
 }
 
 // NextRunID leaves a number for a move in the control table, which is logged as a run of its own.
@@ -94,6 +95,7 @@ func Read(ctx context.Context, c *conn.Reader, s Store, target schema.Table) (r 
 			db.TextOf("resume_from", &r.ResumeFrom), db.TextOf("held_watermark", &r.Held), db.TextOf("held_by", &heldBy),
 			db.TextOf("control_value", &r.ControlWritten), hadRows, db.TextOf("definition", &r.Definition),
 			db.TextOf(sqlgen.Subquery(sqlgen.SelectOne("MAX(table_name)", state, filledSiblings)), &r.Sibling))
+		result = append(result, s.readDeleteCheck(&r.DeleteCheck)...)
 		if s.Dialect.Traits().TempsApart {
 			unfinished := sqlgen.SelectOne("MAX(run_id)", s.name(s.Runs), ownRows, "status <> 'ok'", "run_id = "+stored.LastRunID)
 			result = append(result, db.IntOf(sqlgen.Subquery(unfinished), &r.Unfinished))

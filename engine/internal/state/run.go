@@ -41,13 +41,15 @@ type Run struct {
 	Column                  string
 	From, To, Before, After string
 	Totals
-	Timings  Timings
-	Error    string
-	Warnings []problem.Advice
+	// CheckedDeletes says that the run looked for the rows that had left the source.
+	CheckedDeletes bool
+	Timings        Timings
+	Error          string
+	Warnings       []problem.Advice
 }
 
 // result reads an entry of the log into the run.
-func (r *Run) result() db.Result {
+func (r *Run) result(t Tables) db.Result {
 	started := db.Output{SQL: "started_at", Read: func(row db.Row, i int) {
 		moment, _ := watermark.ParseMoment(row.Text(i))
 		r.Started = moment.Time
@@ -62,7 +64,7 @@ func (r *Run) result() db.Result {
 		db.TextOf("watermark_before", &r.Before), db.TextOf("watermark_after", &r.After),
 		db.IntOf("rows_read", &r.Read), db.IntOf("rows_inserted", &r.Inserted), db.IntOf("rows_updated", &r.Updated),
 		db.IntOf("rows_deleted", &r.Deleted), db.IntOf("rows_unchanged", &r.Unchanged),
-		db.TextOf("error_message", &r.Error), warnings, timings,
+		db.TextOf("error_message", &r.Error), warnings, timings, db.BoolOf(t.checkedDeletes(), &r.CheckedDeletes),
 	}
 }
 

@@ -46,10 +46,14 @@ func (s Store) Locked(parts ...plan.Part) plan.Program {
 
 // Create makes the state tables, unless they exist.
 func (s Store) Create() plan.Part {
-	if s.Exist() {
-		return plan.Part{}
+	var statements []string
+	if !s.Exist() {
+		statements = s.create()
 	}
-	return plan.Once(plan.Bookkeeping("Create the control tables", s.create()...))
+	if s.LacksDeleteChecks() {
+		statements = append(statements, s.createDeleteChecks()...)
+	}
+	return plan.Once(plan.Bookkeeping("Create the control tables", statements...))
 }
 
 // CheckWatermark reads the watermark again, now under the lock, and logs the run. It stops the run
@@ -132,6 +136,10 @@ type Commit struct {
 	Counts Counts
 	// Advances is false for a backfill or a repair, which leaves the watermark alone.
 	Advances bool
+	// Whole says that the table has no watermark. A load then clears any that an earlier mode has left.
+	Whole bool
+	// ChecksDeletes says that the run has looked for the rows that left the source.
+	ChecksDeletes bool
 	// InRanges lets every commit but the last go on without waiting for the disk.
 	InRanges bool
 	// Refills says that the target was found empty, although other tables have left rows in it.
@@ -162,9 +170,14 @@ func (s Store) Advance(c Commit) []plan.Step {
 	r.state = []setting{{"target_had_rows", sqlgen.Flag(sqlgen.Exists(c.Target))}}
 	if c.Advances {
 		r.state = append(r.state, bind("definition", sqlgen.Definition))
-		title, r = "Advance the watermark", s.withWatermark(r)
+		if r = s.withWatermark(r); !c.Whole {
+			title = "Advance the watermark"
+		}
 	}
 	statements := s.write(r)
+	if c.ChecksDeletes && s.DeleteChecks != nil {
+		statements = append(statements, s.logDeleteCheck())
+	}
 	if len(c.Retyped) > 0 {
 		statements = slices.Insert(statements, 0, sqlgen.StopIf(s.Dialect, "retyped", sqlgen.Stale, "a column changed after this plan was made", c.Retyped...))
 	}

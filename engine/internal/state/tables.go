@@ -19,6 +19,8 @@ const FormatVersion = 1
 type Tables struct {
 	Dialect              sqlgen.Dialect
 	Version, State, Runs schema.Table
+	// DeleteChecks is nil unless the table in hand follows the rows that leave its source.
+	DeleteChecks *schema.Table
 	// Control is an adopted control table that is kept in step, or nil.
 	Control *Control
 }
@@ -31,6 +33,11 @@ func Names(profile config.Profile) []schema.Name {
 		names = append(names, config.Name(profile.Control.Table))
 	}
 	return names
+}
+
+// DeleteChecksName names the table DeleteChecks.
+func DeleteChecksName(profile config.Profile) schema.Name {
+	return schema.Name{Schema: schema.Unquote(profile.StateSchema), Table: config.DeleteChecksTable}
 }
 
 // NewTables takes the catalog's descriptions of Names.
@@ -62,6 +69,9 @@ func (t Tables) In(d sqlgen.Dialect) Tables {
 	t.Dialect, t.Version, t.State, t.Runs = d, sqlgen.TableIn(d, t.Version), sqlgen.TableIn(d, t.State), sqlgen.TableIn(d, t.Runs)
 	if t.Control != nil {
 		t.Control = t.Control.in(d)
+	}
+	if t.DeleteChecks != nil {
+		t.DeleteChecks = new(sqlgen.TableIn(d, *t.DeleteChecks))
 	}
 	return t
 }
@@ -107,19 +117,17 @@ func (t Tables) readVersion() string { return sqlgen.SelectOne("MAX(version)", t
 // create makes the tables that are missing.
 func (t Tables) create() []string {
 	d := t.Dialect
-	number, long := sqlgen.BigInt(d), sqlgen.Varchar(d, 0)
-	instant := sqlgen.Mapped(d, schema.Type{Kind: schema.TimestampTZ, Scale: 3})
+	number, long, instant := sqlgen.BigInt(d), sqlgen.Varchar(d, 0), instantType(d)
 	required := func(name string, t schema.Type) schema.Column { return schema.Column{Name: name, Type: t} }
 	optional := func(name string, t schema.Type) schema.Column {
 		return schema.Column{Name: name, Type: t, Nullable: true}
 	}
 	mark := func(name string) schema.Column { return optional(name, sqlgen.Varchar(d, 64)) }
-	owner := []schema.Column{required("table_name", sqlgen.Varchar(d, config.MaxNameLength)), required("target_table", sqlgen.Varchar(d, 300))}
 
 	version, state, runs := t.Version, t.State, t.Runs
 	state.SchemaMissing, runs.SchemaMissing = false, false
 	version.Columns = []schema.Column{required("version", number)}
-	state.Columns, runs.Columns = slices.Clone(owner), slices.Clone(owner)
+	state.Columns, runs.Columns = ownerColumns(d), ownerColumns(d)
 	state.Columns = append(state.Columns,
 		mark("watermark"), optional("watermark_column", long), mark("resume_from"), mark("held_watermark"),
 		optional("held_by", long), mark("control_value"), required("target_had_rows", number),
@@ -140,6 +148,14 @@ func (t Tables) create() []string {
 		d.CreateTable(state, []string{"table_name", "target_table"}),
 		d.CreateTable(runs, []string{"table_name", "target_table", "run_id"}),
 		[]string{sqlgen.InsertInto(t.name(version), []string{"version"}, "", stamp)}))
+}
+
+func ownerColumns(d sqlgen.Dialect) []schema.Column {
+	return []schema.Column{{Name: "table_name", Type: sqlgen.Varchar(d, config.MaxNameLength)}, {Name: "target_table", Type: sqlgen.Varchar(d, 300)}}
+}
+
+func instantType(d sqlgen.Dialect) schema.Type {
+	return sqlgen.Mapped(d, schema.Type{Kind: schema.TimestampTZ, Scale: 3})
 }
 
 // counters are the columns of the log that count rows, in the order of Counts.

@@ -116,12 +116,21 @@ func (o *opener) readTarget(ctx context.Context, more ...schema.Name) (t Target,
 		return t, nil, err
 	}
 	own := state.Names(o.Profile)
+	if o.config.FollowsMissing() {
+		own = append(own, state.DeleteChecksName(o.Profile))
+	}
 	if described, err = o.target.Tables(ctx, slices.Concat(own, []schema.Name{config.Name(o.config.Target)}, more)...); err != nil {
 		return t, nil, err
 	}
 	tables, err := state.NewTables(o.target.Dialect, o.Profile, described)
 	if err != nil {
 		return t, nil, err
+	}
+	if o.config.FollowsMissing() {
+		tables.DeleteChecks = &described[len(own)-1]
+	}
+	if !o.config.Incremental() {
+		tables.Control = nil
 	}
 	described = described[len(own):]
 	t.Config, t.Conn, t.ReadOnly = o.config, o.target, o.Profile.ReadOnly

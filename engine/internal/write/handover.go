@@ -39,7 +39,7 @@ func handOver(rows Staged) []plan.Step {
 		return nil
 	}
 	remove := merge(rows)
-	remove.Split, remove.Insert, remove.Filter = true, nil, sqlgen.If(rows.Range != "", sqlgen.FirstRange.SQL()+" = 1")
+	remove.Split, remove.Insert, remove.Filter = true, nil, rows.once()
 	update := remove
 	// A row that others of its table refer to can go only after they have changed.
 	remove.Update, remove.Removes, remove.Seek = nil, remove.Removes && !rows.TargetTable.RefersToItself, false

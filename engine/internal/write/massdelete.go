@@ -36,3 +36,24 @@ func MassDeletion(ctx context.Context, target *conn.Reader, m *mapping.Mapping, 
 	}
 	return hazards, err
 }
+
+// EmptiedGuard stops a run that would leave no live row in the target, however few it has now. A source
+// is more often empty by accident, or halfway through its own reload, than for good.
+func EmptiedGuard(rows Staged) string {
+	d, arriving := rows.Target, sqlgen.Exists(rows.Rows+" AS s", sqlgen.Or(sqlgen.ActionIs(sqlgen.Insert), sqlgen.ActionIs(sqlgen.Update)))
+	text := sqlgen.FaultText(d, sqlgen.MassDelete, "the source is empty, and this would delete every row of the target (%s)", d.AsText("c.n", sqlgen.BigInt(d)))
+	all := fmt.Sprintf("CASE WHEN c.n = 0 OR %s THEN 0 WHEN c.n >= %s THEN 1 END = 1", arriving, sqlgen.Subquery(rows.CountLive()))
+	return d.Guard("emptied", sqlgen.SelectOne(text+" AS fault", "(SELECT "+rows.ExtraCount()+" AS n) AS c", all))
+}
+
+// Emptying gives a hazard if EmptiedGuard would stop a run that finds so many extra rows.
+func Emptying(ctx context.Context, source *conn.Reader, m *mapping.Mapping, extra int64) (hazards problem.Hazards, err error) {
+	if extra == 0 {
+		return nil, nil
+	}
+	row, err := source.First(ctx, nil, m.Source.Page(m.Select([]string{"1 AS n"}), 0, 1))
+	if err == nil && row == nil {
+		hazards.Add(problem.Delete, "The source is empty. Deleting every row of the target is a mass deletion, which needs %s.", problem.AllowMassDelete)
+	}
+	return hazards, err
+}

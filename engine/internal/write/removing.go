@@ -39,8 +39,7 @@ func (r removing) Guards(rows Staged) []string {
 	if r.allowMassDelete || rows.NewTarget || rows.RemoveWhen == "" && rows.ExtraKeys == "" {
 		return nil
 	}
-	removals := sqlgen.Subquery(sqlgen.SelectOne(rows.Target.Count("*"), rows.Rows+" AS s", sqlgen.ActionIs(sqlgen.Delete)))
-	return []string{massDeleteGuard(rows.Mapping, removals+rows.PlusExtraKeys())}
+	return []string{massDeleteGuard(rows.Mapping, rows.count(sqlgen.ActionIs(sqlgen.Delete))+rows.PlusExtraKeys())}
 }
 
 func (r removing) Apply(rows Staged) []plan.Step {

@@ -62,7 +62,7 @@ func assignment(rows Staged, f mapping.Field, value string) sqlgen.Assignment {
 // extraKeys joins the target to the extra keys. A NULL key joins nothing, so it also gives the
 // condition for the target's rows that have one, if any can.
 func extraKeys(rows Staged) (m sqlgen.Merge, nullKey string) {
-	m = sqlgen.Merge{Target: rows.TargetTable, Table: rows.TargetName(), Rows: rows.ExtraKeys, Split: true}
+	m = sqlgen.Merge{Target: rows.TargetTable, Table: rows.TargetName(), Rows: rows.ExtraKeys, Filter: rows.once(), Split: true}
 	var isNull []string
 	for _, f := range rows.Keys() {
 		m.Keys = append(m.Keys, assignment(rows, f, rows.Staged(f)))

@@ -41,27 +41,50 @@ type Staged struct {
 	Rows, Range string
 	// ExtraKeys is the table of the target's keys that the source lacks, if the run deletes those.
 	ExtraKeys string
+	// Surplus takes its place in a table without a key. It holds one number: how many of the target's rows the source lacks.
+	Surplus string
 	// Seek says that the rows are few, and the target is large and indexed.
 	Seek bool
 	// NewTarget says that the target is created only after the rows have been checked.
 	NewTarget bool
 }
 
-// PlusExtraKeys is SQL that adds the number of extra keys to a count. It is empty if there are none to delete.
-func (s Staged) PlusExtraKeys() string {
-	return sqlgen.If(s.ExtraKeys != "", " + "+sqlgen.Subquery(sqlgen.SelectOne(s.Target.Count("*"), s.ExtraKeys)))
+// ExtraCount is SQL for the number of extra keys, or rows. It is empty if there are none to delete.
+func (s Staged) ExtraCount() string {
+	if s.Surplus != "" {
+		return sqlgen.Subquery(sqlgen.SelectOne("MAX("+SurplusColumn+")", s.Surplus))
+	}
+	return sqlgen.If(s.ExtraKeys != "", sqlgen.Subquery(sqlgen.SelectOne(s.Target.Count("*"), s.ExtraKeys, s.once())))
+}
+
+// SurplusColumn is the one column of Staged.Surplus.
+const SurplusColumn = "tidemark_surplus"
+
+// PlusExtraKeys is SQL that adds ExtraCount to another count.
+func (s Staged) PlusExtraKeys() string { return sqlgen.If(s.ExtraCount() != "", " + "+s.ExtraCount()) }
+
+// once holds in the first commit, for work that belongs to no range. It is empty if there is only one.
+func (s Staged) once() string { return sqlgen.If(s.Range != "", sqlgen.FirstRange.SQL()+" = 1") }
+
+// count is SQL for the number of labelled rows that meet a condition.
+func (s Staged) count(condition string) string {
+	return sqlgen.Subquery(sqlgen.SelectOne(s.Target.Count("*"), s.Rows+" AS s", condition))
 }
 
 // Deletes are the deletions that a plan knows of.
 type Deletes struct {
 	// Soft says that soft-deleted rows may be among the changes.
 	Soft bool
-	// ExtraKeys counts the keys that are deleted because the source lacks them.
+	// Missing says that the run deletes what the source lacks, and ExtraKeys counts that.
+	Missing   bool
 	ExtraKeys int64
 }
 
 // For chooses the Method of a table.
 func For(m *mapping.Mapping, allowMassDelete bool) Method {
+	if m.Config.Replaces() {
+		return replacing{allowMassDelete}
+	}
 	u := upsert{separately: m.Config.Strategy == config.UpdateInsert}
 	if _, flags := m.DeleteFlag(); flags {
 		return flagging{u}

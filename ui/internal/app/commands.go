@@ -66,6 +66,15 @@ func (m *Model) runnable() string {
 	return keys.If(t.Activity != "", t.Name+" is "+t.Activity+" already")
 }
 
+// movable is runnable, for what only a table with a watermark can do.
+func (m *Model) movable() string {
+	if reason := m.runnable(); reason != "" {
+		return reason
+	}
+	t := m.tables.Current()
+	return keys.If(!t.Incremental(), t.Name+" has no watermark: each load compares every row")
+}
+
 func (m *Model) profileCommands() []keys.Command {
 	ws, name := m.workspace, m.profiles.Current()
 	return append(m.profiles.Commands(),
@@ -97,7 +106,8 @@ func (m *Model) listCommands() []keys.Command {
 
 func (m *Model) tableCommands() []keys.Command {
 	ws, t := m.workspace, m.tables.Current()
-	readable, runnable := m.readable(), m.runnable()
+	readable, runnable, movable := m.readable(), m.runnable(), m.movable()
+	keyless := keys.If(t != nil && t.Mode == engine.ModeReplace, "This table has no key: v lists the rows that differ, and l mends them")
 	review := func(kind engine.Kind) func() { return func() { m.queue.Review(t, runs.Request{Kind: kind}) } }
 	openReset := func(mode reset.Mode) func() { return func() { reset.Open(ws, m.queue, t, mode, 0) } }
 	load := keys.Load.Do(review(engine.KindLoad)).Unless(runnable)
@@ -113,22 +123,22 @@ func (m *Model) tableCommands() []keys.Command {
 				key = m.detail.Key()
 			}
 			why.Open(ws, t, key)
-		}).Unless(readable),
+		}).Unless(readable, keyless),
 		keys.Verify.Do(func() {
 			m.focus = detailPane
 			m.detail.Verify()
 		}).Unless(readable),
-		keys.Reset.Do(openReset(reset.ToValue)).Unless(runnable),
-		keys.Backfill.Do(openReset(reset.Backfill)).Unless(runnable),
-		keys.Undo.Do(openReset(reset.Undo)).Unless(runnable),
-		keys.Repair.Do(review(engine.KindRepair)).Unless(runnable),
+		keys.Reset.Do(openReset(reset.ToValue)).Unless(movable),
+		keys.Backfill.Do(openReset(reset.Backfill)).Unless(movable),
+		keys.Undo.Do(openReset(reset.Undo)).Unless(movable),
+		keys.Repair.Do(review(engine.KindRepair)).Unless(runnable, keyless),
 		keys.Count.Do(func() { m.tables.Count(t) }).Unless(readable),
 		keys.Export.Do(func() { plan.Export(ws, t) }).Unless(readable),
 	}
 }
 
 func (m *Model) resetTo(run int64) keys.Command {
-	return keys.ResetTo.Do(func() { reset.Open(m.workspace, m.queue, m.tables.Current(), reset.ToRun, run) }).Unless(m.runnable())
+	return keys.ResetTo.Do(func() { reset.Open(m.workspace, m.queue, m.tables.Current(), reset.ToRun, run) }).Unless(m.movable())
 }
 
 func (m *Model) globalCommands() []keys.Command {

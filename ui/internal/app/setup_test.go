@@ -29,8 +29,8 @@ func TestFromNothingToAFirstLoad(t *testing.T) {
 	u.sees("No tables yet")
 
 	u.press("n").sees("> origem_vendas").press("enter").sees("> vendas", "> dw_vendas")
-	u.press(enters(2)...).sees("[x] id", "> alterado_em")
-	u.press("enter", "enter", "right", "enter", "total > 0").press(enters(11)...).sees("Doctor on vendas", "NULL").press("enter")
+	u.press(enters(3)...).sees("[x] id", "> alterado_em")
+	u.press("enter", "enter", "right", "enter", "total > 0").press(enters(13)...).sees("Doctor on vendas", "NULL").press("enter")
 	contains(t, p.read("tidemark.yaml"), "path: demo.db", "source: origem_vendas", "watermark: alterado_em", "total > 0")
 
 	u.press("l").sees("ddl", "full-load").press("y").sees("+2 new")
@@ -40,7 +40,7 @@ func TestFromNothingToAFirstLoad(t *testing.T) {
 func TestRegisteringSomeColumnsInSmallCommits(t *testing.T) {
 	p := newProject(t, `CREATE TABLE pessoas (id INTEGER PRIMARY KEY, nome TEXT, nif TEXT);
 		INSERT INTO pessoas VALUES (1, 'Ana', '123'), (2, 'Rui', '456'), (3, 'Eva', '789')`, "")
-	u := p.workbench(80, 24).press("n").press(enters(5)...).press("right").press(enters(7)...)
+	u := p.workbench(80, 24).press("n").press(enters(6)...).press("right").press(enters(9)...)
 	u.press("many", "enter").sees("type a whole number")
 	u.press("ctrl+u", "2", "enter", "dev").press(enters(3)...).sees("Columns to load", "[x] nif")
 	u.press("x", "enter").sees("the key needs id")
@@ -51,13 +51,28 @@ func TestRegisteringSomeColumnsInSmallCommits(t *testing.T) {
 	p.expect("SELECT group_concat(name) FROM pragma_table_info('dw_pessoas')", "id,nome")
 }
 
+func TestRegisteringTablesThatHaveNoWatermarkOrNoKey(t *testing.T) {
+	p := newProject(t, `CREATE TABLE cores (cor TEXT PRIMARY KEY, nome TEXT); INSERT INTO cores VALUES ('r', 'rubro'), ('v', 'verde');
+		CREATE TABLE notas (texto TEXT); INSERT INTO notas VALUES ('a'), ('a')`, "")
+	u := p.workbench(80, 24).press("n").press(enters(3)...).sees("> compare: no watermark").press(enters(3)...).sees("Doctor on cores").press("enter")
+	u.press("l").sees("mode", "compare", "2 rows of the source").press("y").sees("+2 new")
+	p.exec("DELETE FROM cores WHERE cor = 'r'")
+	u.press("r").sees("not counted", "deletes checked").press("X").sees("cores has no watermark")
+	u.press("1").sees("-1 deleted", "every row is compared", "rubro").press("esc")
+
+	u.press("n").press(enters(3)...).sees("> replace: no key").press(enters(2)...).sees("Doctor on notas").press("enter")
+	u.press("l", "y").sees("+2 new")
+	contains(t, p.read("tidemark.yaml"), "mode: compare", "key: [cor]", "mode: replace")
+	p.expect("SELECT COUNT(*) FROM dw_notas", "2")
+}
+
 func TestEditsKeepCommentsAndNoPasswordIsWritten(t *testing.T) {
 	p := demoProject(t)
 	u := p.workbench(80, 24).press("shift+tab", "n", "dev", "enter").sees("a profile of that name already")
 	u.press("2", "enter", "j", "j", "j", "enter", "${NO_SUCH_HOST}").press(enters(4)...).press("hunter2").misses("hunter2")
 	u.press(enters(7)...).sees("NO_SUCH_HOST", "Back to the form").press("j", "enter").misses("hunter2")
 	config := p.read("tidemark.yaml")
-	contains(t, config, "dev2:", "driver: postgres", "password: ", "# Stock has a composite key.")
+	contains(t, config, "dev2:", "driver: postgres", "password: ", "# Stock has a composite key")
 	if strings.Contains(config, "hunter2") {
 		t.Fatalf("the password is in the file:\n%s", config)
 	}
@@ -65,7 +80,7 @@ func TestEditsKeepCommentsAndNoPasswordIsWritten(t *testing.T) {
 	u.press("esc", "D").sees("Remove dev2?").press("y").misses("dev2 postgres")
 	u.press("g", "e", "enter", "enter", "right").press(enters(5)...).sees("dev sqlite demo.db PROD")
 	u.press("t").sees("Connected: SQLite").press("esc", "tab", "D", "y").misses("vendas 20")
-	contains(t, p.read("tidemark.yaml"), "# Stock has a composite key.")
+	contains(t, p.read("tidemark.yaml"), "# Stock has a composite key")
 }
 
 func TestAProfileTakesAControlTableAndALockTimeout(t *testing.T) {
@@ -86,7 +101,7 @@ func TestLoadingFromAnotherDatabase(t *testing.T) {
 
 	u.press("s", "j").sees("> Edit erp SQLite typo.db").press("enter", "enter", "ctrl+u", erp.path("demo.db"), "enter")
 	u.sees("Source erp: SQLite").press("enter")
-	u.press("tab", "n").sees("Where is the source?").press("j", "enter").sees("> artigos").press(enters(7)...)
+	u.press("tab", "n").sees("Where is the source?").press("j", "enter").sees("> artigos").press(enters(8)...)
 	u.press("l", "y").sees("+2 new")
 	p.expect("SELECT COUNT(*) FROM dw_artigos", "2")
 
@@ -117,7 +132,7 @@ func TestRegisteringOffersTheControlTablesRows(t *testing.T) {
 		INSERT INTO origem_vendas VALUES (1, '2024-03-01 10:00:00'), (2, '2024-03-03 10:00:00')`,
 		"    control: {table: controlo, name_column: tabela, watermark_column: marca}\n")
 	u := p.workbench(80, 24).press("n").sees("> vendas watermark 2024-03-02").press("enter").sees("> origem_vendas")
-	u.press(enters(7)...).sees("> vendas", "2024-03-02 00:00:00")
+	u.press(enters(8)...).sees("> vendas", "2024-03-02 00:00:00")
 }
 
 func TestAFailedConnectionStaysOnScreenUntilItIsMended(t *testing.T) {

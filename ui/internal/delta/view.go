@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"tidemark/engine"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
@@ -22,8 +23,10 @@ func (t *Tab) View(width, height int, focused bool) (lines []string, position st
 	switch {
 	case t.preview.Value.Pending() == 0:
 		doc.Success("Nothing is pending: a load would change no row.")
-		doc.Gap()
-		doc.Text(theme.Dim, "Expected a row here? w says why it is not, and v compares every row.")
+		if t.table.Incremental() {
+			doc.Gap()
+			doc.Text(theme.Dim, "Expected a row here? w says why it is not, and v compares every row.")
+		}
 	case t.count() == 0:
 		doc.Text(theme.Dim, "No pending row passes the filter. esc clears it.")
 	default:
@@ -39,7 +42,9 @@ func (t *Tab) summary(width, height int) *widget.Doc {
 		counts += " " + theme.Accent.Paint(t.workspace.Spinner())
 	}
 	since := "First load: every row is read"
-	if p.Watermark != "" {
+	if p.Mode != engine.ModeWatermark {
+		since = "Mode " + string(p.Mode) + ": every row is compared"
+	} else if p.Watermark != "" {
 		since = "Watermark " + text.Mark(p.Watermark)
 		if lag := t.table.Status.Value.Lag; lag != nil {
 			since += " (" + text.Age(*lag) + " ago)"

@@ -63,7 +63,7 @@ func (t *Tab) Stop() {
 // Key is the key of the difference under the cursor, if it is on one.
 func (t *Tab) Key() []string {
 	differences := t.verified.Value.Differences
-	if t.report == nil {
+	if t.report == nil || t.table.Mode == engine.ModeReplace {
 		return nil
 	}
 	if i := t.cursor.At - t.report.firstDifference; i >= 0 && i < len(differences) {

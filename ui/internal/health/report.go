@@ -34,7 +34,7 @@ func (t *Tab) write(width int) *report {
 	r.Heading("Doctor")
 	switch {
 	case !t.findings.Done():
-		r.Line(t.workspace.Waiting("Examining the key and the watermark column"))
+		r.Line(t.workspace.Waiting("Examining the table"))
 	case t.findings.Err != nil:
 		r.Failure(t.findings.Err)
 	default:
@@ -52,6 +52,9 @@ func (r *report) verification(v engine.Verification) {
 		r.Item(mark, theme.Plain, strings.TrimSuffix(check.Name+answer+check.Detail, ": "))
 	}
 	r.Advice(v.WarningAdvice...)
+	for _, note := range v.Notes {
+		r.Item("  ", theme.Dim, note)
+	}
 	if v.InStep() {
 		verdict := "In step: every row agrees"
 		if v.Pending > 0 {
@@ -61,8 +64,12 @@ func (r *report) verification(v engine.Verification) {
 		return
 	}
 	if v.Missing+v.Different+v.Extra > 0 {
-		r.Item(theme.Bad.Bold().Paint("✗ "), theme.Bad.Bold(), fmt.Sprintf("%s missing, %s different, %s extra. A load will not mend these; R repairs.",
-			text.Count(v.Missing), text.Count(v.Different), text.Count(v.Extra)))
+		remedy := "A load will not mend these; R repairs."
+		if v.LoadMends {
+			remedy = "The next load mends these; l loads."
+		}
+		r.Item(theme.Bad.Bold().Paint("✗ "), theme.Bad.Bold(), fmt.Sprintf("%s missing, %s different, %s extra. %s",
+			text.Count(v.Missing), text.Count(v.Different), text.Count(v.Extra), remedy))
 	}
 	if v.Repeated > 0 {
 		r.Item(theme.Bad.Bold().Paint("✗ "), theme.Bad.Bold(), text.Count(v.Repeated)+" repeated. No repair can choose among a key's rows: delete the copies.")
@@ -101,7 +108,7 @@ func (r *report) differences(v engine.Verification) {
 // Findings lays out what doctor found.
 func Findings(doc *widget.Doc, findings []engine.Finding) {
 	if len(findings) == 0 {
-		doc.Success("Nothing found: the key and the watermark column can be trusted.")
+		doc.Success("Nothing found: the table's loads can be trusted.")
 	}
 	for i, f := range findings {
 		if i > 0 {

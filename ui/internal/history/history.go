@@ -170,13 +170,18 @@ func Describe(doc *widget.Doc, run engine.Run) {
 	if run.WarningAdvice == nil {
 		doc.Warnings(run.Warnings...) // The history has only the text that was logged.
 	}
-	doc.Field("watermark", text.Move(run.Before, run.After))
+	if !run.NoWatermark {
+		doc.Field("watermark", text.Move(run.Before, run.After))
+	}
 	if run.Kind != engine.KindReset {
-		if run.Kind != engine.KindRepair {
+		if run.Kind != engine.KindRepair && !run.NoWatermark {
 			doc.Field("window", text.Window(run.From, run.To))
 		}
 		doc.Field("rows", fmt.Sprintf("%s read: %s new, %s changed, %s deleted, %s unchanged", text.Count(run.Read),
 			text.Count(run.Inserted), text.Count(run.Updated), text.Count(run.Deleted), text.Count(run.Unchanged)))
+	}
+	if run.CheckedDeletes {
+		doc.Field("deletes", "looked for rows that had left the source")
 	}
 	doc.Field("reason", run.Reason)
 	doc.Field("started", run.Started.Local().Format(time.DateTime+" MST")+" by "+run.Actor+", took "+text.Took(run.Duration))

@@ -45,7 +45,9 @@ func (p *Tables) poll() {
 }
 
 // Count reads a table's status in full, however long that takes. A second call cancels it.
-func (p *Tables) Count(t *workspace.Table) { p.read(t, engine.StatusOptions{Light: t.Counting}) }
+func (p *Tables) Count(t *workspace.Table) {
+	p.read(t, engine.StatusOptions{Light: t.Counting, Compare: !t.Counting})
+}
 
 func (p *Tables) read(t *workspace.Table, options engine.StatusOptions) {
 	t.Requested, t.Counting = true, !options.Light
@@ -58,7 +60,7 @@ func (p *Tables) read(t *workspace.Table, options engine.StatusOptions) {
 	}, func() {
 		now := t.Status.Value
 		if t.Counting = false; options.Light {
-			t.Cheap = now.Pending != nil
+			t.Cheap = now.Pending != nil && !now.DeletesDue
 		}
 		if t.Polled && t.Cheap && (now.Watermark != before.Watermark || known(now.Pending) != known(before.Pending)) {
 			t.Drift++

@@ -90,6 +90,9 @@ func (p *Tables) rows(width, height int, focused bool) []string {
 		watermark, lag := "", ""
 		if s := t.Status.Value; t.Status.Ready() {
 			watermark, lag = theme.Plain.Paint(text.Mark(s.Watermark)), theme.Dim.Paint("-")
+			if !t.Incremental() {
+				watermark = theme.Dim.Paint("(" + string(t.Mode) + ")")
+			}
 			if s.Lag != nil {
 				lag = text.Age(*s.Lag)
 			}
@@ -161,9 +164,16 @@ func About(t *workspace.Table, width int) widget.Panel {
 		doc.Warnings(server.Warnings...)
 	}
 	if t.Status.Ready() {
-		doc.Field("watermark", text.Mark(s.Watermark))
+		if t.Incremental() {
+			doc.Field("watermark", text.Mark(s.Watermark))
+		} else {
+			doc.Field("mode", string(t.Mode))
+		}
 		if s.Pending == nil {
 			doc.StyledField("pending", theme.Dim, "not counted: c counts")
+		}
+		if t.FollowsMissing() {
+			doc.Field("deletes checked", deletesChecked(s))
 		}
 	}
 	if run := s.LastRun; run != nil {
@@ -183,4 +193,15 @@ func About(t *workspace.Table, width int) widget.Panel {
 	doc.Field("flag", t.Deletes.TargetFlag)
 	doc.Field("staging", t.Staging)
 	return widget.Panel{Title: "About", Aside: t.Name, Lines: doc.Lines}
+}
+
+func deletesChecked(s engine.Status) string {
+	checked := "never"
+	if !s.DeletesChecked.IsZero() {
+		checked = text.Age(time.Since(s.DeletesChecked)) + " ago"
+	}
+	if s.DeletesDue {
+		return checked + "; due"
+	}
+	return checked
 }

@@ -73,17 +73,24 @@ func Hazards(doc *widget.Doc, p *engine.Plan) {
 
 // Effects lays out what a plan does to the watermark and to rows.
 func Effects(doc *widget.Doc, p *engine.Plan) {
-	doc.StyledField("watermark", theme.Strong, text.Move(p.Before, p.After))
-	switch p.Kind {
-	case engine.KindReset:
+	whole := p.Mode != engine.ModeWatermark
+	if whole {
+		doc.StyledField("mode", theme.Strong, string(p.Mode))
+	} else {
+		doc.StyledField("watermark", theme.Strong, text.Move(p.Before, p.After))
+	}
+	switch {
+	case p.Kind == engine.KindReset:
 		if p.Skipped > 0 {
 			doc.StyledField("skipped", theme.Bad.Bold(), human.Plural(p.Skipped, "row")+" will not be loaded")
 		}
 		if p.Reread > 0 || p.Skipped == 0 {
 			doc.Field("read again", human.Plural(p.Reread, "row")+", by the next load")
 		}
-	case engine.KindRepair:
+	case p.Kind == engine.KindRepair:
 		doc.Field("changes", human.Plural(p.Rows, "row"))
+	case whole:
+		doc.Field("compares", human.Plural(p.Rows, "row")+" of the source with the target")
 	default:
 		doc.Field("window", text.Window(p.From, p.To))
 		doc.Field("reads", human.Plural(p.Rows, "row")+" in "+human.Plural(max(p.Ranges, 1), "commit"))

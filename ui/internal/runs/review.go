@@ -2,7 +2,6 @@ package runs
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -151,7 +150,11 @@ func (r *review) agree() {
 		})
 	}
 	if r.table.Connection.Production && r.destructive() {
-		dialog.Challenge(ws, fmt.Sprintf("%s. The watermark:\n%s", r.action(), text.Move(p.Before, p.After)), r.table.Name, start)
+		question := r.action() + "."
+		if r.table.Incremental() {
+			question += " The watermark:\n" + text.Move(p.Before, p.After)
+		}
+		dialog.Challenge(ws, question, r.table.Name, start)
 		return
 	}
 	start()

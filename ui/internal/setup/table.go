@@ -29,8 +29,9 @@ type registration struct {
 	added       func(name string)
 
 	// The form holds these in another shape than the Table does.
-	batchRows, onlyOn string
-	loaded            []string
+	batchRows, onlyOn, every string
+	missing                  bool
+	loaded                   []string
 }
 
 // AddTable registers a table of the selected profile, and calls added with its name.
@@ -119,6 +120,13 @@ func (r *registration) suggest() {
 		for _, column := range s.Columns {
 			r.loaded = append(r.loaded, column.Name)
 		}
+		switch {
+		case len(s.Watermarks) > 0:
+		case len(s.Key) > 0:
+			r.Mode = engine.ModeCompare
+		default:
+			r.Mode = engine.ModeReplace
+		}
 		r.Table = e.WithDefaults(r.Table)
 		r.ask()
 	})
@@ -127,7 +135,7 @@ func (r *registration) suggest() {
 // examine shows doctor's findings before the table is saved.
 func (r *registration) examine() {
 	ws, e, table := r.workspace, r.conn.Engine, r.table().Table
-	dialog.Await(ws, registerTitle, "Examining the key and the watermark column", func(ctx context.Context) ([]engine.Finding, error) {
+	dialog.Await(ws, registerTitle, "Examining the table", func(ctx context.Context) ([]engine.Finding, error) {
 		return e.DoctorUnregistered(ctx, table)
 	}, func(findings []engine.Finding, err error) {
 		if err != nil {

@@ -35,23 +35,36 @@ func (r *registration) ask() {
 	}
 
 	brief := func() bool { return !r.moreOptions }
+	unlessMode := func(mode engine.Mode) func() bool { return func() bool { return r.Mode != mode } }
+	more := func() huh.Field { return yesNo("More options", &r.moreOptions) }
+	key := func() huh.Field {
+		return huh.NewMultiSelect[string]().Title("Key").Description("The columns that identify a row.").
+			Value(&r.Key).Options(slices.Clone(columns)...).Height(min(len(columns)+2, listHeight)).Validate(someKey)
+	}
 	ask(r.workspace, "Register "+r.Source, r.examine,
 		huh.NewGroup(
 			input("Name", "How commands will call this load.", &r.Name).Validate(r.unused),
 			input("Target", "The first load creates it if it is missing.", &r.Target).Validate(required),
+			huh.NewSelect[engine.Mode]().Title("Mode").Value(&r.Mode).Options(
+				huh.NewOption("watermark: read the rows that have changed", engine.Mode("")),
+				huh.NewOption("compare: no watermark; write the differences", engine.ModeCompare),
+				huh.NewOption("replace: no key either; rewrite the target", engine.ModeReplace)),
 		),
 		huh.NewGroup(
-			huh.NewMultiSelect[string]().Title("Key").Description("The columns that identify a row.").
-				Value(&r.Key).Options(columns...).Height(min(len(columns)+2, listHeight)).Validate(someKey),
+			key(),
 			huh.NewSelect[string]().Title("Watermark column").Description("It must grow whenever a row changes. The likeliest is first.").
 				Options(likely...).Value(&r.Watermark).Height(min(len(likely)+2, listHeight)),
-			yesNo("More options", &r.moreOptions),
-		),
+			more(),
+		).WithHideFunc(unlessMode("")),
+		huh.NewGroup(key(), more()).WithHideFunc(unlessMode(engine.ModeCompare)),
+		huh.NewGroup(more()).WithHideFunc(unlessMode(engine.ModeReplace)),
 		huh.NewGroup(
 			line("Only rows where", "e.g. total > 0", &r.Where),
 			line("Look-back", "default: 5m, or 1000 IDs", &r.Lookback),
 			line("Time zone", "default: the source server's", &r.Timezone),
 			line("Deleted when", "e.g. eliminado = 1", &r.Deletes.When),
+			yesNo("Follow hard deletes", &r.missing),
+			line("Look for them every", "default: on every run", &r.every).Validate(interval),
 			line("Flag in target", "default: the row is removed", &r.Deletes.TargetFlag),
 			line("Staging table", "default: private to each run", &r.Staging),
 			line("Rows per commit", "default: 100000; Synapse, Fabric: 10000000", &r.batchRows).Validate(rowCount),
@@ -71,6 +84,17 @@ func (r *registration) ask() {
 func (r *registration) table() profiles.Table {
 	t := profiles.Table{Table: r.Table}
 	t.BatchRows, _ = strconv.Atoi(strings.TrimSpace(r.batchRows)) // empty is zero, the default
+	t.Deletes.Every, _ = human.ParseDuration(r.every)
+	// The other modes follow hard deletes by themselves.
+	if t.Incremental() && r.missing {
+		t.Deletes.Missing = new(true)
+	}
+	if !t.Incremental() {
+		t.Watermark = ""
+	}
+	if t.Mode == engine.ModeReplace {
+		t.Key = nil
+	}
 	for name := range strings.SplitSeq(r.onlyOn, ",") {
 		if name = strings.TrimSpace(name); name != "" {
 			t.Profiles = append(t.Profiles, name)
@@ -92,8 +116,15 @@ func rowCount(typed string) error {
 	return nil
 }
 
+func interval(typed string) (err error) {
+	if strings.TrimSpace(typed) != "" {
+		_, err = human.ParseDuration(typed)
+	}
+	return err
+}
+
 func (r *registration) includesKey(loaded []string) error {
-	for _, column := range r.Key {
+	for _, column := range r.table().Key {
 		if !slices.Contains(loaded, column) {
 			return errors.New("the key needs " + human.Escape(column))
 		}

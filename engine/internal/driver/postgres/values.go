@@ -149,6 +149,9 @@ func (d dialect) Exact(expr string, t schema.Type) string {
 	}
 }
 
+// Grouping implements sqlgen.Comparing.
+func (d dialect) Grouping(expr string, t schema.Type) []string { return []string{d.Exact(expr, t)} }
+
 // AsText implements sqlgen.Source.
 func (dialect) AsText(expr string, t schema.Type) string {
 	if plainText(t) {

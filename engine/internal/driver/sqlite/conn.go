@@ -91,6 +91,10 @@ func (c connector) Connect(ctx context.Context) (db.Conn, error) {
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), c.unreachable(err))
 	}
+	if err := addHashFunctions(session); err != nil {
+		session.Close()
+		return nil, c.unreachable(err)
+	}
 	conn := &conn{Tracer: c.Tracer, session: session, path: c.Path}
 	// Setting the cache's size reads the schema, so a file that is no database fails here.
 	opening := []string{fmt.Sprint("PRAGMA busy_timeout = ", c.LockTimeout.Milliseconds()), "PRAGMA cache_size = -16000", "SELECT sqlite_version(), encoding FROM pragma_encoding"}

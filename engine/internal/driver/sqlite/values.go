@@ -88,6 +88,11 @@ func (dialect) Exact(expr string, t schema.Type) string {
 	return expr
 }
 
+// Grouping implements sqlgen.Comparing.
+func (d dialect) Grouping(expr string, t schema.Type) []string {
+	return sqlgen.NonEmpty([]string{d.Exact(expr, t), sqlgen.If(affinityOf(t) == noAffinity, "typeof("+expr+")")})
+}
+
 // AsText implements sqlgen.Source.
 func (dialect) AsText(expr string, t schema.Type) string {
 	switch t.Kind {

@@ -103,6 +103,11 @@ func (dialect) InSnapshot(statement string) string {
 	return "SET TRANSACTION ISOLATION LEVEL SNAPSHOT;\n" + statement + ";\n" + readCommitted
 }
 
+// Serializable implements sqlgen.Snapshots.
+func (dialect) Serializable(statement string) string {
+	return "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE;\n" + statement + ";\n" + readCommitted
+}
+
 // Unmasked implements sqlgen.Masks. Whatever is computed from a masked column is masked too, and a number then reads as zero.
 func (dialect) Unmasked(expr string) string {
 	return "COALESCE(SIGN(MAX(DATALENGTH(" + expr + "))), 0) + 1"

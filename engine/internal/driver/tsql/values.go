@@ -165,6 +165,18 @@ func (d dialect) Differs(a, b string, t schema.Type) string {
 	return sqlgen.Or(a+" <> "+b, offsets, a+" IS NULL AND "+b+" IS NOT NULL", a+" IS NOT NULL AND "+b+" IS NULL")
 }
 
+// Grouping implements sqlgen.Comparing.
+func (d dialect) Grouping(expr string, t schema.Type) []string {
+	switch exact := d.Exact(expr, t); t.Kind {
+	case schema.Text, schema.Binary, schema.Other:
+		return []string{exact, "DATALENGTH(" + d.comparable(expr, t) + ")"}
+	case schema.TimestampTZ:
+		return []string{exact, "DATEPART(tzoffset, " + expr + ")"}
+	default:
+		return []string{exact}
+	}
+}
+
 // lengthsDiffer also holds where just one value is NULL.
 func lengthsDiffer(a, b string) string {
 	return "ISNULL(DATALENGTH(" + a + "), -1) <> ISNULL(DATALENGTH(" + b + "), -1)"

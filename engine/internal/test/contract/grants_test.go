@@ -182,3 +182,17 @@ func TestAReadOnlyProfileIsGrantedOnlyToRead(t *testing.T) {
 		viewer.verifies(differences{})
 	})
 }
+
+func TestTheGrantsSufficeForEveryWayOfFollowingHardDeletes(t *testing.T) {
+	where(t, func(source, target engine.Driver) bool { return source == target && source != engine.SQLite }, func(f *fixture) {
+		cases(f, map[string]engine.Mode{"watermark": engine.ModeWatermark, "compare": engine.ModeCompare, "replace": engine.ModeReplace}, func(f *fixture, mode engine.Mode) {
+			f.followMissing()
+			f.table.Mode = mode
+			f.loaded(3)
+			f.src.Exec("DELETE FROM {src} WHERE id = 2")
+			n := f.newcomer()
+			n.getGrants()
+			n.loads(changes{remove: 1})
+		})
+	})
+}

@@ -104,7 +104,30 @@ func variants(d sqlgen.Dialect) []variant {
 		j.Changes, j.UniqueKey = capture.Changes{Extract: capture.Window{Lower: true, Upper: "<="}.Extract()}, false
 	})
 	vary("a repair", staged, func(j *load.Job) {
-		j.Changes = capture.Changes{Extract: sinceWatermark.Classify(j.Mapping, capture.AllRows{}), Extra: &capture.Extra{}}
+		j.Changes = capture.Changes{Extract: sinceWatermark.Classify(j.Mapping, compare.AllRows{}), Extra: &capture.Extra{}}
+	})
+	checked := func(j *load.Job) {
+		j.Store.DeleteChecks = &schema.Table{Name: schema.Name{Schema: "dw", Table: config.DeleteChecksTable}}
+		j.Changes.ChecksDeletes, j.KeepsLastRow = true, true
+	}
+	missing := func(j *load.Job) {
+		checked(j)
+		j.Changes.Extra = &capture.Extra{SourceKeys: &compare.Extract{Rows: compare.AllRows{}, Temp: compare.KeysTemp, Complete: true}}
+	}
+	whole := func(j *load.Job, mode string) {
+		checked(j)
+		j.Config.Mode, j.Watermark = mode, mapping.Field{}
+		j.Changes.Extract, j.Changes.Extra = compare.Extract{Rows: compare.AllRows{}, OnlyChanges: true, Complete: true}, &capture.Extra{}
+	}
+	vary("hard deletes", staged, missing)
+	vary("hard deletes, in ranges", load.StagedRanges{}, func(j *load.Job) {
+		missing(j)
+		j.Changes, j.Ranges = capture.InStaging(j.Changes, cuts)
+	})
+	vary("mode compare", staged, func(j *load.Job) { whole(j, config.CompareMode) })
+	vary("mode replace", staged, func(j *load.Job) {
+		whole(j, config.ReplaceMode)
+		j.Fields[0].Key = false
 	})
 	vary("an untidy target, in ranges", load.StagedRanges{}, func(j *load.Job) {
 		j.Changes, j.Ranges = capture.InStaging(j.Changes, cuts)
@@ -120,6 +143,10 @@ func variants(d sqlgen.Dialect) []variant {
 	})
 	if _, onRequest := d.(sqlgen.Snapshots); onRequest && !d.Traits().Warehouse {
 		vary("a source that locks", staged, func(j *load.Job) { j.Reads = schema.Locking })
+		vary("hard deletes in a source that locks", staged, func(j *load.Job) {
+			missing(j)
+			j.Reads = schema.Locking
+		})
 		vary("a source that allows snapshots", staged, func(j *load.Job) { j.Reads = schema.Snapshot })
 	}
 	if d.Traits().TempsApart {
@@ -152,7 +179,7 @@ func inspections(j load.Job) []string {
 	return []string{
 		capture.SurveyQuery(&indexed, sinceWatermark), capture.CutsQuery(m, sinceWatermark, 1), sinceWatermark.CountUpTo(m, 10), inspect.LargestTieQuery(m),
 		compare.CountsQuery(c, compare.Filter{}), compare.HistogramQuery(c, 0, 1000), m.Target.Page(compare.RowsQuery(c, compare.Filter{}), 0, 10),
-		compare.CountExtraQuery(c),
+		compare.CountExtraQuery(c, compare.Filter{}), compare.ExtraRowsQuery(c, m, compare.Filter{}),
 	}
 }
 
@@ -165,7 +192,7 @@ func show(d sqlgen.Dialect, statements ...string) string {
 var values = sqlgen.Bindings{
 	sqlgen.TableName: sqlgen.Text("sales"), sqlgen.TargetName: sqlgen.Text("dw.dst"), sqlgen.WatermarkColumn: sqlgen.Text("dw.src.modified (time)"),
 	sqlgen.Kind: sqlgen.Text("load"), sqlgen.Status: sqlgen.Text("ok"), sqlgen.Actor: sqlgen.Text("etl"), sqlgen.Token: sqlgen.Text("token"),
-	sqlgen.Revision: sqlgen.Number(1), sqlgen.LastRunID: sqlgen.Number(1), sqlgen.RunID: sqlgen.Number(2), sqlgen.Copied: sqlgen.Number(3),
+	sqlgen.Revision: sqlgen.Number(1), sqlgen.LastRunID: sqlgen.Number(1), sqlgen.RunID: sqlgen.Number(2), sqlgen.Copied: sqlgen.Number(3), sqlgen.SourceRows: sqlgen.Number(3),
 	sqlgen.StoredWatermark: sqlgen.Text("2025-01-01 10:00:00"), sqlgen.WatermarkBefore: sqlgen.Text("2025-01-01 10:00:00"),
 	sqlgen.Lower: sqlgen.Text("2025-01-01 09:55:00"), sqlgen.Upper: sqlgen.Text("2025-01-03 10:00:00"),
 	sqlgen.RangeFrom: sqlgen.Text("2025-01-01 09:55:00"), sqlgen.RangeTo: sqlgen.Text("2025-01-02 10:00:00"), sqlgen.FirstRange: sqlgen.Switch(true),

@@ -1,8 +1,6 @@
 package proof
 
 import (
-	"flag"
-	"fmt"
 	"log"
 	"os"
 	"testing"
@@ -14,14 +12,7 @@ import (
 var scratch string
 
 func TestMain(m *testing.M) {
-	// These are defaults: the command line is parsed later.
-	for name, value := range map[string]string{
-		"rapid.seed": "1", "rapid.checks": fmt.Sprint(Effort(6, 200)), "rapid.steps": "40", "rapid.nofailfile": "true",
-	} {
-		if err := flag.Set(name, value); err != nil {
-			log.Fatal(err)
-		}
-	}
+	SeedProperties(Effort(8, 200))
 	var err error
 	if scratch, err = os.MkdirTemp("", "tidemark-proof-"); err != nil {
 		log.Fatal(err)

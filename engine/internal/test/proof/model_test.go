@@ -5,6 +5,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"tidemark/engine"
 )
 
 // A mark is a value of the watermark column: an ID, or the number of an Hour.
@@ -36,7 +38,10 @@ type stored struct {
 
 // model is what the documentation says, in memory.
 type model struct {
-	deletes   deletion
+	mode    engine.Mode
+	deletes deletion
+	// missing says that each load also deletes the keys that the source lacks.
+	missing   bool
 	source    []version
 	target    map[int]stored
 	watermark int
@@ -77,6 +82,9 @@ func (m *model) between(from, to int) func(version) bool {
 
 // highest is where a whole load leaves the watermark.
 func (m *model) highest() int {
+	if m.mode != engine.ModeWatermark {
+		return none
+	}
 	highest := m.watermark
 	for _, v := range m.source {
 		highest = max(highest, v.mark)
@@ -96,6 +104,14 @@ func (m *model) merged(target map[int]stored, versions []version) map[int]stored
 	return target
 }
 
+// loaded is a copy of a target after a load of these versions.
+func (m *model) loaded(versions []version) map[int]stored {
+	if m.missing {
+		return m.withoutExtra(m.merged(m.target, versions))
+	}
+	return m.merged(m.target, versions)
+}
+
 // withoutExtra is a copy of a target, less the keys that are nowhere in the source.
 func (m *model) withoutExtra(target map[int]stored) map[int]stored {
 	target, known := maps.Clone(target), m.newest()
@@ -110,13 +126,16 @@ func (m *model) withoutExtra(target map[int]stored) map[int]stored {
 	return target
 }
 
-// changes counts the way from one target to another.
-func changes(before, after map[int]stored) (c Changes) {
+// changes counts the way from one target to another. Without a key, a changed row is one that goes and one that comes.
+func (m *model) changes(before, after map[int]stored) (c Changes) {
 	for id, row := range after {
 		switch old, existed := before[id]; {
 		case !existed:
 			c.Inserted++
 		case row.flagged && !old.flagged:
+			c.Deleted++
+		case row != old && m.mode == engine.ModeReplace:
+			c.Inserted++
 			c.Deleted++
 		case row != old:
 			c.Updated++
@@ -132,13 +151,13 @@ func changes(before, after map[int]stored) (c Changes) {
 
 // partial reports whether a stopped run could have left this target and watermark: it has applied
 // the versions up to some mark and no others, and that mark is not behind the watermark.
-func (m *model) partial(versions []version, target map[int]stored, watermark int) bool {
+func (m *model) partial(apply func([]version) map[int]stored, versions []version, target map[int]stored, watermark int) bool {
 	if watermark == m.watermark && maps.Equal(target, m.target) {
 		return true
 	}
 	for _, cut := range append([]version{{mark: watermark}}, versions...) {
 		done := slices.DeleteFunc(slices.Clone(versions), func(v version) bool { return v.mark > cut.mark })
-		if (watermark == m.watermark || cut.mark >= watermark) && maps.Equal(target, m.merged(m.target, done)) {
+		if (watermark == m.watermark || cut.mark >= watermark) && maps.Equal(target, apply(done)) {
 			return true
 		}
 	}

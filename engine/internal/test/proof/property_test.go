@@ -22,25 +22,19 @@ func TestTheTargetFollowsTheModel(t *testing.T) {
 			for range slices.Index(Everywhere(), r.Route) {
 				rapid.Uint64().Draw(rt, "skipped")
 			}
-			w := newWorld(rt, r.For(oneCase{t, rt}))
-			rt.Repeat(map[string]func(*rapid.T){
-				"write": w.write, "write more": w.write, "write unseen": w.writeUnseen,
-				"load": w.load, "load again": w.load, "backfill": w.backfill, "repair": w.repair, "reset": w.reset, "undo": w.undo,
-			})
+			w := newWorld(rt, r.ForCase(t, rt))
+			actions := map[string]func(*rapid.T){"write": w.write, "write more": w.write, "write unseen": w.writeUnseen, "load": w.load, "load again": w.load}
+			if w.mode != engine.ModeReplace {
+				actions["repair"] = w.repair
+			}
+			if w.mode == engine.ModeWatermark {
+				actions["backfill"], actions["reset"], actions["undo"] = w.backfill, w.reset, w.undo
+			}
+			rt.Repeat(actions)
 			w.converge()
 		})
 	})
 }
-
-// oneCase sends failures to rapid, which then shrinks the case.
-type oneCase struct {
-	testing.TB
-	rapid *rapid.T
-}
-
-func (c oneCase) Fatal(args ...any)                 { c.rapid.Fatal(args...) }
-func (c oneCase) Fatalf(format string, args ...any) { c.rapid.Fatalf(format, args...) }
-func (c oneCase) Cleanup(f func())                  { c.rapid.Cleanup(f) }
 
 // world keeps the databases and the model in step.
 type world struct {
@@ -60,6 +54,12 @@ func newWorld(t *rapid.T, r *Rig) *world {
 	w := &world{Rig: r, now: 100, keyed: rapid.Bool().Draw(t, "keyed"), dated: rapid.Bool().Draw(t, "dated")}
 	w.model = model{target: map[int]stored{}, watermark: none}
 	w.deletes = rapid.SampledFrom([]deletion{noDeletes, removeRows, flagDeletion}).Draw(t, "deletes")
+	w.mode = rapid.SampledFrom([]engine.Mode{engine.ModeWatermark, engine.ModeCompare, engine.ModeWatermark, engine.ModeReplace}).Draw(t, "mode")
+	if w.missing = rapid.Bool().Draw(t, "missing"); w.mode == engine.ModeReplace {
+		// The model holds one row for each ID.
+		w.keyed, w.missing, w.deletes = true, true, noDeletes
+	}
+	r.Table.Mode, r.Table.Deletes.Missing = w.mode, new(w.missing)
 	r.Table.BatchRows = rapid.SampledFrom([]int{2, 3, 1, 1000}).Draw(t, "batch rows")
 	r.Table.Strategy = rapid.SampledFrom([]engine.Strategy{engine.Merge, engine.UpdateInsert}).Draw(t, "strategy")
 	if w.deletes != noDeletes {
@@ -95,13 +95,14 @@ func (w *world) write(t *rapid.T) {
 
 // writeUnseen deletes a key outright, or writes it with a mark that is long past.
 func (w *world) writeUnseen(t *rapid.T) {
-	if rapid.IntRange(0, 2).Draw(t, "rarely") != 2 {
+	if !w.missing && rapid.IntRange(0, 2).Draw(t, "rarely") != 2 {
 		return
 	}
-	w.unseen = true
 	w.writes++
-	id := keys.Draw(t, "id")
-	if w.remove(id); rapid.Bool().Draw(t, "back-dated") {
+	id, backDated := keys.Draw(t, "id"), rapid.Bool().Draw(t, "back-dated")
+	// A key that repeats can lose its newest row, and come back with an older one.
+	w.unseen = w.unseen || !w.missing || w.mode == engine.ModeWatermark && (backDated || !w.keyed)
+	if w.remove(id); backDated {
 		w.put(version{id: id, total: w.writes, mark: w.past(t, "mark")})
 	}
 }
@@ -172,6 +173,8 @@ type outcome struct {
 	watermark int
 	// piecemeal lists the versions of a plan that may commit range by range.
 	piecemeal []version
+	// apply gives the target once some of those have been committed. Nil means that they are just merged.
+	apply func([]version) map[int]stored
 }
 
 // crashPoint is the number of events after which a run is cancelled; zero lets it finish.
@@ -198,6 +201,9 @@ func (w *world) run(p *engine.Plan, crashAt int, want outcome) engine.Run {
 			cancel()
 		}
 	})
+	if want.apply == nil {
+		want.apply = func(done []version) map[int]stored { return w.merged(w.target, done) }
+	}
 	target, watermark := w.observe()
 	switch {
 	case err == nil && (!maps.Equal(target, want.target) || watermark != want.watermark):
@@ -206,10 +212,10 @@ func (w *world) run(p *engine.Plan, crashAt int, want outcome) engine.Run {
 	case !errors.Is(err, context.Canceled) || run.Status != engine.Cancelled:
 		w.Fatalf("a %s ended as %s: %v", p.Kind, run.Status, err)
 	case watermark != w.watermark && (p.Kind != engine.KindLoad || watermark < w.watermark || watermark > want.watermark),
-		!w.partial(want.piecemeal, target, watermark):
+		!w.partial(want.apply, want.piecemeal, target, watermark):
 		w.Fatalf("a stopped %s of %v took %v at %d to %v at %d", p.Kind, want.piecemeal, w.target, w.watermark, target, watermark)
 	}
-	if got, want := ChangesOf(run), changes(w.target, target); got != want || w.parse(string(run.After)) != watermark {
+	if got, want := ChangesOf(run), w.changes(w.target, target); got != want || w.parse(string(run.After)) != watermark {
 		w.Fatalf("a %s reports %+v up to %q, and did %+v up to %d", p.Kind, got, run.After, want, watermark)
 	}
 	w.target, w.watermark = target, watermark
@@ -222,17 +228,21 @@ func (w *world) load(t *rapid.T) {
 
 func (w *world) loadUntil(crashAt func(*engine.Plan) int) {
 	versions := w.winners(w.pending)
-	want := outcome{target: w.merged(w.target, versions), watermark: w.highest(), piecemeal: versions}
+	want := outcome{target: w.loaded(versions), watermark: w.highest(), piecemeal: versions, apply: w.loaded}
+	all := w.changes(w.target, want.target).Deleted - w.changes(w.target, w.merged(w.target, versions)).Deleted + int64(len(versions))
+	if w.mode == engine.ModeReplace {
+		all = w.changes(w.target, want.target).Deleted + int64(len(versions))
+	}
 	preview, err := w.engine.Preview(w.Context(), w.Table.Name, engine.PreviewOptions{})
 	w.Check(err)
-	if got, want := (Changes{preview.Insert, preview.Update, preview.Delete}), changes(w.target, want.target); got != want {
+	if got, want := (Changes{preview.Insert, preview.Update, preview.Delete}), w.changes(w.target, want.target); got != want {
 		w.Fatalf("the preview counts %+v, want %+v", got, want)
 	}
-	p, err := w.engine.PlanLoad(w.Context(), w.Table.Name, engine.LoadOptions{})
+	p, err := w.engine.PlanLoad(w.Context(), w.Table.Name, engine.LoadOptions{AllowMassDelete: true})
 	w.Check(err)
 	run := w.run(p, crashAt(p), want)
-	if keys := run.Inserted + run.Updated + run.Deleted + run.Unchanged; run.Status == engine.OK && keys != int64(len(versions)) {
-		w.Fatalf("the load counts %d keys, and its window has %d", keys, len(versions))
+	if keys := run.Inserted + run.Updated + run.Deleted + run.Unchanged; run.Status == engine.OK && keys != all {
+		w.Fatalf("the load counts %d keys, want the %d of its window and its deletes", keys, all)
 	}
 	if run.Status == engine.OK || run.Read > 0 {
 		w.undoTo = nil
@@ -254,8 +264,8 @@ func (w *world) repair(t *rapid.T) {
 }
 
 func (w *world) planRepair(deleteExtra bool) (*engine.Plan, outcome) {
-	mended := w.merged(w.target, w.winners(func(v version) bool { return !w.pending(v) }))
-	behind, extra := changes(w.target, mended), changes(mended, w.withoutExtra(mended)).Deleted
+	mended := w.merged(w.target, w.winners(func(v version) bool { return w.mode != engine.ModeWatermark || !w.pending(v) }))
+	behind, extra := w.changes(w.target, mended), w.changes(mended, w.withoutExtra(mended)).Deleted
 	found, err := w.engine.Verify(w.Context(), w.Table.Name, 0)
 	w.Check(err)
 	if found.Missing != behind.Inserted || found.Different != behind.Updated+behind.Deleted || found.Extra != extra {

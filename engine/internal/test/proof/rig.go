@@ -5,11 +5,16 @@
 package proof
 
 import (
+	"flag"
+	"fmt"
+	"log"
 	"os"
 	"slices"
 	"strconv"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 
 	"tidemark/engine"
 	"tidemark/engine/internal/test/testdb"
@@ -24,6 +29,15 @@ func Effort(quick, long int) int {
 		return long
 	}
 	return quick
+}
+
+// SeedProperties sets how many cases a property test tries, and fixes them. The command line is parsed later, and overrides this.
+func SeedProperties(cases int) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": fmt.Sprint(cases), "rapid.steps": "40", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			log.Fatal(err)
+		}
+	}
 }
 
 // Route is the kinds of database that a load joins. Without From, it stays in one database.
@@ -90,6 +104,18 @@ func (r *Rig) For(t testing.TB) *Rig {
 	return &Rig{TB: t, Route: r.Route, Source: r.Source.For(t), Target: r.Target.For(t), Table: r.Table}
 }
 
+// ForCase is For within a property test. Failures go to rapid, which then shrinks the case.
+func (r *Rig) ForCase(t testing.TB, rt *rapid.T) *Rig { return r.For(oneCase{t, rt}) }
+
+type oneCase struct {
+	testing.TB
+	rapid *rapid.T
+}
+
+func (c oneCase) Fatal(args ...any)                 { c.rapid.Fatal(args...) }
+func (c oneCase) Fatalf(format string, args ...any) { c.rapid.Fatalf(format, args...) }
+func (c oneCase) Cleanup(f func())                  { c.rapid.Cleanup(f) }
+
 // Check fails the test on an error.
 func (r *Rig) Check(err error) {
 	r.Helper()
@@ -121,7 +147,7 @@ func (r *Rig) History(e *engine.Engine) []engine.Run {
 
 // Written lists the tables that a run may create or change.
 func Written() []string {
-	return []string{"dst", "stg", "tidemark_state", "tidemark_runs", "tidemark_version"}
+	return []string{"dst", "stg", "tidemark_state", "tidemark_runs", "tidemark_version", "tidemark_delete_checks"}
 }
 
 // Drop drops those of the target database's tables that exist.

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/url"
 	"sync"
+	"sync/atomic"
 
 	"tidemark/engine"
 )
@@ -13,6 +14,7 @@ import (
 type Relay struct {
 	Connection engine.Connection
 
+	bytes            atomic.Int64
 	mu               sync.Mutex
 	clients, servers []net.Conn
 }
@@ -50,9 +52,19 @@ func (r *Relay) join(client net.Conn, upstream string) {
 	defer r.mu.Unlock()
 	r.clients, r.servers = append(r.clients, client), append(r.servers, server)
 	// Copying ends when either side does, and the test sees that in its own way.
-	go func() { _, _ = io.Copy(server, client) }()
-	go func() { _, _ = io.Copy(client, server) }()
+	go func() { _, _ = io.Copy(server, io.TeeReader(client, counter{&r.bytes})) }()
+	go func() { _, _ = io.Copy(client, io.TeeReader(server, counter{&r.bytes})) }()
 }
+
+type counter struct{ bytes *atomic.Int64 }
+
+func (c counter) Write(p []byte) (int, error) {
+	c.bytes.Add(int64(len(p)))
+	return len(p), nil
+}
+
+// Bytes counts what has passed, in both directions.
+func (r *Relay) Bytes() int64 { return r.bytes.Load() }
 
 // DropClients ends the connections for their clients, while the server sees nothing of it.
 func (r *Relay) DropClients() { r.closeAll(&r.clients) }

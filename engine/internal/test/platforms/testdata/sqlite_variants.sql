@@ -552,6 +552,9 @@ FROM (
           NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*'))) THEN 1 ELSE 0 END AS bigint) AS "tidemark_pending"
     FROM "dw"."src"
   ) AS s
+  EXCEPT
+  SELECT s."id"
+  FROM temp.tidemark_delta AS s
 ) AS s;
 
 -- Check keys and values
@@ -604,6 +607,379 @@ WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token 
 DROP TABLE temp.tidemark_delta;
 DROP TABLE temp.tidemark_extra;
 DETACH tidemark_lock;
+
+-- ==== hard deletes ====
+
+-- Create the control tables
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS "dw"."tidemark_delete_checks" (
+  "table_name" TEXT NOT NULL,
+  "target_table" TEXT NOT NULL,
+  "run_id" INTEGER NOT NULL,
+  "checked_at" TIMESTAMPTZ NOT NULL,
+  PRIMARY KEY ("table_name", "target_table", "run_id")
+);
+COMMIT;
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL,
+  "tidemark_versions" INTEGER NULL,
+  "tidemark_action" TEXT NULL
+);
+CREATE TEMP TABLE tidemark_extra (
+  "id" INTEGER NULL,
+  "tidemark_action" TEXT NULL
+);
+
+-- Find the keys that have left the source
+INSERT INTO temp.tidemark_extra ("id", "tidemark_action")
+SELECT s.*, 'delete'
+FROM (
+  SELECT t."id"
+  FROM "dw"."dst" AS t
+  EXCEPT
+  SELECT s."id"
+  FROM (
+    SELECT "id"
+    FROM "dw"."src"
+  ) AS s
+  EXCEPT
+  SELECT s."id"
+  FROM temp.tidemark_delta AS s
+) AS s;
+
+-- Check keys and values
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS TEXT) || ')>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra) AS n) AS c
+  WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
+  LIMIT 1
+);
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS TEXT) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra) AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
+  LIMIT 1
+);
+
+-- Advance the watermark
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+);
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = strftime('%Y-%m-%d %H:%M:%f', 'now')
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = CAST(round((julianday('now') - julianday(started_at)) * 86400000) AS INTEGER),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM temp.tidemark_extra) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+INSERT INTO "dw"."tidemark_delete_checks" (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM "dw"."tidemark_runs"
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND status = 'ok';
+
+-- ==== hard deletes, in ranges ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL,
+  "tidemark_mark" TIMESTAMP NULL,
+  "tidemark_versions" INTEGER NULL,
+  "tidemark_action" TEXT NULL
+);
+CREATE TEMP TABLE tidemark_extra (
+  "id" INTEGER NULL,
+  "tidemark_action" TEXT NULL
+);
+
+-- Check keys and values
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS TEXT) || ')>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra WHERE 1 = 1) AS n) AS c
+  WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
+  LIMIT 1
+);
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS TEXT) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra WHERE 1 = 1) AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
+  LIMIT 1
+);
+
+-- Remove the extra rows
+DELETE FROM "dw"."dst"
+WHERE ("id") IN (
+  SELECT s."id"
+  FROM temp.tidemark_extra AS s
+  WHERE s.tidemark_action = 'delete' AND 1 = 1
+);
+
+-- Advance the watermark
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+);
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = strftime('%Y-%m-%d %H:%M:%f', 'now')
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = CAST(round((julianday('now') - julianday(started_at)) * 86400000) AS INTEGER),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM temp.tidemark_extra WHERE 1 = 1) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra WHERE 1 = 1) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM temp.tidemark_delta AS s
+  WHERE (s.tidemark_mark >= '2025-01-01 09:55:00' AND s.tidemark_mark <= '2025-01-02 10:00:00' AND (s.tidemark_mark > '2025-01-01 09:55:00' OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+INSERT INTO "dw"."tidemark_delete_checks" (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM "dw"."tidemark_runs"
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND status = 'ok';
+
+-- ==== mode compare ====
+
+-- Stage the delta
+INSERT INTO temp.tidemark_delta ("id", "customer", "modified", "tidemark_versions", "tidemark_action")
+SELECT *
+FROM (
+  SELECT s."id", s."customer", s."modified",
+    1 AS tidemark_versions,
+    CASE
+      WHEN t."id" IS NULL THEN 'insert'
+      WHEN t."customer" COLLATE BINARY IS NOT s."customer"
+        OR t."modified" IS NOT s."modified" THEN 'update'
+      ELSE 'unchanged'
+    END AS tidemark_action
+  FROM (
+    SELECT "id", "customer", "modified"
+    FROM "dw"."src"
+  ) AS s
+  LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+) AS s
+WHERE s.tidemark_action <> 'unchanged';
+INSERT INTO temp.tidemark_extra ("id", "tidemark_action")
+SELECT s.*, 'delete'
+FROM (
+  SELECT t."id"
+  FROM "dw"."dst" AS t
+  EXCEPT
+  SELECT s."id"
+  FROM (
+    SELECT "id", "customer", "modified"
+    FROM "dw"."src"
+  ) AS s
+  EXCEPT
+  SELECT s."id"
+  FROM temp.tidemark_delta AS s
+) AS s;
+
+-- Record the counts
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+);
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = strftime('%Y-%m-%d %H:%M:%f', 'now')
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = CAST(round((julianday('now') - julianday(started_at)) * 86400000) AS INTEGER),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END + (SELECT COUNT(*) FROM temp.tidemark_extra) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END AS more_rows_unchanged
+  FROM temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+INSERT INTO "dw"."tidemark_delete_checks" (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM "dw"."tidemark_runs"
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND status = 'ok';
+
+-- ==== mode replace ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL,
+  "tidemark_versions" INTEGER NULL,
+  "tidemark_action" TEXT NULL
+);
+CREATE TEMP TABLE tidemark_extra (
+  "tidemark_surplus" INTEGER NULL
+);
+
+-- Stage the delta
+INSERT INTO temp.tidemark_delta ("id", "customer", "modified", "tidemark_versions", "tidemark_action")
+SELECT s."id", s."customer", s."modified",
+  1 AS tidemark_versions,
+  CASE WHEN s.tidemark_rank > s.tidemark_surplus THEN 'unchanged' ELSE 'insert' END AS tidemark_action
+FROM (
+  SELECT s.*,
+    ROW_NUMBER() OVER (PARTITION BY tidemark_same_0, tidemark_same_1, tidemark_same_2 ORDER BY tidemark_side DESC) AS tidemark_rank,
+    SUM(tidemark_side) OVER (PARTITION BY tidemark_same_0, tidemark_same_1, tidemark_same_2) AS tidemark_surplus
+  FROM (
+    SELECT s."id" AS "id",
+      s."customer" AS "customer",
+      s."modified" AS "modified",
+      s."id" AS tidemark_same_0,
+      s."customer" COLLATE BINARY AS tidemark_same_1,
+      s."modified" AS tidemark_same_2,
+      1 AS tidemark_side
+    FROM (
+      SELECT "id", "customer", "modified"
+      FROM "dw"."src"
+    ) AS s
+    UNION ALL
+    SELECT NULL AS "id",
+      NULL AS "customer",
+      NULL AS "modified",
+      t."id" AS tidemark_same_0,
+      t."customer" COLLATE BINARY AS tidemark_same_1,
+      t."modified" AS tidemark_same_2,
+      -1 AS tidemark_side
+    FROM "dw"."dst" AS t
+  ) AS s
+) AS s
+WHERE s.tidemark_side = 1;
+INSERT INTO temp.tidemark_extra (tidemark_surplus)
+SELECT (SELECT COUNT(*) FROM "dw"."dst") - (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'unchanged');
+
+-- Check keys and values
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS TEXT) || ')>>' AS fault
+  FROM (SELECT (SELECT MAX(tidemark_surplus) FROM temp.tidemark_extra) AS n) AS c
+  WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
+  LIMIT 1
+);
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS TEXT) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT MAX(tidemark_surplus) FROM temp.tidemark_extra) - (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'insert') AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
+  LIMIT 1
+);
+
+-- Replace the target's rows
+DELETE FROM "dw"."dst"
+WHERE ((SELECT MAX(tidemark_surplus) FROM temp.tidemark_extra) > 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'insert'));
+INSERT OR ABORT INTO "dw"."dst" ("id", "customer", "modified")
+SELECT s."id", s."customer", s."modified"
+FROM temp.tidemark_delta AS s
+WHERE ((SELECT MAX(tidemark_surplus) FROM temp.tidemark_extra) > 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'insert'));
+
+-- Record the counts
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+);
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = strftime('%Y-%m-%d %H:%M:%f', 'now')
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = CAST(round((julianday('now') - julianday(started_at)) * 86400000) AS INTEGER),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END + (SELECT MAX(tidemark_surplus) FROM temp.tidemark_extra) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT MAX(tidemark_surplus) FROM temp.tidemark_extra) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END AS more_rows_unchanged
+  FROM temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+INSERT INTO "dw"."tidemark_delete_checks" (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM "dw"."tidemark_runs"
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND status = 'ok';
 
 -- ==== an untidy target, in ranges ====
 

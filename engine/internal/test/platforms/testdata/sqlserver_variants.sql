@@ -537,6 +537,9 @@ FROM (
       CAST(CASE WHEN [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) THEN 1 ELSE 0 END AS bigint) AS [tidemark_pending]
     FROM [dw].[src]
   ) AS s
+  EXCEPT
+  SELECT s.[id]
+  FROM #tidemark_delta AS s
 ) AS s;
 
 -- Check keys and values
@@ -593,6 +596,413 @@ WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND toke
 DROP TABLE IF EXISTS #tidemark_delta;
 DROP TABLE IF EXISTS #tidemark_extra;
 EXEC sp_releaseapplock @Resource = N'tidemark:dst', @LockOwner = 'Session';
+
+-- ==== hard deletes ====
+
+-- Create the control tables
+BEGIN TRANSACTION;
+EXEC sp_getapplock @Resource = N'tidemark', @LockMode = 'Exclusive';
+IF OBJECT_ID(N'[dw].[tidemark_delete_checks]') IS NULL
+CREATE TABLE [dw].[tidemark_delete_checks] (
+  [table_name] nvarchar(128) NOT NULL,
+  [target_table] nvarchar(300) NOT NULL,
+  [run_id] bigint NOT NULL,
+  [checked_at] datetimeoffset(3) NOT NULL,
+  PRIMARY KEY ([table_name], [target_table], [run_id])
+);
+COMMIT TRANSACTION;
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
+  [modified] datetime2(6) NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] nvarchar(10) COLLATE DATABASE_DEFAULT NULL
+);
+CREATE TABLE #tidemark_extra (
+  [id] bigint NULL,
+  [tidemark_action] nvarchar(10) COLLATE DATABASE_DEFAULT NULL
+);
+
+-- Find the keys that have left the source
+INSERT INTO #tidemark_extra ([id], [tidemark_action])
+SELECT s.*, 'delete'
+FROM (
+  SELECT t.[id]
+  FROM [dw].[dst] AS t
+  EXCEPT
+  SELECT s.[id]
+  FROM (
+    SELECT [id]
+    FROM [dw].[src]
+  ) AS s
+  EXCEPT
+  SELECT s.[id]
+  FROM #tidemark_delta AS s
+) AS s;
+
+-- Check keys and values
+DECLARE @fault_emptied nvarchar(2048);
+SET @fault_emptied = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' + CAST(c.n AS nvarchar(max)) + N')>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS n) AS c
+    WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_emptied IS NOT NULL THROW 50000, @fault_emptied, 1;
+DECLARE @fault_mass_delete nvarchar(2048);
+SET @fault_mass_delete = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS nvarchar(max)) + N' rows, more than a quarter of the target>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS n) AS c
+    WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst]) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_mass_delete IS NOT NULL THROW 50000, @fault_mass_delete, 1;
+
+-- Advance the watermark
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = N'2025-01-03 10:00:00',
+  watermark_column = N'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()),
+  watermark_after = N'2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+) AS c
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+INSERT INTO [dw].[tidemark_delete_checks] (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM [dw].[tidemark_runs]
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token'
+  AND status = 'ok';
+
+-- ==== hard deletes, in ranges ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
+  [modified] datetime2(6) NULL,
+  [tidemark_mark] datetime2(6) NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] nvarchar(10) COLLATE DATABASE_DEFAULT NULL
+);
+CREATE TABLE #tidemark_extra (
+  [id] bigint NULL,
+  [tidemark_action] nvarchar(10) COLLATE DATABASE_DEFAULT NULL
+);
+
+-- Check keys and values
+DECLARE @fault_emptied nvarchar(2048);
+SET @fault_emptied = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' + CAST(c.n AS nvarchar(max)) + N')>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra WHERE 1 = 1) AS n) AS c
+    WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_emptied IS NOT NULL THROW 50000, @fault_emptied, 1;
+DECLARE @fault_mass_delete nvarchar(2048);
+SET @fault_mass_delete = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS nvarchar(max)) + N' rows, more than a quarter of the target>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra WHERE 1 = 1) AS n) AS c
+    WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst]) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_mass_delete IS NOT NULL THROW 50000, @fault_mass_delete, 1;
+
+-- Remove the extra rows
+DELETE t
+FROM [dw].[dst] AS t
+JOIN #tidemark_extra AS s ON t.[id] = s.[id]
+WHERE s.tidemark_action = 'delete' AND 1 = 1;
+
+-- Advance the watermark
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = N'2025-01-03 10:00:00',
+  watermark_column = N'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()),
+  watermark_after = N'2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT_BIG(*) FROM #tidemark_extra WHERE 1 = 1) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra WHERE 1 = 1) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+  WHERE (s.tidemark_mark >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND s.tidemark_mark <= CONVERT(datetime2(6), N'2025-01-02 10:00:00', 121) AND (s.tidemark_mark > CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
+) AS c
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+INSERT INTO [dw].[tidemark_delete_checks] (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM [dw].[tidemark_runs]
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token'
+  AND status = 'ok';
+
+-- ==== mode compare ====
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], [tidemark_action])
+SELECT *
+FROM (
+  SELECT s.[id], s.[customer], s.[modified],
+    1 AS tidemark_versions,
+    CASE
+      WHEN t.[id] IS NULL THEN 'insert'
+      WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
+        OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+      ELSE 'unchanged'
+    END AS tidemark_action
+  FROM (
+    SELECT [id], [customer], [modified]
+    FROM [dw].[src]
+  ) AS s
+  LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+) AS s
+WHERE s.tidemark_action <> 'unchanged'
+OPTION (RECOMPILE);
+INSERT INTO #tidemark_extra ([id], [tidemark_action])
+SELECT s.*, 'delete'
+FROM (
+  SELECT t.[id]
+  FROM [dw].[dst] AS t
+  EXCEPT
+  SELECT s.[id]
+  FROM (
+    SELECT [id], [customer], [modified]
+    FROM [dw].[src]
+  ) AS s
+  EXCEPT
+  SELECT s.[id]
+  FROM #tidemark_delta AS s
+) AS s;
+
+-- Record the counts
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = N'2025-01-03 10:00:00',
+  watermark_column = N'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()),
+  watermark_after = N'2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+) AS c
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+INSERT INTO [dw].[tidemark_delete_checks] (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM [dw].[tidemark_runs]
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token'
+  AND status = 'ok';
+
+-- ==== mode replace ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
+  [modified] datetime2(6) NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] nvarchar(10) COLLATE DATABASE_DEFAULT NULL
+);
+CREATE TABLE #tidemark_extra (
+  [tidemark_surplus] bigint NULL
+);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified],
+  1 AS tidemark_versions,
+  CASE WHEN s.tidemark_rank > s.tidemark_surplus THEN 'unchanged' ELSE 'insert' END AS tidemark_action
+FROM (
+  SELECT s.*,
+    ROW_NUMBER() OVER (PARTITION BY tidemark_same_0, tidemark_same_1, tidemark_same_2, tidemark_same_3 ORDER BY tidemark_side DESC) AS tidemark_rank,
+    SUM(tidemark_side) OVER (PARTITION BY tidemark_same_0, tidemark_same_1, tidemark_same_2, tidemark_same_3) AS tidemark_surplus
+  FROM (
+    SELECT s.[id] AS [id],
+      s.[customer] AS [customer],
+      s.[modified] AS [modified],
+      s.[id] AS tidemark_same_0,
+      s.[customer] COLLATE Latin1_General_100_BIN2 AS tidemark_same_1,
+      DATALENGTH(s.[customer]) AS tidemark_same_2,
+      s.[modified] AS tidemark_same_3,
+      1 AS tidemark_side
+    FROM (
+      SELECT [id], [customer], [modified]
+      FROM [dw].[src]
+    ) AS s
+    UNION ALL
+    SELECT NULL AS [id],
+      NULL AS [customer],
+      NULL AS [modified],
+      t.[id] AS tidemark_same_0,
+      t.[customer] COLLATE Latin1_General_100_BIN2 AS tidemark_same_1,
+      DATALENGTH(t.[customer]) AS tidemark_same_2,
+      t.[modified] AS tidemark_same_3,
+      -1 AS tidemark_side
+    FROM [dw].[dst] AS t
+  ) AS s
+) AS s
+WHERE s.tidemark_side = 1
+OPTION (RECOMPILE);
+INSERT INTO #tidemark_extra (tidemark_surplus)
+SELECT (SELECT COUNT_BIG(*) FROM [dw].[dst]) - (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'unchanged');
+
+-- Check keys and values
+DECLARE @fault_emptied nvarchar(2048);
+SET @fault_emptied = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' + CAST(c.n AS nvarchar(max)) + N')>>' AS fault
+    FROM (SELECT (SELECT MAX(tidemark_surplus) FROM #tidemark_extra) AS n) AS c
+    WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_emptied IS NOT NULL THROW 50000, @fault_emptied, 1;
+DECLARE @fault_mass_delete nvarchar(2048);
+SET @fault_mass_delete = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS nvarchar(max)) + N' rows, more than a quarter of the target>>' AS fault
+    FROM (SELECT (SELECT MAX(tidemark_surplus) FROM #tidemark_extra) - (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'insert') AS n) AS c
+    WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst]) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_mass_delete IS NOT NULL THROW 50000, @fault_mass_delete, 1;
+
+-- Replace the target's rows
+DELETE FROM [dw].[dst]
+WHERE ((SELECT MAX(tidemark_surplus) FROM #tidemark_extra) > 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE s.tidemark_action = 'insert'));
+INSERT INTO [dw].[dst] ([id], [customer], [modified])
+SELECT s.[id], s.[customer], s.[modified]
+FROM #tidemark_delta AS s
+WHERE ((SELECT MAX(tidemark_surplus) FROM #tidemark_extra) > 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE s.tidemark_action = 'insert'));
+
+-- Record the counts
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = N'2025-01-03 10:00:00',
+  watermark_column = N'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = DATEDIFF_BIG(millisecond, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()),
+  watermark_after = N'2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END + (SELECT MAX(tidemark_surplus) FROM #tidemark_extra) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT MAX(tidemark_surplus) FROM #tidemark_extra) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+) AS c
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+INSERT INTO [dw].[tidemark_delete_checks] (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM [dw].[tidemark_runs]
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token'
+  AND status = 'ok';
 
 -- ==== an untidy target, in ranges ====
 
@@ -760,6 +1170,27 @@ FROM (
 LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
 WHERE s.tidemark_rank = 1
 OPTION (RECOMPILE);
+
+-- ==== hard deletes in a source that locks ====
+
+-- Find the keys that have left the source
+SET TRANSACTION ISOLATION LEVEL SERIALIZABLE;
+INSERT INTO #tidemark_extra ([id], [tidemark_action])
+SELECT s.*, 'delete'
+FROM (
+  SELECT t.[id]
+  FROM [dw].[dst] AS t
+  EXCEPT
+  SELECT s.[id]
+  FROM (
+    SELECT [id]
+    FROM [dw].[src]
+  ) AS s
+  EXCEPT
+  SELECT s.[id]
+  FROM #tidemark_delta AS s
+) AS s;
+SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
 
 -- ==== a source that allows snapshots ====
 
