@@ -2,7 +2,6 @@ package compare
 
 import (
 	"fmt"
-	"slices"
 
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/sqlgen"
@@ -14,19 +13,19 @@ import (
 // side is the source's or the target's rows.
 type side struct {
 	from, condition string
-	// value is a field as the target holds it, or would.
-	value func(mapping.Field) string
-	// names and columns are what the side's rows carry, if they are the ones that are wanted.
-	names, columns []string
+	// columns are what a row has, each of the type that it has there. column reads one.
+	columns []mapping.Field
+	column  func(mapping.Field) string
+	// inTarget is a field as the target holds it, or would.
+	inTarget func(mapping.Field) string
 }
 
 func sourceSide(c Comparison) side {
-	carried := c.Extract.Columns(c.Mapping)
-	return side{from: c.From + " AS s", value: c.Converted, names: sqlgen.Each(carried, c.Quoted), columns: sqlgen.Each(carried, c.Staged)}
+	return side{from: c.From + " AS s", columns: c.Extract.Columns(c.Mapping), column: c.Staged, inTarget: c.Converted}
 }
 
 func targetSide(c Comparison) side {
-	return side{from: c.TargetName() + " AS t", condition: c.inScope(), value: c.Stored, names: sqlgen.Each(c.Fields, c.Quoted), columns: sqlgen.Each(c.Fields, c.Stored)}
+	return side{from: c.TargetName() + " AS t", condition: c.inScope(), columns: asStored(c.Mapping).Fields, column: c.Stored, inTarget: c.Stored}
 }
 
 // The conditions on the rows of countedOff.
@@ -35,24 +34,24 @@ const (
 	hasPartner = "s.tidemark_rank > s.tidemark_surplus"
 )
 
-// countedOff is a table s of the rows of both sides. A row that isOurs hasPartner unless their side has too few like it.
+// countedOff is a table s of the rows of both sides, of which only ours keep their columns. A row that
+// isOurs hasPartner unless their side has too few like it.
 func countedOff(m *mapping.Mapping, ours, theirs side) string {
-	var same []string
-	rows := func(s side, sign int, carried []string) string {
-		columns := slices.Clone(carried)
-		for i := range columns {
-			columns[i] += " AS " + ours.names[i]
-		}
-		same = nil
+	grouping := func(s side) (exprs []string) {
 		for _, f := range m.Fields {
-			for _, expr := range m.Target.Grouping(s.value(f), f.Target.Type) {
-				same = append(same, fmt.Sprint("tidemark_same_", len(same)))
-				columns = append(columns, expr+" AS "+same[len(same)-1])
-			}
+			exprs = append(exprs, m.Target.Grouping(s.inTarget(f), f.Target.Type)...)
 		}
-		return sqlgen.Select(append(columns, fmt.Sprint(sign, " AS tidemark_side")), s.from, s.condition)
+		return exprs
 	}
-	both := rows(ours, 1, ours.columns) + "\nUNION ALL\n" + rows(theirs, -1, slices.Repeat([]string{"NULL"}, len(ours.columns)))
+	var same []string
+	own := sqlgen.Each(ours.columns, func(f mapping.Field) string { return ours.column(f) + " AS " + m.Quoted(f) })
+	for i, expr := range grouping(ours) {
+		same = append(same, fmt.Sprint("tidemark_same_", i))
+		own = append(own, expr+" AS "+same[i])
+	}
+	other := append(sqlgen.Each(ours.columns, func(f mapping.Field) string { return sqlgen.NullOf(f.Type) }), grouping(theirs)...)
+	both := sqlgen.Select(append(own, "1 AS tidemark_side"), ours.from, ours.condition) +
+		"\nUNION ALL\n" + sqlgen.Select(append(other, "-1"), theirs.from, theirs.condition)
 	alike := "PARTITION BY " + sqlgen.List(same)
 	return sqlgen.Nest(sqlgen.Select([]string{
 		"s.*", "ROW_NUMBER() OVER (" + alike + " ORDER BY tidemark_side DESC) AS tidemark_rank", "SUM(tidemark_side) OVER (" + alike + ") AS tidemark_surplus",

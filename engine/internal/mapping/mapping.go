@@ -251,7 +251,7 @@ func (m *Mapping) Converted(f Field) string {
 // Stored is a field in the target. A column that is yet to be added holds NULL.
 func (m *Mapping) Stored(f Field) string {
 	if f.Added {
-		return sqlgen.Cast("NULL", cmp.Or(f.Target.Type.Native, "BLOB"))
+		return sqlgen.NullOf(f.Target.Type)
 	}
 	return "t." + m.Quoted(f)
 }

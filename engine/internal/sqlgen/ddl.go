@@ -1,6 +1,7 @@
 package sqlgen
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -35,6 +36,9 @@ func TableIn(d Source, t schema.Table) schema.Table {
 	}
 	return t
 }
+
+// NullOf is a NULL of a type. SQLite's columns without a type take it as bytes.
+func NullOf(t schema.Type) string { return Cast("NULL", cmp.Or(t.Native, "BLOB")) }
 
 // Collated adds a COLLATE clause, unless the collation is empty.
 func Collated(sql, collation string) string {

@@ -894,13 +894,12 @@ FROM (
       FROM "dw"."src"
     ) AS s
     UNION ALL
-    SELECT NULL AS "id",
-      NULL AS "customer",
-      NULL AS "modified",
-      t."id" AS tidemark_same_0,
-      t."customer" COLLATE "C" AS tidemark_same_1,
-      t."modified" AS tidemark_same_2,
-      -1 AS tidemark_side
+    SELECT CAST(NULL AS bigint),
+      CAST(NULL AS character varying(50)),
+      CAST(NULL AS timestamp without time zone),
+      t."id",
+      t."customer" COLLATE "C",
+      t."modified", -1
     FROM "dw"."dst" AS t
   ) AS s
 ) AS s

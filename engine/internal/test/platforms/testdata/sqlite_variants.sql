@@ -903,13 +903,12 @@ FROM (
       FROM "dw"."src"
     ) AS s
     UNION ALL
-    SELECT NULL AS "id",
-      NULL AS "customer",
-      NULL AS "modified",
-      t."id" AS tidemark_same_0,
-      t."customer" COLLATE BINARY AS tidemark_same_1,
-      t."modified" AS tidemark_same_2,
-      -1 AS tidemark_side
+    SELECT CAST(NULL AS INTEGER),
+      CAST(NULL AS TEXT),
+      CAST(NULL AS TIMESTAMP),
+      t."id",
+      t."customer" COLLATE BINARY,
+      t."modified", -1
     FROM "dw"."dst" AS t
   ) AS s
 ) AS s

@@ -915,14 +915,12 @@ FROM (
       FROM [dw].[src]
     ) AS s
     UNION ALL
-    SELECT NULL AS [id],
-      NULL AS [customer],
-      NULL AS [modified],
-      t.[id] AS tidemark_same_0,
-      t.[customer] COLLATE Latin1_General_100_BIN2 AS tidemark_same_1,
-      DATALENGTH(t.[customer]) AS tidemark_same_2,
-      t.[modified] AS tidemark_same_3,
-      -1 AS tidemark_side
+    SELECT CAST(NULL AS bigint),
+      CAST(NULL AS nvarchar(50)),
+      CAST(NULL AS datetime2(6)),
+      t.[id],
+      t.[customer] COLLATE Latin1_General_100_BIN2,
+      DATALENGTH(t.[customer]), t.[modified], -1
     FROM [dw].[dst] AS t
   ) AS s
 ) AS s
