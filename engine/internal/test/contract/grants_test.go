@@ -184,15 +184,20 @@ func TestAReadOnlyProfileIsGrantedOnlyToRead(t *testing.T) {
 }
 
 func TestTheGrantsSufficeForEveryWayOfFollowingHardDeletes(t *testing.T) {
-	where(t, func(source, target engine.Driver) bool { return source == target && source != engine.SQLite }, func(f *fixture) {
-		cases(f, map[string]engine.Mode{"watermark": engine.ModeWatermark, "compare": engine.ModeCompare, "replace": engine.ModeReplace}, func(f *fixture, mode engine.Mode) {
+	onEach(t, func(f *fixture) {
+		if f.dst.Driver == engine.SQLite {
+			f.Skip("SQLite has no logins")
+		}
+		cases(f, modes, func(f *fixture, mode engine.Mode) {
 			f.followMissing()
 			f.table.Mode = mode
 			f.loaded(3)
 			f.src.Exec("DELETE FROM {src} WHERE id = 2")
-			n := f.newcomer()
-			n.getGrants()
-			n.loads(changes{remove: 1})
+			etl := f.newcomer()
+			login, err := url.Parse(etl.profile.Connection.URL)
+			f.ok(err)
+			f.grant(f.grants(login.User.Username())[0])
+			etl.loads(changes{remove: 1})
 		})
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"tidemark/engine"
 )
 
+var modes = map[string]engine.Mode{"watermark": engine.ModeWatermark, "compare": engine.ModeCompare, "replace": engine.ModeReplace}
+
 func (f *fixture) followMissing() { f.table.Deletes.Missing = new(true) }
 
 func TestRowsThatLeaveTheSourceOrItsFilterAreRemoved(t *testing.T) {
@@ -164,7 +166,7 @@ func TestManyRowsThatLeaveAreAMassDelete(t *testing.T) {
 
 func TestDeletesLeaveTheRowsOfAnotherTableAlone(t *testing.T) {
 	everywhere(t, func(f *fixture) {
-		cases(f, map[string]engine.Mode{"watermark": engine.ModeWatermark, "compare": engine.ModeCompare, "replace": engine.ModeReplace}, func(f *fixture, mode engine.Mode) {
+		cases(f, modes, func(f *fixture, mode engine.Mode) {
 			f.seed(3)
 			f.followMissing()
 			f.table.Mode = mode
@@ -188,7 +190,7 @@ func TestDeletesLeaveTheRowsOfAnotherTableAlone(t *testing.T) {
 
 func TestALoginThatOnlyReadsStillCountsTheRowsThatLeft(t *testing.T) {
 	everywhere(t, func(f *fixture) {
-		cases(f, map[string]engine.Mode{"watermark": engine.ModeWatermark, "compare": engine.ModeCompare, "replace": engine.ModeReplace}, func(f *fixture, mode engine.Mode) {
+		cases(f, modes, func(f *fixture, mode engine.Mode) {
 			f.followMissing()
 			f.table.Mode = mode
 			f.loaded(5)
