@@ -20,6 +20,7 @@ const (
 	RemedyRepairExtra   = Remedy(problem.RepairExtra)
 	RemedyReset         = Remedy(problem.Reset)
 	RemedyResetFull     = Remedy(problem.ResetFull)
+	RemedyResume        = Remedy(problem.Resume)
 	RemedyStorePassword = Remedy(problem.StorePassword)
 )
 
@@ -52,8 +53,10 @@ type Advice struct {
 
 // String words the remedy as a command or a flag of the command line. Every hint, message and
 // warning that is a plain string is worded so.
-func (a Advice) String() string {
-	return problem.Advice{Before: a.Before, Remedy: problem.Remedy(a.Remedy), Table: a.Table, After: a.After}.String()
+func (a Advice) String() string { return a.internal().String() }
+
+func (a Advice) internal() problem.Advice {
+	return problem.Advice{Before: a.Before, Remedy: problem.Remedy(a.Remedy), Table: a.Table, After: a.After}
 }
 
 func adviceOf(a problem.Advice) Advice {

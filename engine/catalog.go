@@ -4,14 +4,15 @@ import (
 	"context"
 
 	"tidemark/engine/internal/inspect"
+	"tidemark/engine/internal/register"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/state"
 )
 
 // Relations lists the tables and views of a source, or of the profile's own database if from is empty.
 func (e *Engine) Relations(ctx context.Context, from string) ([]string, error) {
-	names, err := inspect.Relations(ctx, e.registry, from)
-	return names, e.explain(err)
+	relations, err := inspect.Relations(ctx, e.registry, from)
+	return convert(relations, schema.Relation.String), e.explain(err)
 }
 
 // Suggestion is what the catalog tells about a table that is not registered yet.
@@ -21,16 +22,23 @@ type Suggestion struct {
 	Key []string
 	// Watermarks are the columns that could be the watermark, the likeliest first.
 	Watermarks []string
+	// Evident is the column that evidently tracks modification, or is empty.
+	Evident string
+	// Mode is safe without a person's word, so it is ModeWatermark only with an Evident column. Why gives the reasons.
+	Mode Mode
+	Why  string
+	// IncreasingID is a column that would show new rows but no updates, or is empty.
+	IncreasingID string
 }
 
 // ColumnInfo is a column's name and its type in the database's own words.
 type ColumnInfo struct{ Name, Type string }
 
-// Suggest proposes a key and a watermark column for a source table.
+// Suggest proposes a mode, a key and a watermark column for a source table.
 func (e *Engine) Suggest(ctx context.Context, from, source string) (Suggestion, error) {
-	s, err := inspect.Suggest(ctx, e.registry, from, source)
+	s, err := register.Suggest(ctx, e.registry, from, source)
 	columns := convert(s.Columns, func(c schema.Column) ColumnInfo { return ColumnInfo{Name: c.Name, Type: c.Type.Native} })
-	return Suggestion{Columns: columns, Key: s.Key, Watermarks: s.Watermarks}, e.explain(err)
+	return Suggestion{Columns: columns, Key: s.Key, Watermarks: s.Watermarks, Evident: s.Evident, Mode: Mode(s.Mode), Why: s.Why, IncreasingID: s.IncreasingID}, e.explain(err)
 }
 
 // ControlRow is a row of an adopted control table.

@@ -9,6 +9,9 @@ import (
 var (
 	// ErrConfig marks a wrong configuration or argument. Nothing was written.
 	ErrConfig = problem.ErrConfig
+	// ErrNotApplicable is the ErrConfig of a request that has no meaning for this table, as a reset has
+	// none without a watermark. RunAll skips such a table if there are others.
+	ErrNotApplicable = problem.ErrNotApplicable
 	// ErrBusy means that another run holds the table.
 	ErrBusy = problem.ErrBusy
 	// ErrStale means that the table's state changed after the plan was made. Plan again.
@@ -39,4 +42,9 @@ func (e *Error) Unwrap() error { return e.Err }
 func errorOf(err error) *Error {
 	e := problem.Describe(err)
 	return &Error{Message: e.Message, Hint: e.Hint.String(), HintAdvice: adviceOf(e.Hint), Field: e.Field, Step: e.Step, SQL: e.SQL, Err: e.Err}
+}
+
+// internal is the error as the engine had it before a caller saw it.
+func (e *Error) internal() *problem.Error {
+	return &problem.Error{Message: e.Message, Hint: e.HintAdvice.internal(), Field: e.Field, Step: e.Step, SQL: e.SQL, Err: e.Err}
 }

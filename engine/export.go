@@ -26,6 +26,12 @@ type ExportOptions struct {
 // Export writes a table's load as a T-SQL stored procedure, made of the same steps as its plan and
 // sharing its state, lock and log; or as a pipeline that calls that procedure.
 func (e *Engine) Export(ctx context.Context, table string, o ExportOptions) (string, error) {
-	text, err := export.Export(ctx, e.registry, table, string(o.As), string(o.Dialect))
+	return e.ExportAll(ctx, []string{table}, o)
+}
+
+// ExportAll is Export for a set of tables: all their procedures, or one pipeline that calls each
+// after those that it depends on.
+func (e *Engine) ExportAll(ctx context.Context, tables []string, o ExportOptions) (string, error) {
+	text, err := export.Export(ctx, e.registry, tables, string(o.As), string(o.Dialect))
 	return text, e.explain(err)
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"tidemark/engine/internal/inspect"
@@ -15,10 +16,12 @@ type Outcome string
 
 // The outcomes. Running and Interrupted appear only in the history.
 const (
-	OK          Outcome = "ok"
-	Failed      Outcome = "failed"
-	Busy        Outcome = "busy"
-	Cancelled   Outcome = "cancelled"
+	OK        Outcome = "ok"
+	Failed    Outcome = "failed"
+	Busy      Outcome = "busy"
+	Cancelled Outcome = "cancelled"
+	// Skipped runs did nothing: the table is paused, a parent did not end OK, or the request did not apply.
+	Skipped     Outcome = "skipped"
 	Running     Outcome = "running"
 	Interrupted Outcome = "interrupted"
 )
@@ -47,6 +50,11 @@ type Run struct {
 	CheckedDeletes bool
 	// NoWatermark says that the table had none at the time, so the run compared all of it.
 	NoWatermark bool
+	Table       string
+	// Command is the same for the runs that one call started. It is empty for those of a script or a procedure.
+	Command string
+	// Unusual says that the load was far larger or slower than those before it. Warnings says how.
+	Unusual bool
 }
 
 // Timing is the time that a step took, over all its ranges.
@@ -61,13 +69,23 @@ func (e *Engine) History(ctx context.Context, name string, limit int) ([]Run, er
 	return convert(runs, runOf), e.explain(err)
 }
 
+// Newest merges the histories of several tables, newest first. A limit of zero keeps every run.
+func Newest(limit int, histories ...[]Run) []Run {
+	runs := slices.Concat(histories...)
+	slices.SortStableFunc(runs, func(a, b Run) int { return b.Started.Compare(a.Started) })
+	if limit > 0 {
+		return runs[:min(limit, len(runs))]
+	}
+	return runs
+}
+
 func runOf(r state.Run) Run {
 	return Run{
 		ID: r.ID, Kind: Kind(r.Kind), Status: Outcome(r.Status), Actor: r.Actor, Reason: r.Reason, Started: r.Started, Duration: r.Duration,
 		From: Watermark(r.From), To: Watermark(r.To), Before: Watermark(r.Before), After: Watermark(r.After),
 		Read: r.Read, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Unchanged: r.Unchanged,
 		Timings: convert(r.Timings, func(t state.Timing) Timing { return Timing(t) }), Error: r.Error, Warnings: problem.Texts(r.Warnings),
-		CheckedDeletes: r.CheckedDeletes, NoWatermark: r.ID != 0 && r.Column == "",
+		Table: r.Table, Command: r.Command, Unusual: r.Unusual, CheckedDeletes: r.CheckedDeletes, NoWatermark: r.Status == state.OK && r.Column == "",
 	}
 }
 

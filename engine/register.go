@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/inspect"
+	"tidemark/engine/internal/register"
 	"tidemark/engine/internal/schema"
 )
 
@@ -17,6 +20,7 @@ type Candidates struct {
 	Relations []string
 
 	inUse []string
+	views map[string]bool
 }
 
 // Candidates lists what is not registered yet in a source, or in the profile's own database if
@@ -26,22 +30,80 @@ func (e *Engine) Candidates(ctx context.Context, from string) (Candidates, error
 	if err != nil {
 		return Candidates{}, err
 	}
-	relations, err := e.Relations(ctx, from)
+	relations, err := inspect.Relations(ctx, e.registry, from)
 	if err != nil {
-		return Candidates{}, err
+		return Candidates{}, e.explain(err)
 	}
-	c := Candidates{ControlRows: slices.DeleteFunc(rows, func(row ControlRow) bool {
+	c := Candidates{views: map[string]bool{}, ControlRows: slices.DeleteFunc(rows, func(row ControlRow) bool {
 		return slices.ContainsFunc(e.profile.Tables, func(t Table) bool { return strings.EqualFold(t.Name, row.Name) })
 	})}
 	used := relationsInUse(e.profile, from)
-	for _, relation := range relations {
-		if used.has(relation) {
+	for _, r := range relations {
+		relation := r.String()
+		if c.views[relation] = r.View; used.has(relation) {
 			c.inUse = append(c.inUse, relation)
 		} else {
 			c.Relations = append(c.Relations, relation)
 		}
 	}
 	return c, nil
+}
+
+// IsView tells a view from a table.
+func (c Candidates) IsView(relation string) bool { return c.views[relation] }
+
+// InUse reports whether the profile reads or writes a relation already.
+func (c Candidates) InUse(relation string) bool { return slices.Contains(c.inUse, relation) }
+
+// Matching lists the tables and views, those InUse included, whose names match a glob. One without a
+// dot matches in every schema.
+func (c Candidates) Matching(glob string) []string {
+	wanted, err := schema.ParseName(glob)
+	inSchema, named := config.Glob(cmp.Or(wanted.Schema, "*")), config.Glob(wanted.Table)
+	return slices.DeleteFunc(slices.Concat(c.Relations, c.inUse), func(relation string) bool {
+		name := config.Name(relation)
+		return err != nil || !inSchema(name.Schema) || !named(name.Table)
+	})
+}
+
+// Proposal is a table as it could be registered.
+type Proposal struct {
+	Table Table
+	// Why gives the reasons for its mode, key, watermark, name and parents, in sentences.
+	Why []string
+	// Err is why it cannot be registered, or nil.
+	Err error
+}
+
+// ProposeOptions shape Propose.
+type ProposeOptions struct {
+	// Like has the settings that the tables share. Its Target is a template for Expand, and its
+	// Key and Watermark are taken for the sources that have those columns.
+	Like Table
+	// Taken lists names that tables outside the profile have.
+	Taken []string
+}
+
+// Propose makes a table of each source, with a name and a target of its own. It offers DependsOn from
+// the foreign keys of the targets that exist. It reads the catalogs, and writes nothing.
+func (e *Engine) Propose(ctx context.Context, sources []string, o ProposeOptions) ([]Proposal, error) {
+	like := o.Like.config()
+	like.Target = cmp.Or(like.Target, e.DefaultTarget())
+	proposals, err := register.Propose(ctx, e.registry, sources, like, o.Taken)
+	return convert(proposals, func(p register.Proposal) Proposal {
+		t, chosen := o.Like, p.Table
+		t.Name, t.Source, t.Target, t.DependsOn = chosen.Name, chosen.Source, chosen.Target, chosen.DependsOn
+		t.Mode, t.Key, t.Watermark, t.Lookback, t.Deletes = Mode(chosen.Mode), chosen.Key, chosen.Watermark, chosen.Lookback, Deletes(chosen.Deletes)
+		return Proposal{Table: t, Why: p.Why, Err: e.explain(p.Err)}
+	}), e.explain(err)
+}
+
+// DefaultTarget is the template for a target that nobody has named: dw.{name}, or dw_{name} on SQLite, which has no schemas.
+func (e *Engine) DefaultTarget() string {
+	if e.profile.Connection.Driver == SQLite {
+		return "dw_{name}"
+	}
+	return "dw.{name}"
 }
 
 // relationsInUse lists what a profile reads or writes in the database that from names.
@@ -102,15 +164,10 @@ func BareName(relation string) string {
 }
 
 // WithDefaults proposes a Name and a Target for a new table that lacks them. The name is the
-// source's, without a prefix such as src_. The target is dw.NAME, or dw_NAME on SQLite, which has
-// no schemas.
+// source's, without a prefix such as src_. The target may be a template, and otherwise is the DefaultTarget.
 func (e *Engine) WithDefaults(t Table) Table {
 	t.Name = cmp.Or(t.Name, defaultTableName(t.Source))
-	target := schema.Name{Schema: "dw", Table: t.Name}
-	if e.profile.Connection.Driver == SQLite {
-		target = schema.Name{Table: "dw_" + t.Name}
-	}
-	t.Target = cmp.Or(t.Target, target.String())
+	t.Target = t.Expand(cmp.Or(t.Target, e.DefaultTarget()))
 	return t
 }
 

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"tidemark/engine/internal/execute"
+	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/schedule"
 )
 
@@ -28,21 +30,22 @@ type Event struct {
 //
 // progress may be nil. It is called from one goroutine at a time.
 func (e *Engine) Run(ctx context.Context, p *Plan, progress func(Event)) (Run, error) {
-	run, err := e.scheduler.Run(ctx, p.toRun(), progressOf(progress))
+	run, err := e.scheduler.Run(ctx, p.toRun(), callWith(progress))
 	return resultOf(run), e.explain(err)
 }
 
 // Load plans a load or a backfill and runs it, planning again if a concurrent run got in between.
+// The load of a paused table ends as Skipped, with a warning and no error.
 func (e *Engine) Load(ctx context.Context, table string, o LoadOptions, progress func(Event)) (Run, error) {
-	run, err := e.scheduler.Load(ctx, table, o.internal(), progressOf(progress))
+	run, err := e.scheduler.Load(ctx, table, o.internal(), callWith(progress))
 	return resultOf(run), e.explain(err)
 }
 
-func progressOf(progress func(Event)) func(execute.Event) {
+func callWith(progress func(Event)) execute.Call {
 	if progress == nil {
-		return nil
+		return execute.Call{}
 	}
-	return func(event execute.Event) { progress(Event(event)) }
+	return execute.Call{Progress: func(event execute.Event) { progress(Event(event)) }}
 }
 
 // Job is one run of a set.
@@ -52,12 +55,16 @@ type Job struct {
 	Plan    *Plan
 	Table   string
 	Options LoadOptions
+
+	// err is why PlanAll could not plan a run of the kind.
+	kind Kind
+	err  error
 }
 
 // JobPhase is how far a Job is.
 type JobPhase string
 
-// The phases. Every job ends. One that is cancelled while it waits never starts.
+// The phases. Every job ends. One that is cancelled or skipped while it waits never starts.
 const (
 	JobStarted    = JobPhase(schedule.Started)
 	JobProgressed = JobPhase(schedule.Progressed)
@@ -77,12 +84,16 @@ type JobEvent struct {
 }
 
 // RunAll starts the jobs in order, up to Parallelism(parallel) at once, and returns when all have
-// ended. One job's failure does not stop the others. On a platform that takes one load at a time,
-// the jobs of separate calls also wait for each other.
+// ended. A job waits for those that its table depends on, and is Skipped if one does not end OK.
+// No other job is stopped by a failure. On a platform that takes one load at a time, the jobs of
+// separate calls also wait for each other.
 //
 // report is called from one goroutine at a time, and the jobs wait for it.
 func (e *Engine) RunAll(ctx context.Context, jobs []Job, parallel int, report func(JobEvent)) {
 	scheduled := convert(jobs, func(j Job) schedule.Job {
+		if failure, ok := errors.AsType[*Error](j.err); ok {
+			return schedule.Job{Table: j.Table, Kind: plan.Kind(j.kind), Err: failure.internal()}
+		}
 		if j.Plan != nil {
 			return schedule.Job{Plan: j.Plan.toRun()}
 		}

@@ -46,12 +46,19 @@ type Status struct {
 	// DeletesDue says that the next load looks for them. Pending counts them only under Compare.
 	DeletesDue bool
 	Mode       Mode
+	// LastSuccess is when the latest load that ended OK started. It is zero if there is none.
+	LastSuccess time.Time
+	// Overdue says that the table has a MaxAge, and no successful load within it.
+	Overdue bool
+	// Pause is nil unless the table is paused.
+	Pause *Pause
 }
 
 // Status reports a table's watermark, lag, pending rows and last run. It writes nothing.
 func (e *Engine) Status(ctx context.Context, name string, o StatusOptions) (Status, error) {
 	s, err := withTable(ctx, e, name, func(t *table.Table) (inspect.Status, error) { return inspect.StatusOf(ctx, t, o.effort()) })
 	status := Status{Watermark: Watermark(s.Watermark), Lag: s.Lag, Pending: s.Pending, DeletesChecked: s.DeletesChecked, DeletesDue: s.DeletesDue, Mode: Mode(s.Mode)}
+	status.LastSuccess, status.Overdue, status.Pause = s.LastSuccess, s.Overdue, (*Pause)(s.Pause)
 	if s.LastRun != nil {
 		status.LastRun = new(runOf(*s.LastRun))
 	}

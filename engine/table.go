@@ -21,7 +21,8 @@ type Table struct {
 	From string
 	// Staging names a permanent staging table. Empty means staging private to the run.
 	Staging string
-	// Columns lists what is loaded. Empty means every source column.
+	// Columns lists what is loaded. Empty means every source column, as does an entry named "*",
+	// beside which the others replace the source column of their name.
 	Columns []Column
 	// Where is a condition in the source's dialect.
 	Where string
@@ -36,7 +37,20 @@ type Table struct {
 	BatchRows int
 	Strategy  Strategy
 	Mode      Mode
+	// Exclude names columns that are not loaded.
+	Exclude []string
+	Tags    []string
+	// DependsOn holds selectors, as a Selection does, of the tables that must be loaded first.
+	DependsOn []string
+	// MaxAge is how long the table may go without a successful load. Zero means for ever.
+	MaxAge time.Duration
+	// Inherited names the configuration keys whose values were meant for many tables. An inherited
+	// "exclude" or "lookback" is ignored where it does not fit this one.
+	Inherited []string
 }
+
+// Expand fills in a template for the name of a target: {schema} and {table} from the Source, and {name} from the Name.
+func (t Table) Expand(template string) string { return t.config().Expand(template) }
 
 // Mode is how a load finds out what has changed.
 type Mode string
@@ -74,6 +88,7 @@ func (t Table) config() config.Table {
 		Columns: convert(t.Columns, func(c Column) config.Column { return config.Column(c) }),
 		Where:   t.Where, Lookback: t.Lookback, Timezone: t.Timezone, Deletes: config.Deletes(t.Deletes),
 		OnNewColumn: string(t.OnNewColumn), BatchRows: t.BatchRows, Strategy: string(t.Strategy), Mode: string(t.Mode),
+		Exclude: t.Exclude, Tags: t.Tags, DependsOn: t.DependsOn, MaxAge: t.MaxAge, Inherited: t.Inherited,
 	}
 }
 

@@ -201,7 +201,7 @@ func (p Profile) clone() Profile {
 	return p
 }
 
-// Tables lists the tables of a profile as written, or every table if profile is empty.
+// Tables lists the tables of a profile with their defaults filled in, or every table if profile is empty.
 func (c *Config) Tables(profile string) []Table {
 	var tables []Table
 	for _, t := range c.current.Load().project.tables {
@@ -215,19 +215,15 @@ func (c *Config) Tables(profile string) []Table {
 // Table finds a table of a profile, or any table if profile is empty. Letter case matters only
 // where it tells two tables apart.
 func (c *Config) Table(profile, name string) (Table, error) {
-	tables := c.current.Load().project.tables
-	names := tableNames(tables)
-	i := spelling.Index(names, name)
+	t, err := c.current.Load().project.table(name)
 	switch {
-	case len(tables) == 0:
-		return Table{}, configError("", problemf(0, "unknown table %q", name).Advise("No table is registered yet: see `tidemark table add --help`."))
-	case i < 0:
-		return Table{}, configError("", problemf(0, "unknown table %q", name).Advise("%s", human.Suggest(name, names, "")))
-	case profile != "" && !tables[i].belongsTo(profile):
-		return Table{}, configError("", problemf(0, "table %q does not run on profile %q", tables[i].Name, profile).
-			Advise("It is limited to: %s.", strings.Join(tables[i].Profiles, ", ")))
+	case err != nil:
+		return Table{}, configError("", err)
+	case profile != "" && !t.belongsTo(profile):
+		return Table{}, configError("", problemf(0, "table %q does not run on profile %q", t.Name, profile).
+			Advise("It is limited to: %s.", strings.Join(t.Profiles, ", ")))
 	}
-	return tables[i].clone(), nil
+	return t, nil
 }
 
 func tableNames(tables []Table) []string {
@@ -243,6 +239,9 @@ func (t Table) belongsTo(profile string) bool {
 }
 
 func (t Table) clone() Table {
-	t.Key, t.Columns, t.Profiles = slices.Clone(t.Key), slices.Clone(t.Columns), slices.Clone(t.Profiles)
+	t.Columns = slices.Clone(t.Columns)
+	for _, names := range []*[]string{&t.Key, &t.Profiles, &t.Exclude, &t.Tags, &t.DependsOn, &t.Inherited} {
+		*names = slices.Clone(*names)
+	}
 	return t
 }

@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -11,15 +12,40 @@ import (
 
 // AddProfile saves a new profile. The notes are for the user: they say where a password went.
 // An error's Field names the key at fault, where there is one.
-func (c *Config) AddProfile(p Profile) (notes []string, err error) {
-	err = c.edit(func(s *files) error {
+func (c *Config) AddProfile(p Profile) (notes []string, err error) { return c.AddProfileLike(p, "") }
+
+// AddProfileLike is AddProfile for a copy of the profile named like: get that from Profile, rename
+// and change it, and pass it here. The copy keeps each password that was left alone.
+func (c *Config) AddProfileLike(p Profile, like string) (notes []string, err error) {
+	err = c.edit(func(s *files) (err error) {
 		if problem := checkName(p.Name); problem != nil {
 			return configError("", problem)
 		}
-		notes, err = c.saveProfile(s, p, located{file: s.project})
+		var original located
+		if like != "" {
+			if original, err = s.profile(like); err != nil {
+				return err
+			}
+			p = c.withPasswordsOf(p, original.Profile)
+		}
+		if notes, err = c.saveProfile(s, p, located{file: s.project}); err == nil && like != "" {
+			notes = append(notes, s.copyNotes(p, original.Profile)...)
+		}
 		return err
 	})
 	return notes, err
+}
+
+// copyNotes say what a copy of a profile shares with the original, and what it lacks.
+func (s *files) copyNotes(p, original Profile) (notes []string) {
+	if _, isReference := secret.AsReference(p.Password); isReference && p.Password == original.Password {
+		notes = append(notes, fmt.Sprintf("%s and %s both take their password from %s.", p.Name, original.Name, p.Password))
+	}
+	limited := slices.DeleteFunc(slices.Clone(s.project.tables), func(t Table) bool { return !t.belongsTo(original.Name) || t.belongsTo(p.Name) })
+	if len(limited) > 0 {
+		notes = append(notes, fmt.Sprintf("These tables do not run on %s until their `profiles` name it: %s.", p.Name, strings.Join(tableNames(limited), ", ")))
+	}
+	return notes
 }
 
 // EditProfile changes the profile named p.Name: get it from Profile, change it, and pass it back.

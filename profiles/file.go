@@ -5,10 +5,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"tidemark/engine/human"
 	"tidemark/profiles/internal/secret"
+	"tidemark/profiles/internal/spelling"
 	"tidemark/profiles/internal/yamlfile"
 )
 
@@ -20,6 +24,7 @@ type file struct {
 	root           *yaml.Node
 	defaultProfile string
 	profiles       []Profile
+	defaults       defaults
 	tables         []Table
 	dotenv         map[string]string
 	// dotenvError matters only to a profile that lacks a variable.
@@ -95,20 +100,40 @@ func parseFile(path string, data []byte) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{path: path, root: document.Root()}
-	// The version comes first: a newer file's keys are not mistakes.
-	if version, ok := yamlfile.Find(f.root, "version"); ok {
-		if err := readEntry(versionField(), version); err != nil {
-			return nil, err
-		}
-	}
-	if err := section("the top level", f.fields()...).read(f.root); err != nil {
+	f := &file{path: path}
+	if err := f.read(document.Root()); err != nil {
 		return nil, err
 	}
 	if path != "" {
 		f.dotenv, f.dotenvError = readDotenv(filepath.Join(filepath.Dir(path), ".env"))
 	}
 	return f, nil
+}
+
+func (f *file) read(root *yaml.Node) error {
+	f.root = root
+	// The version comes first, as a newer file's keys are not mistakes. The tables need the defaults, wherever those stand.
+	for _, first := range []field{versionField(), f.defaults.section()} {
+		if entry, ok := yamlfile.Find(root, first.key); ok {
+			if err := readEntry(first, entry); err != nil {
+				return err
+			}
+		}
+	}
+	return section("the top level", f.fields()...).read(root)
+}
+
+// table finds a table by its name. Letter case matters only where it tells two tables apart.
+func (f *file) table(name string) (Table, error) {
+	names := tableNames(f.tables)
+	if i := spelling.Index(names, name); i >= 0 {
+		return f.tables[i].clone(), nil
+	}
+	hint := "No table is registered yet: see `tidemark table add --help`."
+	if len(names) > 0 {
+		hint = human.Suggest(name, names, "")
+	}
+	return Table{}, problemf(0, "unknown table %q", name).Advise("%s", hint)
 }
 
 func readDotenv(path string) (map[string]string, error) {
@@ -139,4 +164,12 @@ func (f *file) errorAt(err error, path ...string) error {
 	}
 	problem.Line = lineOf(entry, problem.Key)
 	return configError(f.path, problem)
+}
+
+// errorIn places err at its key of a table, or of the defaults if the table has it from there.
+func (f *file) errorIn(t Table, err error) error {
+	if key, _, _ := strings.Cut(asProblem(err).Key, "."); slices.Contains(t.Inherited, key) {
+		return f.errorAt(err, "defaults")
+	}
+	return f.errorAt(err, "tables", t.Name)
 }

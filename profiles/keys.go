@@ -22,7 +22,8 @@ func (f *file) fields() []field {
 		versionField(),
 		text("default_profile", &f.defaultProfile),
 		named("profiles", &f.profiles, func(p *Profile) *string { return &p.Name }, (*Profile).section),
-		named("tables", &f.tables, func(t *Table) *string { return &t.Name }, (*Table).section),
+		f.defaults.section(),
+		named("tables", &f.tables, func(t *Table) *string { return &t.Name }, func(t *Table) field { return t.section(&f.defaults) }),
 	}
 }
 
@@ -149,6 +150,7 @@ func (t *Table) fields() []field {
 		names("profiles", &t.Profiles),
 		sqlName("staging", &t.Staging),
 		columns(&t.Columns),
+		names("exclude", &t.Exclude),
 		text("where", &t.Where),
 		text("lookback", &t.Lookback),
 		text("timezone", &t.Timezone),
@@ -156,12 +158,22 @@ func (t *Table) fields() []field {
 		choice("on_new_column", &t.OnNewColumn, string(engine.WarnOnNewColumn), string(engine.AddNewColumn), string(engine.FailOnNewColumn)),
 		count("batch_rows", &t.BatchRows),
 		choice("strategy", &t.Strategy, string(engine.Merge), string(engine.UpdateInsert)),
+		names("tags", &t.Tags),
+		names("depends_on", &t.DependsOn),
+		duration("max_age", &t.MaxAge),
 	)
 }
 
-func (t *Table) section() field {
+func (t *Table) section(d *defaults) field {
 	where := fmt.Sprintf("table %q", t.Name)
-	return checked(section(where, t.fields()...), func() *yamlfile.Problem {
+	own := section(where, t.fields()...)
+	read := func(entry *yaml.Node) error {
+		if err := own.read(entry); err != nil {
+			return err
+		}
+		return d.fill(t, entry)
+	}
+	return checked(field{own.key, read, own.write}, func() *yamlfile.Problem {
 		return cmp.Or(require(where, t.requiredFields()...), t.requireForMode(where))
 	})
 }
@@ -176,7 +188,7 @@ func columnFields(c *engine.Column) []field {
 
 func columns(list *[]engine.Column) field {
 	read := func(n *yaml.Node) error {
-		if n.Kind == yaml.SequenceNode {
+		if *list = nil; n.Kind == yaml.SequenceNode {
 			return readColumns(n, list)
 		}
 		if n.Kind == yaml.MappingNode {

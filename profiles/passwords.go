@@ -41,6 +41,24 @@ func (c Connection) withPasswordHidden() Connection {
 	return c
 }
 
+// withPasswordsOf puts the passwords into a copy of a profile as if they had been typed. Each then
+// gets a keyring entry of its own, so that changing the copy's leaves the original's alone.
+func (c *Config) withPasswordsOf(p, original Profile) Profile {
+	p = p.clone()
+	originals := original.connections()
+	for name, connection := range p.connections() {
+		if connection.Password == Hidden && originals[name] != nil {
+			connection.Password = originals[name].withPasswordApart().Password
+		}
+		if r, ok := secret.AsReference(connection.Password); ok && r.Keyring {
+			if password, err := c.fromKeyring(r); err == nil {
+				connection.Password = password
+			}
+		}
+	}
+	return p
+}
+
 // typedPassword is a password that must not reach the file.
 type typedPassword struct {
 	// owner is the profile's name, followed by the source's if it is one's.

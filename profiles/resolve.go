@@ -103,19 +103,44 @@ func (p Profile) sourceNames() []string {
 }
 
 func (s *files) tablesOf(p Profile) ([]engine.Table, error) {
+	own := slices.DeleteFunc(slices.Clone(s.project.tables), func(t Table) bool { return !t.belongsTo(p.Name) })
+	if culprit, err := s.project.defaults.checkApart(own); err != nil {
+		return nil, s.project.errorIn(culprit, err)
+	}
+	parents, err := s.project.parents()
+	if err != nil {
+		return nil, err
+	}
 	var tables []engine.Table
 	for _, t := range s.project.tables {
 		err := s.checkProfilesOf(t)
 		if err == nil && t.belongsTo(p.Name) {
 			var table engine.Table
 			table, err = t.resolve(p)
+			// A parent that runs only on other profiles is nothing to wait for.
+			table.DependsOn = slices.DeleteFunc(parents[t.Name], func(parent string) bool {
+				return !slices.ContainsFunc(own, func(t Table) bool { return t.Name == parent })
+			})
 			tables = append(tables, table)
 		}
 		if err != nil {
-			return nil, s.project.errorAt(err, "tables", t.Name)
+			return nil, s.project.errorIn(t, err)
 		}
 	}
 	return tables, nil
+}
+
+// parents names the tables that each one depends on, whichever profiles they run on.
+func (f *file) parents() (map[string][]string, error) {
+	tables := make([]engine.Table, len(f.tables))
+	for i, t := range f.tables {
+		tables[i] = t.Table
+	}
+	parents, culprit, err := engine.Parents(tables)
+	if err != nil {
+		return nil, f.errorIn(f.tables[slices.Index(tableNames(f.tables), culprit)], err)
+	}
+	return parents, nil
 }
 
 // checkProfilesOf refuses a table that no profile would ever load. One known name is enough,

@@ -72,7 +72,7 @@ func readEntry(f field, entry yamlfile.Entry) error {
 	}
 	err := f.read(entry.Value)
 	if problem, ok := errors.AsType[*yamlfile.Problem](err); ok && problem.Line == 0 {
-		problem.Line = entry.Key.Line
+		problem.Line = lineOf(entry, problem.Key)
 	}
 	return err
 }
@@ -89,6 +89,7 @@ var otherNames = map[string]string{
 	"db": "database", "dbname": "database", "pass": "password", "pwd": "password", "file": "path", "dsn": "url",
 	"uri": "url", "connection_string": "url", "sslmode": "encrypt", "authentication": "auth", "primary_key": "key",
 	"unique_key": "key", "cursor": "watermark", "incremental_key": "watermark", "filter": "where", "destination": "target",
+	"default": "defaults", "needs": "depends_on", "after": "depends_on", "freshness": "max_age", "except": "exclude",
 }
 
 // unknownKey reports the last of entries, without repeating what may be a piece of a password.

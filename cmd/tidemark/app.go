@@ -25,6 +25,7 @@ type app struct {
 	json        bool
 	yes         bool
 	trace       bool
+	selection   selection
 
 	stdin          *bufio.Reader
 	stdout, stderr display.Stream
@@ -76,7 +77,7 @@ func (a *app) action(do func(ctx context.Context, args []string) error) func(*co
 	return func(cmd *cobra.Command, args []string) (err error) {
 		defer a.survivePanic(&err)
 		a.started = true
-		if err := refuseEmpty(cmd.Flags(), "config", "profile", "from", "to"); err != nil {
+		if err := refuseEmpty(cmd.Flags(), "config", "profile", "from", "to", "like"); err != nil {
 			return err
 		}
 		return do(cmd.Context(), args)

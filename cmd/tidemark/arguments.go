@@ -37,17 +37,6 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// namedOrAll keeps a command that reads whole tables from taking them all unasked.
-func namedOrAll(command string, tables []string, all bool) error {
-	switch {
-	case all && len(tables) > 0:
-		return misuse("both --all and a table were given", "Use one or the other.")
-	case !all && len(tables) == 0:
-		return misuse("no table was named", "Name one, as in `tidemark "+command+" vendas`, or pass --all.")
-	}
-	return nil
-}
-
 func noSubcommand(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
@@ -79,10 +68,17 @@ func subcommandNames(cmd *cobra.Command) (names []string) {
 	return names
 }
 
+// mayBeEmpty is the annotation of a flag whose empty value removes a setting.
+const mayBeEmpty = "may-be-empty"
+
 // refuseEmpty keeps an unset shell variable, as in --to "$DAY", from meaning that the flag was not given.
 func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
 	for _, name := range names {
-		if flag := flags.Lookup(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+		flag := flags.Lookup(name)
+		if flag == nil || !flag.Changed {
+			continue
+		}
+		if _, allowed := flag.Annotations[mayBeEmpty]; !allowed && strings.TrimSpace(flag.Value.String()) == "" {
 			return misuse("--"+name+" is empty", "Give it a value, or leave it out.")
 		}
 	}
@@ -94,10 +90,17 @@ type parsed[T any] struct {
 	value *T
 	parse func(string) (T, error)
 	text  string
+	// emptyIsZero is for a flag that can remove a setting.
+	emptyIsZero bool
 }
 
+func (p *parsed[T]) allowEmpty() { p.emptyIsZero = true }
+
 func (p *parsed[T]) Set(text string) (err error) {
-	p.text = text
+	if p.text = text; text == "" && p.emptyIsZero {
+		*p.value = *new(T)
+		return nil
+	}
 	*p.value, err = p.parse(text)
 	return err
 }

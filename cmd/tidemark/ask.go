@@ -60,38 +60,7 @@ func (a *app) askPassword(ctx context.Context) (string, error) {
 	return password, nil
 }
 
-func (a *app) requireAnswer(action string) error {
-	if a.yes || a.canAsk() {
-		return nil
-	}
-	return misuse(action+" asks first, and there is no terminal to ask on", "Pass --yes to go ahead, or --dry-run to see the SQL.")
-}
-
-// confirm shows what a plan will do, and asks.
-func (a *app) confirm(ctx context.Context, p *project, plan *engine.Plan, summary ...string) error {
-	if p.profile.ReadOnly {
-		return nil // The engine refuses, and says why.
-	}
-	heading := fmt.Sprintf("About to %s %s on %s (%s)", plan.Kind, plan.Table, p.profile.Name, p.profile.Connection)
-	if p.profile.Production {
-		heading += ", which is PRODUCTION"
-	}
-	if !a.json || a.canAsk() {
-		fmt.Fprintln(a.stderr, human.Escape(heading+":"))
-		for _, line := range append(summary, mapped(plan.Hazards, func(h engine.Hazard) string { return "! " + h.Message })...) {
-			fmt.Fprintln(a.stderr, "  "+human.Escape(line))
-		}
-	}
-	if !a.canAsk() {
-		return a.requireAnswer(string(plan.Kind))
-	}
-	if p.profile.Production {
-		answer, err := a.ask(ctx, "Type the table's name to go ahead", "")
-		if err != nil || answer != plan.Table {
-			return errDeclined
-		}
-		return nil
-	}
+func (a *app) goAhead(ctx context.Context) error {
 	answer, err := a.ask(ctx, "Go ahead? (y/N)", "")
 	if err != nil || !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
 		return errDeclined

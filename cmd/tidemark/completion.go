@@ -44,6 +44,11 @@ func (a *app) completeTables(_ *cobra.Command, given []string, prefix string) (n
 			if strings.HasPrefix(t.Name, prefix) && !slices.Contains(given, t.Name) {
 				names = append(names, cobra.CompletionWithDesc(t.Name, t.Source+" → "+t.Target))
 			}
+			for _, tag := range t.Tags {
+				if tag = "tag:" + tag; strings.HasPrefix(tag, prefix) && !slices.Contains(given, tag) && !slices.Contains(names, tag) {
+					names = append(names, tag)
+				}
+			}
 		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp

@@ -33,13 +33,11 @@ func newFinding(f engine.Finding) finding {
 
 func (a *app) doctorCommand() *cobra.Command {
 	var strict bool
-	cmd := &cobra.Command{
+	cmd := a.selecting(&cobra.Command{
 		Use:   "doctor [TABLE...]",
 		Short: "Say whether each table's key and watermark column can be trusted",
 		Example: `  tidemark doctor
   tidemark doctor vendas --strict`,
-		Args:              arguments(0, unlimited),
-		ValidArgsFunction: a.completeTables,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			var examined []tableFindings
 			defer func() { a.printTogether(examined) }()
@@ -56,7 +54,7 @@ func (a *app) doctorCommand() *cobra.Command {
 				return result, nil
 			})
 		}),
-	}
+	})
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 if a finding is a warning or an error")
 	return cmd
 }

@@ -40,6 +40,8 @@ type runFields struct {
 	Unchanged      int64            `json:"unchanged"`
 	Timings        []timing         `json:"timings"`
 	CheckedDeletes bool             `json:"checked_deletes"`
+	Command        string           `json:"command,omitempty"`
+	Unusual        bool             `json:"unusual"`
 
 	duration    time.Duration
 	noWatermark bool
@@ -51,6 +53,7 @@ type timing struct {
 }
 
 type pastRun struct {
+	Table string `json:"table"`
 	runFields
 	Warnings []string `json:"warnings"`
 	Error    *failure `json:"error,omitempty"`
@@ -58,7 +61,7 @@ type pastRun struct {
 
 func newRunFields(r engine.Run) runFields {
 	return runFields{
-		ID: r.ID, Kind: r.Kind, Status: r.Status, Actor: r.Actor, Reason: r.Reason,
+		ID: r.ID, Kind: r.Kind, Status: r.Status, Actor: r.Actor, Reason: r.Reason, Command: r.Command, Unusual: r.Unusual,
 		Started: r.Started.UTC(), Seconds: seconds(r.Duration), duration: r.Duration, CheckedDeletes: r.CheckedDeletes, noWatermark: r.NoWatermark,
 		From: r.From, To: r.To, Before: r.Before, After: r.After,
 		Read: r.Read, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Unchanged: r.Unchanged,
@@ -67,7 +70,7 @@ func newRunFields(r engine.Run) runFields {
 }
 
 func newPastRun(r engine.Run) pastRun {
-	past := pastRun{runFields: newRunFields(r), Warnings: list(r.Warnings)}
+	past := pastRun{Table: r.Table, runFields: newRunFields(r), Warnings: list(r.Warnings)}
 	if r.Error != "" {
 		past.Error = &failure{Message: r.Error}
 	}
@@ -76,52 +79,64 @@ func newPastRun(r engine.Run) pastRun {
 
 func (a *app) historyCommand() *cobra.Command {
 	limit := 50
-	cmd := &cobra.Command{
+	cmd := a.selecting(&cobra.Command{
 		Use:   "history [TABLE...]",
 		Short: "List runs and resets, newest first",
+		Long:  "List the runs and resets of all the tables in one list, newest first. Runs that one command started share its ID.",
 		Example: `  tidemark history vendas
-  tidemark history --limit 5`,
-		Args:              arguments(0, unlimited),
-		ValidArgsFunction: a.completeTables,
+  tidemark history --failed --limit 5`,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			return a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) {
+			var histories [][]engine.Run
+			err := a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) {
 				// One run more than the limit shows whether older ones exist.
 				runs, err := p.History(ctx, table, limit+min(limit, 1))
 				if err != nil {
 					return nil, err
 				}
+				histories = append(histories, runs)
 				more := limit > 0 && len(runs) > limit
 				if more {
 					runs = runs[:limit]
 				}
-				a.printHistory(table, runs, more)
 				return &historyReport{newEntry(table, nil), mapped(runs, newPastRun), more}, nil
 			})
+			if histories != nil {
+				a.printHistory(histories, limit)
+			}
+			return err
 		}),
-	}
-	countFlag(cmd, &limit, "limit", 0, "list at most `N` runs of each table; 0 lists all")
+	})
+	countFlag(cmd, &limit, "limit", 0, "list at most `N` runs; 0 lists all")
 	return cmd
 }
 
-func (a *app) printHistory(table string, runs []engine.Run, more bool) {
-	if len(a.report.Tables) > 0 {
-		a.say("")
-	}
-	if len(runs) == 0 {
-		a.say("%s: no runs yet, or none that this login can see", table)
+func (a *app) printHistory(histories [][]engine.Run, limit int) {
+	runs := engine.Newest(limit, histories...)
+	if a.report.Runs = mapped(runs, newPastRun); len(runs) == 0 {
+		a.say("There are no runs yet, or none that this login can see.")
 		return
 	}
-	a.say("%s:", table)
-	columns := slices.Concat(display.Right("ID"), display.Left("STARTED", "KIND", "STATUS"),
+	columns := slices.Concat(display.Right("ID"), display.Optional("TABLE", "COMMAND"), display.Left("STARTED", "KIND", "STATUS"),
 		display.Right("TOOK", "INSERTED", "UPDATED", "DELETED"), display.Left("WATERMARK", "BY", "NOTE"))
-	display.Table(a.out(), columns, mapped(runs, historyRow))
-	if more {
+	display.Table(a.out(), columns, mapped(runs, func(r engine.Run) []string {
+		if len(histories) == 1 {
+			r.Table, r.Command = "", ""
+		}
+		return historyRow(r)
+	}))
+	if len(slices.Concat(histories...)) > len(runs) {
 		a.say("There are older runs. See --limit.")
 	}
 }
 
 func historyRow(r engine.Run) []string {
 	notes, after := []string{r.Reason, r.Error}, mark(r.After)
+	if r.Status == engine.Skipped {
+		notes = append(notes, r.Warnings...)
+	}
+	if r.Unusual {
+		notes = append(notes, "far larger or slower than usual")
+	}
 	if r.NoWatermark {
 		after = "(compared)"
 	}
@@ -135,7 +150,7 @@ func historyRow(r engine.Run) []string {
 		notes = slices.Insert(notes, 0, "was "+mark(r.Before))
 	}
 	return []string{
-		strconv.FormatInt(r.ID, 10), localTime(r.Started), string(r.Kind), string(r.Status), display.Duration(r.Duration),
+		strconv.FormatInt(r.ID, 10), r.Table, r.Command, localTime(r.Started), string(r.Kind), string(r.Status), display.Duration(r.Duration),
 		display.Number(r.Inserted), display.Number(r.Updated), display.Number(r.Deleted), after, r.Actor,
 		strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; "),
 	}

@@ -40,40 +40,46 @@ type step struct {
 func (a *app) planCommand() *cobra.Command {
 	var options engine.LoadOptions
 	var explain bool
-	cmd := &cobra.Command{
-		Use:   "plan TABLE",
+	cmd := a.selecting(&cobra.Command{
+		Use:   "plan TABLE... | --all",
 		Short: "Print the SQL that a run would send",
 		Long: `Print the SQL that a run would send. Nothing is written.
 Standard output holds the script alone, so it can be piped to the database's own client.`,
 		Example: `  tidemark plan vendas
   tidemark plan vendas --dialect sqlserver
   tidemark plan vendas --from 2026-03-01 --to 2026-03-07`,
-		Args:              arguments(1, 1),
-		ValidArgsFunction: firstOnly(a.completeTables),
-		RunE: a.action(func(ctx context.Context, args []string) error {
-			return a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) {
-				plan, err := p.PlanLoad(ctx, table, options)
-				if err != nil {
-					return nil, err
+		RunE: a.onChosen(func(ctx context.Context, args []string) error {
+			return a.onProject(ctx, args, func(p *project) error {
+				set := p.PlanAll(ctx, p.tables, engine.Request{Kind: engine.KindLoad, Load: options})
+				if !explain {
+					a.showPlans(set)
+					return nil
 				}
-				var queryPlan string
-				if explain {
-					if queryPlan, err = p.Explain(ctx, table); err != nil {
-						return nil, err
-					}
+				for _, t := range set {
+					a.add(a.showExplained(ctx, p, t))
 				}
-				result := a.showPlan(plan)
-				if result.Explain = queryPlan; explain {
-					a.emit("\n-- The server's plan for finding the pending rows:\n" + display.Indent("-- ", queryPlan))
-				}
-				return result, nil
+				return nil
 			})
 		}),
-	}
+	})
 	loadFlags(cmd, &options)
 	driverFlag(cmd, &options.Dialect, "dialect", "write the SQL for another `DRIVER`, such as sqlserver")
 	cmd.Flags().BoolVar(&explain, "explain", false, "add the server's query plan for the pending rows, as comments")
 	return cmd
+}
+
+func (a *app) showExplained(ctx context.Context, p *project, t engine.Planned) tableReport {
+	if t.Err != nil {
+		return failedEntry(t.Table, t.Err)
+	}
+	queryPlan, err := p.Explain(ctx, t.Table)
+	if err != nil {
+		return failedEntry(t.Table, err)
+	}
+	result := a.showPlan(t.Plan)
+	result.Explain = queryPlan
+	a.emit("\n-- The server's plan for finding the pending rows:\n" + display.Indent("-- ", queryPlan))
+	return result
 }
 
 func (a *app) showPlan(plan *engine.Plan) *planReport {

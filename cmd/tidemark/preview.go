@@ -32,16 +32,15 @@ type pendingRow struct {
 
 func (a *app) previewCommand() *cobra.Command {
 	page := engine.Page{Limit: 20}
-	cmd := &cobra.Command{
-		Use:   "preview TABLE",
+	cmd := a.selecting(&cobra.Command{
+		Use:   "preview TABLE... | --all",
 		Short: "Show the rows that a run would change",
 		Long: `Show the rows that a run would change: + is new, ~ is changed and - is deleted. Nothing is written.
 The counts cover every pending row, whatever the filters. Long values are cut, except under --json.`,
 		Example: `  tidemark preview vendas
-  tidemark preview vendas --change update --limit 100`,
-		Args:              arguments(1, 1),
-		ValidArgsFunction: firstOnly(a.completeTables),
-		RunE: a.action(func(ctx context.Context, args []string) error {
+  tidemark preview vendas --change update --limit 100
+  tidemark preview --all --limit 0`,
+		RunE: a.onChosen(func(ctx context.Context, args []string) error {
 			return a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) {
 				preview, err := p.Preview(ctx, table, engine.PreviewOptions{Page: page})
 				if err != nil {
@@ -51,7 +50,7 @@ The counts cover every pending row, whatever the filters. Long values are cut, e
 				return newPreviewReport(table, preview), nil
 			})
 		}),
-	}
+	})
 	countFlag(cmd, &page.Limit, "limit", 0, "show at most `N` rows; 0 shows only the counts")
 	countFlag(cmd, &page.Offset, "offset", 0, "skip the first `N` rows")
 	choiceFlag(cmd, &page.Change, "change", "show one `KIND` of change", engine.Insert, engine.Update, engine.Delete)

@@ -139,6 +139,15 @@ func TestRepairAsksFirst(t *testing.T) {
 	onTerminal(t, dir, "verify sales --repair").answer("(y/N): ", "y\n").ends(exitOK, "1 missing", "in step")
 }
 
+func TestASetAsksOnce(t *testing.T) {
+	dir := salesProject(t)
+	tidemark(t, dir, "table add copy --source src --key id --watermark modified", exitOK)
+	tidemark(t, dir, "run --all", exitOK)
+	onTerminal(t, dir, "run --all --from 2025-01").answer("(y/N): ", "n\n").ends(exitCancelled, "About to backfill 2 tables", "3 rows to read")
+	onTerminal(t, dir, "reset --all --full --profile prod").answer("profile's name to go ahead: ", "sales\n").ends(exitCancelled)
+	onTerminal(t, dir, "reset --all --full --profile prod").answer("profile's name to go ahead: ", "prod\n").ends(exitOK, "2 tables: 2 ok")
+}
+
 func TestTableAddOffersTheControlTablesRows(t *testing.T) {
 	dir := salesProject(t)
 	succeed(t, runSQL(filepath.Join(dir, "dw.db"), `CREATE TABLE control (name TEXT PRIMARY KEY, mark TEXT);
@@ -146,7 +155,7 @@ func TestTableAddOffersTheControlTablesRows(t *testing.T) {
 		CREATE TABLE stock (shop TEXT, item INTEGER, updated_at DATETIME, PRIMARY KEY (shop, item))`))
 	tidemark(t, dir, "profile edit dev --control-table control --control-name-column name --control-watermark-column mark", exitOK)
 	tidemark(t, dir, "table add", exitUsage, "not registered: stock.")
-	onTerminal(t, dir, "table add").answer("Name [stock]: ", "\n").answer("Source [stock]: ", "\n").answer("Target: ", "dw_stock\n").
+	onTerminal(t, dir, "table add").answer("Name [stock]: ", "\n").answer("Source [stock]: ", "\n").answer("Target [dw_stock]: ", "\n").
 		answer("Key [shop, item]: ", "\n").answer("Watermark [updated_at]: ", "\n").ends(exitOK, "Added table stock")
 	tidemark(t, dir, "status stock", exitOK, "2025-01-01")
 }

@@ -162,20 +162,28 @@ func evidentDriver(c profiles.Connection) engine.Driver {
 
 func (a *app) profileAddCommand() *cobra.Command {
 	var form profileForm
+	var like string
 	cmd := &cobra.Command{
 		Use:   "add NAME",
 		Short: "Add a profile, creating tidemark.yaml if there is none",
 		Long:  "Add a profile, creating tidemark.yaml if there is none." + passwordHelp,
 		Example: `  tidemark profile add dev --driver sqlite --path dev.db
-  tidemark profile add prod --driver sqlserver --host dw.example.com --database dw --user etl --ask-password --production`,
+  tidemark profile add prod --driver sqlserver --host dw.example.com --database dw --user etl --ask-password --production
+  tidemark profile add test --like prod --database dw_test --production=false`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.onConfig(func(ctx context.Context, config *profiles.Config, args []string) error {
-			p := profiles.Profile{Name: args[0]}
+		RunE: a.onConfig(func(ctx context.Context, config *profiles.Config, args []string) (err error) {
+			var p profiles.Profile
+			if like != "" {
+				if p, err = config.Profile(like); err != nil {
+					return err
+				}
+			}
+			p.Name, p.Default = args[0], false
 			if err := a.fill(ctx, &form, &p, config.Path()); err != nil {
 				return err
 			}
-			notes, err := config.AddProfile(p)
+			notes, err := config.AddProfileLike(p, like)
 			if err != nil {
 				return err
 			}
@@ -185,6 +193,8 @@ func (a *app) profileAddCommand() *cobra.Command {
 		}),
 	}
 	form.declare(cmd)
+	cmd.Flags().StringVar(&like, "like", "", "start from a copy of the profile with this `NAME`, sources included")
+	completeFlag(cmd, "like", a.completeProfiles)
 	return cmd
 }
 

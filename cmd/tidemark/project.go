@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
@@ -18,8 +16,8 @@ type project struct {
 	tables  []string
 }
 
-// onProject calls do with the tables named, or with all of the profile's if none is.
-func (a *app) onProject(ctx context.Context, names []string, do func(*project) error) error {
+// onProject calls do with the selected tables, which without selectors are all of the profile's.
+func (a *app) onProject(ctx context.Context, selectors []string, do func(*project) error) error {
 	config, err := profiles.Load(a.configPath)
 	if err != nil {
 		return err
@@ -30,39 +28,29 @@ func (a *app) onProject(ctx context.Context, names []string, do func(*project) e
 	}
 	a.report.Profile = profile.Name
 	p := &project{profile: profile}
-	if p.tables, err = selectTables(config, profile, names); err != nil {
+	if p.tables, err = a.selection.among(config, profile.Name, selectors); err != nil {
 		return err
 	}
 	if p.Engine, err = a.open(profile); err != nil {
 		return err
 	}
 	defer p.Close()
+	if a.selection.Failed && len(p.tables) > 0 {
+		if p.tables, err = p.Select(ctx, engine.Selection{Tables: p.tables, Failed: true}); err != nil {
+			return err
+		}
+	}
+	if len(p.tables) == 0 {
+		// A retry with --failed that finds nothing to retry is no mistake.
+		a.log.Print(a.stderr, "No table is left after --exclude and --failed, so there is nothing to do.")
+		return nil
+	}
 	return do(p)
 }
 
 // resolve can be cancelled, since a locked keyring waits for its owner.
 func resolve(ctx context.Context, config *profiles.Config, name string) (engine.Profile, error) {
 	return unlessCancelled(ctx, func() (engine.Profile, error) { return config.Resolve(name) })
-}
-
-func selectTables(config *profiles.Config, profile engine.Profile, names []string) ([]string, error) {
-	if len(names) == 0 && len(profile.Tables) == 0 {
-		return nil, misuse(fmt.Sprintf("profile %q has no tables", profile.Name), "Register one with `tidemark table add`.")
-	}
-	if len(names) == 0 {
-		return mapped(profile.Tables, func(t engine.Table) string { return t.Name }), nil
-	}
-	var selected []string
-	for _, name := range names {
-		table, err := config.Table(profile.Name, name)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(selected, table.Name) {
-			selected = append(selected, table.Name)
-		}
-	}
-	return selected, nil
 }
 
 func (a *app) open(profile engine.Profile) (*engine.Engine, error) {
@@ -80,8 +68,8 @@ func (a *app) open(profile engine.Profile) (*engine.Engine, error) {
 }
 
 // eachTable reports on the tables in turn. One table's failure does not stop the others.
-func (a *app) eachTable(ctx context.Context, names []string, do func(p *project, table string) (tableReport, error)) error {
-	return a.onProject(ctx, names, func(p *project) error {
+func (a *app) eachTable(ctx context.Context, selectors []string, do func(p *project, table string) (tableReport, error)) error {
+	return a.onProject(ctx, selectors, func(p *project) error {
 		for _, table := range p.tables {
 			result, err := do(p, table)
 			if err != nil {

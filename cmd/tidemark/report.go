@@ -44,6 +44,7 @@ type report struct {
 	Profiles  []profileReport `json:"profiles,omitzero"`
 	Available *available      `json:"available,omitempty"`
 	Grants    []grantsReport  `json:"grants,omitzero"`
+	Runs      []pastRun       `json:"runs,omitzero"`
 	Config    string          `json:"config,omitempty"`
 	Notes     []string        `json:"notes,omitempty"`
 	Text      string          `json:"text,omitempty"`
@@ -99,6 +100,15 @@ func (a *app) add(table tableReport) {
 	if !a.json {
 		for _, line := range table.common().messages() {
 			fmt.Fprintln(a.stderr, line)
+		}
+	}
+}
+
+// wrote makes one table's mistake a failure, since exit code 2 promises that nothing was written.
+func (r *report) wrote() {
+	for _, table := range r.Tables {
+		if e := table.common(); len(r.Tables) > 1 && e.Error.exitCode() == exitUsage {
+			e.outcome = exitFailed
 		}
 	}
 }

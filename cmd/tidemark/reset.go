@@ -5,9 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
-	"tidemark/engine/human"
 )
 
 type resetReport struct {
@@ -20,32 +18,33 @@ func (a *app) resetCommand() *cobra.Command {
 	var options engine.ResetOptions
 	var toRun int
 	var dryRun bool
-	cmd := &cobra.Command{
-		Use:   "reset TABLE --to VALUE | --to-run ID | --full | --undo",
+	cmd := a.selecting(&cobra.Command{
+		Use:   "reset TABLE... --to VALUE | --to-run ID | --full | --undo",
 		Short: "Reset the watermark, without touching the target",
 		Long: `Reset the watermark, without touching the target. The next run loads from there.
-It shows the old and the new watermark, and asks first.`,
+It shows each table's old and new watermark, and asks once. Among several tables, one to which the value
+does not apply is skipped.`,
 		Example: `  tidemark reset vendas --to -3d --reason "late corrections"
+  tidemark reset 'sales_*' --to 2026-03
   tidemark reset vendas --undo`,
-		Args:              arguments(1, 1),
-		ValidArgsFunction: firstOnly(a.completeTables),
-		RunE: a.action(func(ctx context.Context, args []string) error {
+		RunE: a.onChosen(func(ctx context.Context, args []string) error {
 			options.ToRun = int64(toRun)
 			if trues(options.To != "", toRun != 0, options.Full, options.Undo) != 1 {
 				return misuse("reset needs to know where the watermark goes", "Pass exactly one of --to, --to-run, --full and --undo.")
 			}
-			return a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) {
-				plan, err := p.PlanReset(ctx, table, options)
-				if err != nil {
-					return nil, err
+			return a.onProject(ctx, args, func(p *project) error {
+				if toRun != 0 && len(p.tables) > 1 {
+					return misuse("a run belongs to one table", "Name that one, or pass --to.")
 				}
+				set := p.PlanAll(ctx, p.tables, engine.Request{Kind: engine.KindReset, Reset: options})
 				if dryRun {
-					return a.showPlan(plan), nil
+					a.showPlans(set)
+					return nil
 				}
-				return a.reset(ctx, p, plan)
+				return a.reset(ctx, p, set)
 			})
 		}),
-	}
+	})
 	cmd.Flags().StringVar(&options.To, "to", "", "reset to `VALUE`: an ISO date or time, an ID, -3d from the watermark, or now-3d")
 	countFlag(cmd, &toRun, "to-run", 1, "reset to where the watermark was before the run with this `ID`")
 	cmd.Flags().BoolVar(&options.Full, "full", false, "reset to the beginning, so that the next run reads every row")
@@ -68,19 +67,25 @@ func trues(conditions ...bool) (n int) {
 	return n
 }
 
-func (a *app) reset(ctx context.Context, p *project, plan *engine.Plan) (tableReport, error) {
-	err := a.confirm(ctx, p, plan, "watermark "+move(plan.Before, plan.After),
-		human.Plural(plan.Reread, "row")+" to read again, "+display.Number(plan.Skipped)+" to skip")
-	if err != nil {
-		return nil, err
+func (a *app) reset(ctx context.Context, p *project, set []engine.Planned) error {
+	if err := a.confirm(ctx, p, set); err != nil && len(set) > 1 {
+		return err
+	} else if err != nil {
+		a.add(failedEntry(set[0].Table, err))
+		return nil
 	}
-	run, err := p.Run(ctx, plan, nil)
-	result := &resetReport{newRunReport(plan.Table, run, err), plan.Reread, plan.Skipped}
-	if err == nil {
-		a.say("%s: watermark %s", plan.Table, move(run.Before, run.After))
+	results := a.runAll(ctx, p, jobsOf(set), runOptions{}, func(*runReport) {})
+	for i, run := range results {
+		result := &resetReport{runReport: run}
+		if run.Status == engine.OK {
+			result.Reread, result.Skipped = set[i].Plan.Reread, set[i].Plan.Skipped
+			a.say("%s: watermark %s", run.Table, move(run.Before, run.After))
+			if !a.json {
+				result.Warnings = nil // They were shown before the question.
+			}
+		}
+		a.add(result)
 	}
-	if !a.json {
-		result.Warnings = nil // They were shown before the question.
-	}
-	return result, nil
+	a.conclude(results, false)
+	return nil
 }

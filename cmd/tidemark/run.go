@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,8 +23,6 @@ type runReport struct {
 }
 
 type runOptions struct {
-	engine.LoadOptions
-	all      bool
 	quiet    bool
 	parallel int
 	timeout  time.Duration
@@ -31,43 +30,36 @@ type runOptions struct {
 
 func (a *app) runCommand() *cobra.Command {
 	options := runOptions{parallel: 1}
-	cmd := &cobra.Command{
+	var load engine.LoadOptions
+	cmd := a.selecting(&cobra.Command{
 		Use:   "run TABLE... | --all",
 		Short: "Load what changed since the watermark, or backfill a range",
-		Long: `Load what changed since the watermark. It never asks, and one table's failure does not stop the others.
-A table without a watermark is compared whole.
-
-With --from or --to it backfills that range of one table, both ends included, and leaves the watermark alone.`,
+		Long: `Load what changed since the watermark. It never asks. Parents go first, and one table's failure stops only
+those that depend on it. A table without a watermark is compared whole.
+With --from or --to it backfills that range, both ends included, and leaves the watermark alone. A backfill of
+several tables asks first if there is a terminal.`,
 		Example: `  tidemark run vendas
   tidemark run --all --parallel 4 --timeout 30m
-  tidemark run vendas --from 2026-03-01 --to 2026-03-07 --reason "prices corrected"`,
-		Args:              arguments(0, unlimited),
-		ValidArgsFunction: a.completeTables,
-		RunE: a.action(func(ctx context.Context, args []string) error {
-			if err := options.check(args); err != nil {
-				return err
-			}
+  tidemark run --failed
+  tidemark run tag:sales --from 2026-03 --to 2026-03 --reason "prices corrected"`,
+		RunE: a.onChosen(func(ctx context.Context, args []string) error {
 			if options.quiet {
 				a.log = display.NewLog(display.Stream{Writer: io.Discard})
 			}
-			return a.onProject(ctx, args, func(p *project) error {
-				a.loadAll(ctx, p, options)
-				return nil
-			})
+			return a.onProject(ctx, args, func(p *project) error { return a.load(ctx, p, load, options) })
 		}),
-	}
-	cmd.Flags().BoolVar(&options.all, "all", false, "load every table of the profile")
-	loadFlags(cmd, &options.LoadOptions)
+	})
+	loadFlags(cmd, &load)
 	countFlag(cmd, &options.parallel, "parallel", 1, "load up to `N` tables at once, where the database allows it")
 	durationFlag(cmd, &options.timeout, "timeout", "fail whatever is not done after `DURATION`, such as 30m")
-	reasonFlag(cmd, &options.Reason)
+	reasonFlag(cmd, &load.Reason)
 	cmd.Flags().BoolVarP(&options.quiet, "quiet", "q", false, "print only warnings and errors")
 	return cmd
 }
 
 func loadFlags(cmd *cobra.Command, options *engine.LoadOptions) {
-	cmd.Flags().StringVar(&options.From, "from", "", "backfill from `VALUE`: an ISO date or time, an ID, -3d from the watermark, or now-3d")
-	cmd.Flags().StringVar(&options.To, "to", "", "backfill up to `VALUE`; a date includes its whole day")
+	cmd.Flags().StringVar(&options.From, "from", "", "backfill from `VALUE`: an ISO month, date or time, an ID, -3d from the watermark, or now-3d")
+	cmd.Flags().StringVar(&options.To, "to", "", "backfill up to `VALUE`; a date includes its whole day, and 2026-03 its month")
 	massDeleteFlag(cmd, &options.AllowMassDelete)
 }
 
@@ -79,28 +71,32 @@ func reasonFlag(cmd *cobra.Command, reason *string) {
 	cmd.Flags().StringVar(reason, "reason", "", "keep `TEXT` in the history")
 }
 
-func (o runOptions) isBackfill() bool { return o.From != "" || o.To != "" }
-
-func (o runOptions) check(tables []string) error {
-	if err := namedOrAll("run", tables, o.all); err != nil {
-		return err
+func (a *app) load(ctx context.Context, p *project, load engine.LoadOptions, options runOptions) error {
+	if len(p.tables) > 1 && (load.From != "" || load.To != "") && a.canAsk() {
+		if err := a.confirm(ctx, p, p.PlanAll(ctx, p.tables, engine.Request{Kind: engine.KindBackfill, Load: load})); err != nil {
+			return err
+		}
 	}
-	if o.isBackfill() && len(tables) != 1 {
-		return misuse("a backfill takes one table", "Name just one, and put a value with spaces in quotes.")
+	jobs := mapped(p.tables, func(table string) engine.Job { return engine.Job{Table: table, Options: load} })
+	results := a.runAll(ctx, p, jobs, options, func(r *runReport) { a.logResult(r, options.quiet) })
+	for _, result := range results {
+		a.report.Tables = append(a.report.Tables, result)
 	}
+	a.conclude(results, options.quiet)
 	return nil
 }
 
-func (a *app) loadAll(ctx context.Context, p *project, options runOptions) {
+// runAll shows the progress of some jobs, and calls ended as each one ends.
+func (a *app) runAll(ctx context.Context, p *project, jobs []engine.Job, options runOptions, ended func(*runReport)) []*runReport {
 	if options.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, options.timeout)
 		defer cancel()
 	}
-	jobs := mapped(p.tables, func(table string) engine.Job { return engine.Job{Table: table, Options: options.LoadOptions} })
+
 	results := make([]*runReport, len(jobs))
 	p.RunAll(ctx, jobs, options.parallel, func(event engine.JobEvent) {
-		switch table := p.tables[event.Job]; event.Phase {
+		switch table := jobs[event.Job].Table; event.Phase {
 		case engine.JobStarted:
 			a.log.Start(table)
 		case engine.JobProgressed:
@@ -111,17 +107,25 @@ func (a *app) loadAll(ctx context.Context, p *project, options runOptions) {
 				event.Run.Status, event.Err = engine.Failed, timedOut(event.Err, options.timeout)
 			}
 			results[event.Job] = newRunReport(table, event.Run, event.Err)
-			a.logResult(results[event.Job], options.quiet)
+			ended(results[event.Job])
 		}
 	})
+	return results
+}
 
-	wrote := slices.ContainsFunc(results, func(r *runReport) bool { return r.ID != 0 })
-	for _, result := range results {
-		// Exit code 2 promises that nothing was written.
-		if wrote && len(results) > 1 && result.Error.exitCode() == exitUsage {
-			result.outcome = exitFailed
+// conclude counts the outcomes of a set, once its tables are in the report.
+func (a *app) conclude(results []*runReport, quiet bool) {
+	if slices.ContainsFunc(results, func(r *runReport) bool { return r.ID != 0 }) {
+		a.report.wrote()
+	}
+	var counts []string
+	for _, outcome := range []engine.Outcome{engine.OK, engine.Failed, engine.Busy, engine.Cancelled, engine.Skipped} {
+		if n := trues(mapped(results, func(r *runReport) bool { return r.Status == outcome })...); n > 0 {
+			counts = append(counts, fmt.Sprint(n, " ", outcome))
 		}
-		a.report.Tables = append(a.report.Tables, result)
+	}
+	if len(results) > 1 && !quiet {
+		a.say("%s: %s", human.Plural(len(results), "table"), strings.Join(counts, ", "))
 	}
 }
 
@@ -164,7 +168,7 @@ func (a *app) logResult(r *runReport, quiet bool) {
 }
 
 func (r *runFields) summary() string {
-	if r.ID == 0 && r.Status != engine.OK {
+	if r.ID == 0 && r.Status != engine.OK || r.Status == engine.Skipped {
 		return string(r.Status)
 	}
 	text := fmt.Sprintf("%s in %s: %s read, %s inserted, %s updated, %s deleted", r.Status, display.Duration(r.duration),

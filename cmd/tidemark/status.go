@@ -5,12 +5,14 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 type statusReport struct {
@@ -22,48 +24,52 @@ type statusReport struct {
 	Mode           engine.Mode      `json:"mode"`
 	DeletesChecked *time.Time       `json:"deletes_checked"`
 	DeletesDue     bool             `json:"deletes_due"`
+	LastSuccess    *time.Time       `json:"last_success"`
+	Overdue        bool             `json:"overdue"`
+	Paused         bool             `json:"paused"`
+	Pause          *pause           `json:"pause,omitempty"`
+}
+
+type pause struct {
+	Actor  string    `json:"actor"`
+	Reason string    `json:"reason"`
+	Since  time.Time `json:"since"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
 	var options engine.StatusOptions
 	var maxLag time.Duration
-	cmd := &cobra.Command{
+	cmd := a.selecting(&cobra.Command{
 		Use:   "status [TABLE...]",
 		Short: "Show each table's watermark, lag, pending rows and last run",
 		Long: `Show each table's watermark, lag, pending rows and last run. Nothing is written.
 
+It exits with 1 if a table has gone longer than its max_age without a successful load.
 With --max-lag, a table is late if its watermark is older than that or as far in the future, or if it has
 never been loaded. Without a date as its watermark, the time since the last successful load counts.
 What takes comparing a whole table or all its keys is counted only for tables that are named, or with --compare.`,
 		Example: `  tidemark status
   tidemark status vendas --max-lag 2h --light`,
-		Args:              arguments(0, unlimited),
-		ValidArgsFunction: a.completeTables,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			var rows [][]string
-			options.Compare = options.Compare || len(args) > 0 && !options.Light
 			err := a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) {
-				status, err := p.Status(ctx, table, options)
+				named := slices.ContainsFunc(args, func(arg string) bool { return strings.EqualFold(arg, table) })
+				status, err := p.Status(ctx, table, engine.StatusOptions{Light: options.Light, Compare: options.Compare || named && !options.Light})
 				if err != nil {
 					return nil, err
 				}
 				rows = append(rows, statusRow(table, status))
 				result := newStatusReport(table, status)
-				if maxLag > 0 {
-					result.Error = newFailure(checkLag(ctx, p, table, status, maxLag))
-				}
+				result.Error = newFailure(cmp.Or(checkAge(p, table, status), checkLag(table, status, maxLag)))
 				return result, nil
 			})
 			if len(rows) > 0 {
-				columns := slices.Concat(display.Left("TABLE", "WATERMARK"), display.Right("LAG", "PENDING"), display.Left("LAST RUN", "DELETES CHECKED"))
-				if last := len(columns) - 1; !slices.ContainsFunc(rows, func(row []string) bool { return row[last] != "-" }) {
-					columns, rows = columns[:last], mapped(rows, func(row []string) []string { return row[:last] })
-				}
+				columns := slices.Concat(display.Left("TABLE", "WATERMARK"), display.Right("LAG", "PENDING"), display.Left("LAST RUN"), display.Optional("DELETES CHECKED", "NOTE"))
 				display.Table(a.out(), columns, rows)
 			}
 			return err
 		}),
-	}
+	})
 	durationFlag(cmd, &maxLag, "max-lag", "exit with 1 if a table is further behind than `DURATION`, such as 2h or 1d")
 	cmd.Flags().BoolVar(&options.Light, "light", false, "count pending rows only where that is cheap")
 	cmd.Flags().BoolVar(&options.Compare, "compare", false, "also count the rows that only comparing a whole table can find")
@@ -75,6 +81,12 @@ func newStatusReport(table string, status engine.Status) *statusReport {
 	result := &statusReport{entry: newEntry(table, status.Warnings), Watermark: status.Watermark, Pending: status.Pending, Mode: status.Mode, DeletesDue: status.DeletesDue}
 	if !status.DeletesChecked.IsZero() {
 		result.DeletesChecked = new(status.DeletesChecked.UTC())
+	}
+	if result.Overdue = status.Overdue; !status.LastSuccess.IsZero() {
+		result.LastSuccess = new(status.LastSuccess.UTC())
+	}
+	if p := status.Pause; p != nil {
+		result.Paused, result.Pause = true, &pause{p.Actor, p.Reason, p.Since.UTC()}
 	}
 	if status.Lag != nil {
 		result.Lag = new(seconds(*status.Lag))
@@ -96,13 +108,18 @@ func statusRow(table string, status engine.Status) []string {
 	if run := status.LastRun; run != nil {
 		last = fmt.Sprintf("%s %s, %s", run.Kind, run.Status, localTime(run.Started))
 	}
-	checked := "-"
+	var checked, note string
+	if p := status.Pause; p != nil {
+		note = strings.TrimSuffix("paused by "+p.Actor+": "+p.Reason, ": ")
+	} else if status.Overdue {
+		note = "overdue"
+	}
 	if !status.DeletesChecked.IsZero() {
 		checked = localTime(status.DeletesChecked)
 	} else if status.DeletesDue {
 		checked = "never"
 	}
-	return []string{table, unlessWhole(status.Mode, mark(status.Watermark)), lag, pending, last, checked}
+	return []string{table, unlessWhole(status.Mode, mark(status.Watermark)), lag, pending, last, checked, note}
 }
 
 // unlessWhole names the mode in place of a watermark, for a table that has none.
@@ -117,7 +134,22 @@ func mark(w engine.Watermark) string { return cmp.Or(string(w), "none") }
 
 func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }
 
-func checkLag(ctx context.Context, p *project, table string, status engine.Status, limit time.Duration) error {
+func checkAge(p *project, table string, status engine.Status) error {
+	if !status.Overdue {
+		return nil
+	}
+	maxAge := p.profile.Tables[slices.IndexFunc(p.profile.Tables, func(t engine.Table) bool { return t.Name == table })].MaxAge
+	age := "no load has ended well yet"
+	if !status.LastSuccess.IsZero() {
+		age = "the last successful load is " + display.Duration(time.Since(status.LastSuccess).Round(time.Second)) + " old"
+	}
+	return &engine.Error{Message: age + ", and max_age is " + human.Duration(maxAge), Hint: "Look at `tidemark history " + table + "`, and check that the scheduler runs."}
+}
+
+func checkLag(table string, status engine.Status, limit time.Duration) error {
+	if limit == 0 {
+		return nil
+	}
 	late := func(what string, age time.Duration) error {
 		if age <= limit {
 			return nil
@@ -136,15 +168,8 @@ func checkLag(ctx context.Context, p *project, table string, status engine.Statu
 	if status.Lag != nil {
 		return late("the watermark", *status.Lag)
 	}
-	// The whole history is read only when its newest entry does not settle the question.
-	for _, depth := range []int{1, 0} {
-		runs, err := p.History(ctx, table, depth)
-		if err != nil {
-			return err
-		}
-		if i := slices.IndexFunc(runs, func(r engine.Run) bool { return r.Kind == engine.KindLoad && r.Status == engine.OK }); i >= 0 {
-			return late("the last successful load", time.Since(runs[i].Started))
-		}
+	if !status.LastSuccess.IsZero() {
+		return late("the last successful load", time.Since(status.LastSuccess))
 	}
 	return &engine.Error{Message: "the table has never been loaded", Hint: "Run `tidemark run " + table + "`. If it has run, this login may not be able to see its state."}
 }

@@ -14,73 +14,73 @@ import (
 )
 
 func (a *app) tableAddCommand() *cobra.Command {
-	var t profiles.Table
-	var columns []string
-	var offline, missing bool
+	var many matching
+	var offline bool
 	cmd := &cobra.Command{
 		Use:   "add [NAME]",
-		Short: "Register a table, with its key and watermark column taken from the catalog",
+		Short: "Register a table or a whole schema, with keys and watermarks taken from the catalog",
 		Long: `Register a table, and show doctor's findings. Nothing is written to the database.
-
-The source, the key and the watermark column come from the catalog unless they are given. On a terminal it
-asks for what is missing, and offers the rows of an adopted control table. The watermark column is a guess,
-so without a terminal it needs --watermark, or --yes to take the guess. With --mode compare it needs no
-watermark column, and with --mode replace no key either.`,
+With * or ? in --source, it registers every table that matches, and says why it chose as it did.
+What is not given comes from the defaults, and then from the catalog. A column that evidently tracks changes
+becomes the watermark. Without one the mode is compare, and without a key it is replace. For one table, a
+terminal asks and offers the other columns, and --yes also takes an increasing ID.`,
 		Example: `  tidemark table add vendas --source origem.vendas --target dw.vendas
-  tidemark table add stock --from erp --source stock --target dw.stock --key loja,artigo --watermark alterado
-  tidemark table add paises --source origem.paises --target dw.paises --mode compare`,
+  tidemark table add --from erp --source 'sales.*' --target 'dw.{table}' --tags sales
+  tidemark table add stock --from erp --source stock --key loja,artigo --watermark alterado
+  tidemark table add paises --source origem.paises --mode compare`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		PreRun: func(cmd *cobra.Command, _ []string) {
-			if cmd.Flags().Changed("deletes-missing") {
-				t.Deletes.Missing = &missing
-			}
-		},
-		RunE: a.onConfig(func(ctx context.Context, config *profiles.Config, args []string) (err error) {
-			t.Name = cmp.Or(append(args, engine.BareName(t.Source))...)
-			t.Key, t.Profiles = trimmed(t.Key), trimmed(t.Profiles)
-			for _, name := range trimmed(columns) {
-				t.Columns = append(t.Columns, engine.Column{Name: name})
-			}
-			var findings []engine.Finding
-			if !offline {
-				if findings, err = a.examine(ctx, config, &t); err != nil {
-					return err
-				}
-			}
-			if err := config.AddTable(t); err != nil {
-				return err
-			}
-			return a.reportAdded(config, t.Name, findings, offline)
-		}),
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringVar(&t.Source, "source", "", "the `TABLE` or view to read")
-	flags.StringVar(&t.Target, "target", "", "the `TABLE` to load; the first run creates it if it is missing")
-	choiceFlag(cmd, &t.Mode, "mode", "the `WAY` in which loads find changes", engine.ModeWatermark, engine.ModeCompare, engine.ModeReplace)
-	flags.StringSliceVar(&t.Key, "key", nil, "the `COLUMNS` that identify a row")
-	flags.StringVar(&t.Watermark, "watermark", "", "the `COLUMN` that grows when a row changes")
-	flags.StringVar(&t.From, "from", "", "read from the profile's source with this `NAME`")
-	flags.StringSliceVar(&t.Profiles, "profiles", nil, "run only on the profiles with these `NAMES`")
-	flags.StringVar(&t.Staging, "staging", "", "stage rows in this permanent `TABLE`")
-	flags.StringSliceVar(&columns, "columns", nil, "load only these `COLUMNS`")
-	flags.StringVar(&t.Where, "where", "", "load only rows that meet this `SQL` condition")
-	flags.StringVar(&t.Lookback, "lookback", "", "read again this `AMOUNT` behind the watermark: a duration, or a number of IDs")
-	flags.StringVar(&t.Timezone, "timezone", "", "the `ZONE` of a watermark column that has none")
-	flags.StringVar(&t.Deletes.When, "deletes-when", "", "the `SQL` condition of the source's soft delete")
-	flags.BoolVar(&missing, "deletes-missing", false, "also delete the rows that have left the source (the default in mode compare)")
-	durationFlag(cmd, &t.Deletes.Every, "deletes-every", "look for those at most once in `DURATION`")
-	flags.StringVar(&t.Deletes.TargetFlag, "deletes-target-flag", "", "mark deleted rows in this `COLUMN` instead of removing them")
-	choiceFlag(cmd, &t.OnNewColumn, "on-new-column", "the `POLICY` for a new source column", engine.WarnOnNewColumn, engine.AddNewColumn, engine.FailOnNewColumn)
-	countFlag(cmd, &t.BatchRows, "batch-rows", 1, "commit a large load in ranges of `N` rows (default 100000; on Synapse and Fabric 10000000)")
-	choiceFlag(cmd, &t.Strategy, "strategy", "the `STATEMENTS` that change the target", engine.Merge, engine.UpdateInsert)
-	flags.BoolVar(&offline, "offline", false, "do not connect; the source, the target and what the mode needs must all be given")
+	cmd.RunE = a.onConfig(func(ctx context.Context, config *profiles.Config, args []string) error {
+		t, _ := withFlags(config.Defaults(), cmd.Flags())
+		if t.Name = cmp.Or(args...); !offline {
+			return a.addFromCatalog(ctx, config, t, many)
+		}
+		t.Name = cmp.Or(t.Name, engine.BareName(t.Source))
+		if err := config.AddTable(t); err != nil {
+			return err
+		}
+		return a.reportAdded(config, t.Name, nil, true)
+	})
+	new(tableFlags).declare(cmd)
+	cmd.Flags().Lookup("source").Usage += `, or a glob such as 'sales.*'`
+	cmd.Flags().Lookup("from").Annotations = map[string][]string{mayBeEmpty: nil} // It takes back a default.
+	cmd.Flags().StringSliceVar(&many.exclude, "exclude", nil, "with a glob, leave out the `SOURCES` that match these")
+	cmd.Flags().BoolVar(&many.views, "views", false, "with a glob, register views too")
+	cmd.Flags().BoolVar(&offline, "offline", false, "do not connect; the source, the target and what the mode needs must all be given")
 	return cmd
 }
 
-func trimmed(names []string) []string {
-	return slices.DeleteFunc(mapped(names, strings.TrimSpace), func(name string) bool { return name == "" })
+func (a *app) addFromCatalog(ctx context.Context, config *profiles.Config, t profiles.Table, many matching) error {
+	profile, err := resolve(ctx, config, cmp.Or(append([]string{a.profileName}, t.Profiles...)...))
+	if err != nil {
+		return err
+	}
+	a.report.Profile = profile.Name
+	e, err := a.open(profile)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	isGlob := strings.ContainsAny(t.Source, "*?") && !strings.ContainsAny(t.Source, `"[`)
+	switch {
+	case !isGlob && many.exclude != nil:
+		return misuse("--exclude leaves tables out of a glob, and --source is none", "To leave columns out, pass --exclude-columns.")
+	case !isGlob:
+		return a.addOne(ctx, config, e, t)
+	case t.Name != "":
+		return misuse("the tables that a glob matches cannot share the name "+t.Name, "Leave the name out: each gets that of its source. Put the glob in quotes.")
+	}
+	candidates, err := e.Candidates(ctx, t.From)
+	if err != nil {
+		return err
+	}
+	sources, notes, err := many.sources(candidates, t.Source)
+	if err == nil && len(sources) > 0 {
+		err = a.addMatching(ctx, config, e, t, sources)
+	}
+	a.note(notes...)
+	return err
 }
 
 func (a *app) reportAdded(config *profiles.Config, name string, findings []engine.Finding, offline bool) error {
@@ -105,33 +105,26 @@ func (a *app) reportAdded(config *profiles.Config, name string, findings []engin
 	return nil
 }
 
-// examine completes a table from the catalog, and returns what doctor would say of it.
-func (a *app) examine(ctx context.Context, config *profiles.Config, t *profiles.Table) ([]engine.Finding, error) {
-	profile, err := resolve(ctx, config, cmp.Or(append([]string{a.profileName}, t.Profiles...)...))
-	if err != nil {
-		return nil, err
-	}
-	a.report.Profile = profile.Name
-	if err := a.complete(ctx, profile, &t.Table); err != nil {
-		return nil, err
-	}
-	if slices.ContainsFunc(profile.Tables, func(other engine.Table) bool { return strings.EqualFold(other.Name, t.Name) }) {
-		return nil, nil // AddTable refuses it.
-	}
-	e, err := a.open(profile)
-	if err != nil {
-		return nil, err
-	}
-	defer e.Close()
-	return e.DoctorUnregistered(ctx, t.Table)
-}
-
-func (a *app) complete(ctx context.Context, profile engine.Profile, t *engine.Table) error {
-	e, err := a.open(profile)
-	if err != nil {
+// addOne completes a table from the catalog, registers it, and shows what doctor says of it.
+func (a *app) addOne(ctx context.Context, config *profiles.Config, e *engine.Engine, t profiles.Table) error {
+	t.Name = cmp.Or(t.Name, engine.BareName(t.Source))
+	if err := a.complete(ctx, e, &t.Table); err != nil {
 		return err
 	}
-	defer e.Close()
+	var findings []engine.Finding
+	// AddTable refuses a name that is taken, and says so better than doctor could.
+	if _, err := config.Table("", t.Name); err != nil {
+		if findings, err = e.DoctorUnregistered(ctx, t.Table); err != nil {
+			return err
+		}
+	}
+	if err := config.AddTable(t); err != nil {
+		return err
+	}
+	return a.reportAdded(config, t.Name, findings, false)
+}
+
+func (a *app) complete(ctx context.Context, e *engine.Engine, t *engine.Table) error {
 	if t.Name == "" || t.Source == "" {
 		candidates, err := e.Candidates(ctx, t.From)
 		if err != nil {
@@ -141,17 +134,25 @@ func (a *app) complete(ctx context.Context, profile engine.Profile, t *engine.Ta
 			return err
 		}
 	}
-	if err := a.askFor(ctx, &t.Target, "target", "", "Pass --target with the table to load; the first run creates it."); err != nil {
+	if err := a.askFor(ctx, &t.Target, "target", e.WithDefaults(*t).Target, ""); err != nil {
 		return err
 	}
-	if t.Mode == engine.ModeReplace || len(t.Key) > 0 && (t.Watermark != "" || !t.Incremental()) {
-		return nil
+	t.Target, t.Staging = t.Expand(t.Target), t.Expand(t.Staging)
+	settled := t.Mode == engine.ModeReplace || len(t.Key) > 0 && (t.Watermark != "" || !t.Incremental())
+	if !settled || slices.Contains(t.Inherited, "watermark") {
+		suggestion, err := e.Suggest(ctx, t.From, t.Source)
+		if err != nil {
+			return err
+		}
+		if err := a.chooseColumns(ctx, suggestion, t); err != nil {
+			return err
+		}
 	}
-	suggestion, err := e.Suggest(ctx, t.From, t.Source)
-	if err != nil {
-		return err
+	if proposals, err := e.Propose(ctx, []string{t.Source}, engine.ProposeOptions{Like: *t}); err == nil && t.DependsOn == nil && proposals[0].Table.DependsOn != nil {
+		t.DependsOn = proposals[0].Table.DependsOn
+		a.note(t.Name + " depends on " + strings.Join(t.DependsOn, ", ") + ", by the foreign keys of its target.")
 	}
-	return a.chooseColumns(ctx, suggestion, t)
+	return nil
 }
 
 func (a *app) chooseSource(ctx context.Context, candidates engine.Candidates, t *engine.Table) error {
@@ -179,39 +180,83 @@ func (a *app) chooseSource(ctx context.Context, candidates engine.Candidates, t 
 	return a.askFor(ctx, &t.Source, "source", only, hint)
 }
 
+// none is the answer that there is no key, or no watermark.
+const none = "none"
+
+// chooseColumns settles the key and the watermark, and with them the mode.
 func (a *app) chooseColumns(ctx context.Context, s engine.Suggestion, t *engine.Table) error {
-	columns := strings.Join(mapped(s.Columns, func(c engine.ColumnInfo) string { return c.Name }), ", ")
+	names := mapped(s.Columns, func(c engine.ColumnInfo) string { return c.Name })
+	inSource := slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, t.Watermark) })
+	if slices.Contains(t.Inherited, "watermark") && (!inSource || !t.Incremental()) {
+		t.Watermark = ""
+	}
+	if t.Mode == engine.ModeReplace {
+		return nil
+	}
+	columns := strings.Join(names, ", ")
 	if a.canAsk() {
 		a.log.Print(a.stderr, "Columns: "+columns)
 	}
 	if len(t.Key) == 0 {
-		var key string
-		hint := fmt.Sprintf("%s has no primary key or unique index. Pass --mode replace, or --key with some of: %s.", t.Source, columns)
-		if err := a.askFor(ctx, &key, "key", strings.Join(s.Key, ", "), hint); err != nil {
+		if err := a.chooseKey(ctx, s, columns, t); err != nil {
 			return err
-		}
-		if t.Key = s.Key; key != strings.Join(s.Key, ", ") {
-			t.Key = trimmed(strings.Split(key, ","))
 		}
 	}
 	if t.Watermark != "" || !t.Incremental() {
 		return nil
 	}
-	return a.chooseWatermark(ctx, s.Watermarks, columns, t)
+	return a.chooseWatermark(ctx, s, columns, t)
 }
 
-// chooseWatermark has the user confirm its guess, because any date or number is a candidate and the
-// wrong one loses rows.
-func (a *app) chooseWatermark(ctx context.Context, candidates []string, columns string, t *engine.Table) error {
-	if len(candidates) > 0 {
-		choices := strings.Join(candidates, ", ")
-		if !a.yes && !a.canAsk() {
-			return misuse("the table needs a watermark, and there is no terminal to confirm a guess on",
-				"Pass --watermark with the column that grows whenever a row changes, or --yes to take the first of: "+choices+".")
-		}
+// isOpen reports whether the user has left the mode to be chosen.
+func isOpen(t *engine.Table) bool {
+	return (t.Mode == "" || slices.Contains(t.Inherited, "mode")) && (t.Watermark == "" || slices.Contains(t.Inherited, "watermark"))
+}
+
+func (a *app) chooseKey(ctx context.Context, s engine.Suggestion, columns string, t *engine.Table) error {
+	var key string
+	suggested := strings.Join(s.Key, ", ")
+	if s.Mode == engine.ModeReplace && isOpen(t) {
+		suggested = none
+		a.note(s.Why + " Without a key, each load replaces the target if it differs.")
+	}
+	hint := fmt.Sprintf("%s has no primary key or unique index. Pass --mode replace, or --key with some of: %s.", t.Source, columns)
+	if err := a.askFor(ctx, &key, "key", suggested, hint); err != nil {
+		return err
+	}
+	switch key {
+	case none:
+		t.Mode, t.Watermark = engine.ModeReplace, ""
+	case suggested:
+		t.Key = s.Key
+	default:
+		t.Key = trimmed(strings.Split(key, ","))
+	}
+	return nil
+}
+
+// chooseWatermark takes only an evident one unasked, because any date or number is a candidate and the wrong one loses rows.
+func (a *app) chooseWatermark(ctx context.Context, s engine.Suggestion, columns string, t *engine.Table) error {
+	suggested, hint := s.Evident, "No column looks like one. Pass --mode compare, or --watermark with one of: "+columns+"."
+	if a.yes {
+		suggested = cmp.Or(suggested, s.IncreasingID)
+	}
+	if len(s.Watermarks) > 0 {
+		choices := strings.Join(s.Watermarks, ", ")
+		hint = "Pass --watermark with the column that grows whenever a row changes. The likeliest first: " + choices + "."
 		a.note("The watermark must grow whenever a row changes, or runs miss that row. The likeliest first: " + choices + ".")
 	}
-	return a.askFor(ctx, &t.Watermark, "watermark", cmp.Or(candidates...), "No column looks like one. Pass --mode compare, or --watermark with one of: "+columns+".")
+	if suggested == "" && isOpen(t) {
+		suggested = none
+		a.note("No column evidently tracks changes. Without a watermark, each load compares the whole table.")
+	}
+	if err := a.askFor(ctx, &t.Watermark, "watermark", suggested, hint); err != nil {
+		return err
+	}
+	if t.Watermark == none {
+		t.Mode, t.Watermark = engine.ModeCompare, ""
+	}
+	return nil
 }
 
 // askFor sets an empty value to the user's answer or, with nobody to ask, to the suggestion.

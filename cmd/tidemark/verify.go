@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -40,37 +41,41 @@ type difference struct {
 
 type verifyOptions struct {
 	engine.RepairOptions
-	all, repair, dryRun bool
-	limit               int
+	repair, dryRun bool
+	limit          int
 }
 
 func (a *app) verifyCommand() *cobra.Command {
 	options := verifyOptions{limit: 20}
-	cmd := &cobra.Command{
+	cmd := a.selecting(&cobra.Command{
 		Use:   "verify TABLE... | --all",
 		Short: "Compare source and target row by row, and mend what differs",
 		Long: `Compare source and target row by row. Pending rows are not differences. It exits with 4 if differences remain.
 
---repair takes one table. It asks first, mends only the rows that differ, and then compares again. It keeps rows
+--repair asks once for all the tables, mends only the rows that differ, and then compares again. It keeps rows
 that are in the target alone, unless --delete-extra is given.`,
 		Example: `  tidemark verify vendas
   tidemark verify --all
   tidemark verify vendas --repair --delete-extra`,
-		Args:              arguments(0, unlimited),
-		ValidArgsFunction: a.completeTables,
-		RunE: a.action(func(ctx context.Context, args []string) error {
-			if err := options.check(args); err != nil {
-				return err
+		RunE: a.onChosen(func(ctx context.Context, args []string) error {
+			if !options.repair && (options.dryRun || options.RepairOptions != engine.RepairOptions{}) {
+				return misuse("--delete-extra, --allow-mass-delete, --reason and --dry-run belong to a repair", "Add --repair.")
 			}
 			if options.repair && !options.dryRun {
 				if err := a.requireAnswer("repair"); err != nil {
 					return err
 				}
 			}
-			return a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) { return a.verify(ctx, p, table, options) })
+			return a.onProject(ctx, args, func(p *project) error {
+				v := &verifying{app: a, project: p, options: options, found: map[string]*verified{}}
+				if options.dryRun {
+					a.showPlans(v.planRepairs(ctx, p.tables))
+					return nil
+				}
+				return v.verify(ctx)
+			})
 		}),
-	}
-	cmd.Flags().BoolVar(&options.all, "all", false, "compare every table of the profile")
+	})
 	cmd.Flags().BoolVar(&options.repair, "repair", false, "load the missing and different rows")
 	cmd.Flags().BoolVar(&options.DeleteExtra, "delete-extra", false, "also remove target rows whose key is not in the source")
 	massDeleteFlag(cmd, &options.AllowMassDelete)
@@ -80,89 +85,122 @@ that are in the target alone, unless --delete-extra is given.`,
 	return cmd
 }
 
-func (o verifyOptions) check(tables []string) error {
-	if err := namedOrAll("verify", tables, o.all); err != nil {
-		return err
+// verifying is one verify command at work.
+type verifying struct {
+	*app
+	project *project
+	options verifyOptions
+	found   map[string]*verified
+}
+
+// verified is what was last known of a table, which after a failure is what was found before.
+type verified struct {
+	engine.Verification
+	compared bool
+	repair   *runReport
+	failure  *failure
+}
+
+func (v *verifying) verify(ctx context.Context) (err error) {
+	var differing []string
+	for _, table := range v.project.tables {
+		v.found[table] = new(verified)
+		if found := v.compare(ctx, table); found.Missing+found.Different > 0 || found.Extra > 0 && v.options.DeleteExtra {
+			differing = append(differing, table)
+		}
+		if ctx.Err() != nil {
+			break
+		}
 	}
-	switch {
-	case o.repair && len(tables) != 1:
-		return misuse("a repair takes one table", "Name just one, as in `tidemark verify vendas --repair`.")
-	case !o.repair && (o.dryRun || o.RepairOptions != engine.RepairOptions{}):
-		return misuse("--delete-extra, --allow-mass-delete, --reason and --dry-run belong to a repair", "Add --repair.")
+	if v.options.repair && differing != nil && ctx.Err() == nil {
+		err = v.repair(ctx, differing)
+	}
+	for _, table := range v.project.tables[:len(v.found)] {
+		v.add(v.found[table].report(table))
+		if advice := v.found[table].advice(table, v.options.repair); advice != "" {
+			v.say("%s", advice)
+		}
+	}
+	if len(v.found) > 1 {
+		inStep := trues(mapped(v.report.Tables, func(t tableReport) bool { return t.common().outcome == exitOK && t.common().Error == nil })...)
+		v.say("%s: %d in step", human.Plural(len(v.project.tables), "table"), inStep)
+	}
+	if slices.ContainsFunc(differing, func(table string) bool { return v.found[table].repair != nil && v.found[table].repair.ID != 0 }) {
+		v.report.wrote()
+	}
+	if len(v.found) < len(v.project.tables) {
+		return ctx.Err()
+	}
+	return err
+}
+
+func (v *verifying) compare(ctx context.Context, table string) engine.Verification {
+	found, err := v.project.Verify(ctx, table, v.options.limit)
+	if v.found[table].failure = newFailure(err); err == nil {
+		v.found[table].Verification, v.found[table].compared = found, true
+		v.printVerification(table, found, len(v.project.tables) > 1)
+	}
+	return found
+}
+
+func (v *verifying) planRepairs(ctx context.Context, tables []string) []engine.Planned {
+	return v.project.PlanAll(ctx, tables, engine.Request{Kind: engine.KindRepair, Repair: v.options.RepairOptions})
+}
+
+func (v *verifying) repair(ctx context.Context, tables []string) error {
+	set := v.planRepairs(ctx, tables)
+	v.say("")
+	if err := v.confirm(ctx, v.project, set); err != nil && len(set) > 1 {
+		return err
+	} else if err != nil {
+		v.found[tables[0]].failure = newFailure(err)
+		return nil
+	}
+	var mended []string
+	v.runAll(ctx, v.project, jobsOf(set), runOptions{}, func(run *runReport) {
+		v.say("%s: repair %s", run.Table, run.summary())
+		if v.found[run.Table].repair, v.found[run.Table].failure = run, run.Error; run.Status == engine.OK {
+			mended = append(mended, run.Table)
+		}
+	})
+	v.say("")
+	// A table may read the target of a parent that has just changed.
+	for _, t := range v.project.profile.Tables {
+		changed := slices.ContainsFunc(append([]string{t.Name}, t.DependsOn...), func(name string) bool { return slices.Contains(mended, name) })
+		if found := v.found[t.Name]; changed && found != nil && found.failure == nil {
+			v.compare(ctx, t.Name)
+		}
 	}
 	return nil
 }
 
-func (a *app) verify(ctx context.Context, p *project, table string, options verifyOptions) (tableReport, error) {
-	if options.dryRun {
-		plan, err := p.PlanRepair(ctx, table, options.RepairOptions)
-		if err != nil {
-			return nil, err
-		}
-		return a.showPlan(plan), nil
-	}
-	found, err := p.Verify(ctx, table, options.limit)
-	if err != nil {
-		return nil, err
-	}
-	if len(a.report.Tables) > 0 {
-		a.say("")
-	}
-	a.printVerification(table, found)
-	result := newVerifyReport(table, found)
-	if options.repair && (found.Missing+found.Different > 0 || found.Extra > 0 && options.DeleteExtra) {
-		result, found = a.repair(ctx, p, table, found, options)
-	}
+func (v *verified) advice(table string, repairing bool) string {
 	switch {
-	case result.Error != nil:
-	case found.Repeated > 0:
-		a.say("No repair can choose among the rows of a repeated key. Delete the copies, and add the unique index that `tidemark doctor %s` gives.", table)
-	case found.Missing+found.Different > 0 && options.repair:
-		a.say("The repair could not mend these. `tidemark why %s KEY` explains one.", table)
-	case found.LoadMends:
-		a.say("The next load mends them: `tidemark run %s`.", table)
-	case found.Missing+found.Different > 0:
-		a.say("Mend them with `tidemark verify %s --repair`.", table)
-	case found.Extra > 0:
-		a.say("Extra rows may be an archive or another feed. To remove them, use --repair --delete-extra.")
+	case v.failure != nil:
+		return ""
+	case v.Repeated > 0:
+		return fmt.Sprintf("No repair can choose among the rows of a repeated key. Delete the copies, and add the unique index that `tidemark doctor %s` gives.", table)
+	case v.Missing+v.Different > 0 && repairing && v.repair != nil && v.repair.Status == engine.OK:
+		return fmt.Sprintf("The repair could not mend these. `tidemark why %s KEY` explains one.", table)
+	case v.LoadMends:
+		return fmt.Sprintf("The next load mends them: `tidemark run %s`.", table)
+	case v.Missing+v.Different > 0:
+		return fmt.Sprintf("Mend them with `tidemark verify %s --repair`.", table)
+	case v.Extra > 0:
+		return fmt.Sprintf("Extra rows may be an archive or another feed. To remove them, use `tidemark verify %s --repair --delete-extra`.", table)
 	}
-	return result, nil
+	return ""
 }
 
-// repair reports the differences that are last known, which after a failure are those found before.
-func (a *app) repair(ctx context.Context, p *project, table string, found engine.Verification, options verifyOptions) (*verifyReport, engine.Verification) {
-	repaired, err := a.runRepair(ctx, p, table, options.RepairOptions)
-	if err == nil {
-		var remaining engine.Verification
-		if remaining, err = p.Verify(ctx, table, options.limit); err == nil {
-			found = remaining
-			a.say("")
-			a.printVerification(table, found)
-		}
+func (v *verified) report(table string) tableReport {
+	if !v.compared {
+		return &entry{Table: table, Warnings: []string{}, Error: v.failure}
 	}
-	result := newVerifyReport(table, found)
-	result.Error = newFailure(err)
-	if repaired != nil {
-		result.Repair, result.Warnings = &repaired.runFields, distinct(result.Warnings, repaired.Warnings)
+	result := newVerifyReport(table, v.Verification)
+	if result.Error = v.failure; v.repair != nil {
+		result.Repair, result.Warnings = &v.repair.runFields, distinct(result.Warnings, v.repair.Warnings)
 	}
-	return result, found
-}
-
-func (a *app) runRepair(ctx context.Context, p *project, table string, options engine.RepairOptions) (*runReport, error) {
-	plan, err := p.PlanRepair(ctx, table, options)
-	if err != nil {
-		return nil, err
-	}
-	a.say("")
-	if err := a.confirm(ctx, p, plan, human.Plural(plan.Rows, "row")+" of the target to change"); err != nil {
-		return nil, err
-	}
-	a.log.Start(table)
-	run, err := p.Run(ctx, plan, func(event engine.Event) { a.log.Progress(table, event) })
-	a.log.End(table)
-	result := newRunReport(table, run, err)
-	a.say("%s: repair %s", table, result.summary())
-	return result, err
+	return result
 }
 
 func newVerifyReport(table string, v engine.Verification) *verifyReport {
@@ -181,7 +219,8 @@ func newVerifyReport(table string, v engine.Verification) *verifyReport {
 	return result
 }
 
-func (a *app) printVerification(table string, v engine.Verification) {
+// printVerification gives one line to a table of a set that is in step.
+func (a *app) printVerification(table string, v engine.Verification, inSet bool) {
 	verdict := "in step"
 	if !v.InStep() {
 		verdict = fmt.Sprintf("%s missing, %s different, %s extra", display.Number(v.Missing), display.Number(v.Different), display.Number(v.Extra))
@@ -192,7 +231,9 @@ func (a *app) printVerification(table string, v engine.Verification) {
 	if v.Pending > 0 {
 		verdict += "; " + human.Plural(v.Pending, "row") + " pending"
 	}
-	a.say("%s: %s", table, verdict)
+	if a.say("%s: %s", table, verdict); inSet && v.InStep() {
+		return
+	}
 	for _, c := range v.Checks {
 		passed := "no "
 		if c.Passed {

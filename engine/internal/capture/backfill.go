@@ -34,9 +34,9 @@ func (b Backfill) window(t *table.Table) (Window, error) {
 		return Window{}, err
 	}
 	upper, end, last := "<=", to.Value, to.Value
-	if to.NextDay.IsSet() {
+	if to.Following.IsSet() {
 		// The day's last instant could round up to midnight in the column's type, so it is only shown.
-		upper, end, last = "<", to.NextDay, to.NextDay.Add(-time.Nanosecond)
+		upper, end, last = "<", to.Following, to.Following.Add(-time.Nanosecond)
 	}
 	if axis := t.Mapping.Axis; last.IsSet() && from.Value.After(last) {
 		return Window{}, problem.Misuse("the range starts at %s, after its end at %s", axis.Text(from.Value), axis.Text(last)).Advise("Swap the two values.")
@@ -56,12 +56,15 @@ func ReadTyped(t *table.Table, option, text string) (watermark.Typed, error) {
 	}
 	axis := t.Mapping.Axis
 	value, err := axis.Read(text, t.Start.Watermark, t.Clock)
-	switch {
-	case err == nil:
+	if err == nil {
 		return value, nil
-	case axis.Dated():
-		return value, problem.Misuse("%s: %v", option, err).Advise("Write 2026-02-01, 2026-02-01 14:30, -3d (from the watermark) or now-3d.")
-	default:
-		return value, problem.Misuse("%s: %v", option, err).Advise("Write an ID such as 5000, or -500 to count back from the watermark.")
 	}
+	refuse, hint := problem.Misuse, "Write an ID such as 5000, or -500 to count back from the watermark."
+	if axis.Dated() {
+		hint = "Write 2026-02, 2026-02-01, 2026-02-01 14:30, -3d (from the watermark) or now-3d."
+	}
+	if watermark.Readable(text) {
+		refuse = problem.NotApplicable
+	}
+	return value, refuse("%s: %v", option, err).Advise("%s", hint)
 }

@@ -49,7 +49,7 @@ func (t Table) NeedsWatermark(what string) error {
 	if t.Incremental() {
 		return nil
 	}
-	return problem.Misuse("%s does not apply to %s, which has `mode: %s` and so no watermark", what, t.Name, t.Mode).
+	return problem.NotApplicable("%s does not apply to %s, which has `mode: %s` and so no watermark", what, t.Name, t.Mode).
 		Advise("Each load compares every row, so %s mends any difference.", problem.Run.For(t.Name))
 }
 

@@ -2,6 +2,7 @@ package config
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"tidemark/engine/internal/schema"
@@ -14,6 +15,8 @@ const (
 	RunsTable    = "tidemark_runs"
 	// DeleteChecksTable is made when a table first follows the rows that have left its source.
 	DeleteChecksTable = "tidemark_delete_checks"
+	// PausesTable is made when a table is first paused.
+	PausesTable = "tidemark_pauses"
 	// LandingPrefix begins the name of a table that one run makes for its bulk copy.
 	LandingPrefix = "tidemark_landing_"
 )
@@ -21,7 +24,7 @@ const (
 // IsStateTable reports whether a table is one of Tidemark's own, which no load may use.
 func IsStateTable(name schema.Name) bool {
 	table := strings.ToLower(name.Table[strings.LastIndex(name.Table, ".")+1:])
-	return table == VersionTable || table == StateTable || table == RunsTable || table == DeleteChecksTable || strings.HasPrefix(table, LandingPrefix)
+	return slices.Contains([]string{VersionTable, StateTable, RunsTable, DeleteChecksTable, PausesTable}, table) || strings.HasPrefix(table, LandingPrefix)
 }
 
 var helperColumn = regexp.MustCompile(`(?i)^tidemark_(action|mark|deleted|pending|versions|twin|rank|least|greatest|matched|changed|probe|side|surplus|(old|same)_\d+)$`)

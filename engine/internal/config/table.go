@@ -15,21 +15,38 @@ import (
 
 // Table is one registered load.
 type Table struct {
-	Name, Source, Target string
-	Key                  []string
-	Watermark, Mode      string
-	From, Staging        string
-	Columns              []Column
-	Where                string
-	Lookback, Timezone   string
-	Deletes              Deletes
-	OnNewColumn          string
-	BatchRows            int
-	Strategy             string
+	Name, Source, Target     string
+	Key                      []string
+	Watermark, Mode          string
+	From, Staging            string
+	Columns                  []Column
+	Where                    string
+	Lookback, Timezone       string
+	Deletes                  Deletes
+	OnNewColumn              string
+	BatchRows                int
+	Strategy                 string
+	Exclude, Tags, DependsOn []string
+	MaxAge                   time.Duration
+	Inherited                []string
 }
 
 // Column is an entry of a table's columns.
 type Column struct{ Name, From, Expr string }
+
+// AllColumns is the entry of a table's columns that stands for all those of the source.
+const AllColumns = "*"
+
+// IsAll reports whether the entry is AllColumns.
+func (c Column) IsAll() bool { return c == Column{Name: AllColumns} }
+
+// ListsColumns reports whether the table loads only the columns that it names.
+func (t Table) ListsColumns() bool {
+	return len(t.Columns) > 0 && !slices.ContainsFunc(t.Columns, Column.IsAll)
+}
+
+// Inherits reports whether the value of a key comes from the defaults, and so is ignored where it does not fit.
+func (t Table) Inherits(key string) bool { return slices.Contains(t.Inherited, key) }
 
 // The values of OnNewColumn.
 const (
@@ -143,6 +160,12 @@ func (t Table) validateOptions() *problem.Error {
 	}
 	if !slices.Contains([]string{"", Merge, UpdateInsert}, t.Strategy) {
 		return problem.Misuse("`strategy` cannot be %q", t.Strategy).In("strategy").Advise("Use merge or update_insert.")
+	}
+	if t.MaxAge < 0 {
+		return problem.Misuse("`max_age` cannot be negative").In("max_age").Advise("Give a duration, such as 26h.")
+	}
+	if i := slices.IndexFunc(t.Tags, func(tag string) bool { return tag == "" || IsGlob(tag) }); i >= 0 {
+		return problem.Misuse("%q cannot be a tag", t.Tags[i]).In("tags").Advise("Use a word, such as sales.")
 	}
 	if t.BatchRows < 0 {
 		return problem.Misuse("`batch_rows` cannot be %d", t.BatchRows).In("batch_rows").Advise("Give a number of rows, such as 100000.")

@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"tidemark/engine/internal/schema"
 )
 
 // Querier is a driver's connection, as the driver's own queries use it.
@@ -40,6 +42,25 @@ func Ask(ctx context.Context, q Querier, sql string, values ...string) ([]Row, e
 		query.Args = append(query.Args, Arg{Value: value})
 	}
 	return All(ctx, q, query)
+}
+
+// Name reads a table's schema from a cell, and its own name from the next.
+func (r Row) Name(i int) schema.Name { return schema.Name{Schema: r.Text(i), Table: r.Text(i + 1)} }
+
+// Relations reads rows that have a Name, and then say whether it is a view's.
+func Relations(rows []Row, err error) (relations []schema.Relation, _ error) {
+	for _, row := range rows {
+		relations = append(relations, schema.Relation{Name: row.Name(0), View: row.Bool(2)})
+	}
+	return relations, err
+}
+
+// ForeignKeys reads rows that have the Name of the child, and then that of the parent.
+func ForeignKeys(rows []Row, err error) (keys []schema.ForeignKey, _ error) {
+	for _, row := range rows {
+		keys = append(keys, schema.ForeignKey{Child: row.Name(0), Parent: row.Name(2)})
+	}
+	return keys, err
 }
 
 // Text is the exact text of a cell; NULL is empty.

@@ -141,7 +141,9 @@ type Catalog interface {
 	// Tables describes each name, in order, matching names by the rules of schema.Find.
 	Tables(ctx context.Context, names ...schema.Name) ([]schema.Table, error)
 	// Relations lists the users' tables and views.
-	Relations(ctx context.Context) ([]schema.Name, error)
+	Relations(ctx context.Context) ([]schema.Relation, error)
+	// ForeignKeys lists the references among the users' tables.
+	ForeignKeys(ctx context.Context) ([]schema.ForeignKey, error)
 	// ResultTypes gives the types of a query's columns.
 	ResultTypes(ctx context.Context, query string) ([]schema.Type, error)
 	// Clock is the server's time, in a location that has the server's offset and zone name.

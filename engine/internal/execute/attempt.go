@@ -2,7 +2,6 @@ package execute
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"time"
 
@@ -55,12 +54,12 @@ type attempt struct {
 	stray string
 }
 
-func newAttempt(pools *conn.Pools, p *load.Plan, report func(Event)) *attempt {
+func newAttempt(pools *conn.Pools, p *load.Plan, command string, report func(Event)) *attempt {
 	return &attempt{
 		plan: p, pools: pools, report: report,
-		values: p.Values.Run.With(sqlgen.Bindings{sqlgen.Token: sqlgen.Text(rand.Text())}),
+		values: p.Values.Run.With(sqlgen.Bindings{sqlgen.Token: sqlgen.Text(state.NewToken(command))}),
 		event:  Event{Steps: len(p.Steps), Ranges: len(p.Values.Ranges), Total: p.Rows},
-		run:    state.Run{Kind: p.Kind, Before: p.Before, After: p.Before, From: p.From, To: p.To},
+		run:    state.Run{Table: p.Table, Kind: p.Kind, Before: p.Before, After: p.Before, From: p.From, To: p.To},
 	}
 }
 
@@ -111,6 +110,10 @@ func (a *attempt) send(ctx context.Context) (err error) {
 		a.reportRows(a.run.Read)
 	}
 	a.outcome, a.event.Range = succeeded, 0
+	if a.run.MayBeUnusual() {
+		earlier, _ := state.Log{Store: a.plan.Store, Conn: a.target.Reader}.Before(ctx, a.run.ID) // The run has succeeded in any case.
+		a.run = a.run.CompareWith(earlier)
+	}
 	a.target.Conn.Pin(false)
 	// The work is done. If the clean-up fails, closing the connection releases the same things.
 	a.target.Broken = a.sendSteps(ctx, program.Cleanup, len(program.Once)+len(program.EachRange), nil) != nil

@@ -35,29 +35,59 @@ type Event struct {
 	Retry         string
 }
 
+// Call is what a run knows of its caller. The zero value is a run by itself that reports nothing.
+type Call struct {
+	// Command is as in a state.Run, and InSet as in a load.Unplanned.
+	Command  string
+	InSet    bool
+	Progress func(Event)
+}
+
 // Run executes a plan that has been shown. A retry never does DDL that this plan did not show.
-// The result is filled in on failure too. progress may be nil.
-func (e *Executor) Run(ctx context.Context, p *load.Plan, progress func(Event)) (state.Run, error) {
-	r := e.newRunner(p.Kind, progress)
+// The result is filled in on failure too.
+func (e *Executor) Run(ctx context.Context, p *load.Plan, call Call) (state.Run, error) {
+	r := e.newRunner(p.Table, p.Kind, call)
 	if p.Registry != e.Registry || p.Place == nil {
 		return r.finish(problem.Misuse("this plan is only for reading: it was made for another dialect or profile").Advise("Plan again without a dialect."))
+	}
+	if p.Paused != nil {
+		return r.finish(table.Paused{Pause: *p.Paused})
 	}
 	r.shown = p
 	return r.finish(r.run(ctx, p.Again))
 }
 
 // Load plans a load or a backfill and runs it. It plans again if a concurrent run got in between.
-func (e *Executor) Load(ctx context.Context, name string, o load.Options, progress func(Event)) (state.Run, error) {
-	r := e.newRunner(o.Kind(), progress)
+func (e *Executor) Load(ctx context.Context, name string, o load.Options, call Call) (state.Run, error) {
+	r := e.newRunner(name, o.Kind(), call)
 	err := r.run(ctx, load.Load(e.Registry, name, o))
-	if problem.IsRefusal(err) && r.last == nil {
-		// The refusal is reported whether or not it can be logged.
-		refusal := e.Registry.Pools.Describe(err)
-		if p, failed := load.Refusal(ctx, e.Registry, name, o, refusal.Message); p != nil && failed == nil {
-			r.logRefusal(ctx, p, refusal)
+	result, err := r.finish(err)
+	if r.last == nil && result.Status == state.Failed && !errors.Is(err, problem.ErrConfig) {
+		failure := load.Unplanned{Table: name, Kind: o.Kind(), Reason: o.Reason, Outcome: state.Failed, Error: result.Error, InSet: call.InSet}
+		if logged := e.Log(ctx, r.call.Command, failure); logged.ID != 0 {
+			logged.Started, logged.Duration = result.Started, result.Duration
+			result = logged
 		}
 	}
-	return r.finish(err)
+	return result, err
+}
+
+// Log writes a run that had no plan in the history, and gives its entry. The run is reported whether
+// or not that can be done, so a failure only leaves the entry empty.
+func (e *Executor) Log(ctx context.Context, command string, u load.Unplanned) state.Run {
+	if e.Registry.Profile.ReadOnly {
+		return state.Run{}
+	}
+	// The target's own database may be what could not be reached.
+	ctx, cancel := context.WithTimeout(ctx, 2*recoveryTimeout)
+	defer cancel()
+	p, err := u.Log(ctx, e.Registry)
+	if p == nil || err != nil {
+		return state.Run{}
+	}
+	a := newAttempt(e.Registry.Pools, p, command, func(Event) {})
+	a.execute(ctx)
+	return a.run
 }
 
 // OutcomeOf is the one place that says how a run with this error has ended.

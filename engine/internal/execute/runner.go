@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,13 +17,14 @@ import (
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/state"
+	"tidemark/engine/internal/table"
 )
 
 // runner carries one run through its attempts.
 type runner struct {
 	*Executor
-	progress func(Event)
-	started  time.Time
+	call    Call
+	started time.Time
 	// shown is the plan that the caller has seen, if there is one.
 	shown *load.Plan
 	// last is the latest attempt, or nil before the first.
@@ -33,21 +35,22 @@ type runner struct {
 	lost *problem.Error
 }
 
-func (e *Executor) newRunner(kind plan.Kind, progress func(Event)) *runner {
-	return &runner{Executor: e, progress: progress, started: time.Now(), earlier: state.Run{Kind: kind}}
+func (e *Executor) newRunner(name string, kind plan.Kind, call Call) *runner {
+	call.Command = cmp.Or(call.Command, state.NewCommand())
+	return &runner{Executor: e, call: call, started: time.Now(), earlier: state.Run{Table: name, Kind: kind}}
 }
 
 func (r *runner) report(event Event) {
-	if r.progress != nil {
+	if r.call.Progress != nil {
 		event.Elapsed = time.Since(r.started)
-		r.progress(event)
+		r.call.Progress(event)
 	}
 }
 
 // run tries until the run has succeeded, or the policy gives up.
 func (r *runner) run(ctx context.Context, planner load.Planner) error {
 	if profile := r.Registry.Profile; profile.ReadOnly {
-		return problem.Misuse("the profile %s is read-only", profile.Name).Advise("Use another profile, or take `read_only` off this one.")
+		return problem.ReadOnly(profile.Name)
 	}
 	policy := newRetryPolicy(r.FirstWait, r.shown == nil)
 	try := func() (done struct{}, err error) {
@@ -85,7 +88,7 @@ func (r *runner) try(ctx context.Context, planner load.Planner) error {
 	if err != nil {
 		return err
 	}
-	r.begin(p, r.report)
+	r.begin(p)
 	if r.last.execute(ctx); r.last.outcome == succeeded {
 		return nil
 	}
@@ -125,7 +128,7 @@ func covers(shown, retry *load.Plan) bool {
 }
 
 // begin makes an attempt at a plan the last one.
-func (r *runner) begin(p *load.Plan, report func(Event)) {
+func (r *runner) begin(p *load.Plan) {
 	if r.last == nil {
 		r.earlier.Before = p.Before
 	} else {
@@ -136,7 +139,7 @@ func (r *runner) begin(p *load.Plan, report func(Event)) {
 			r.earlier.Warnings = append(r.earlier.Warnings, warning)
 		}
 	}
-	r.last = newAttempt(r.Registry.Pools, p, report)
+	r.last = newAttempt(r.Registry.Pools, p, r.call.Command, r.report)
 }
 
 // warnings are those of the plans, and then those that only the last attempt's own steps have logged.
@@ -144,14 +147,6 @@ func (r *runner) warnings() []problem.Advice {
 	planned := strings.Join(problem.Texts(r.earlier.Warnings), "\n")
 	logged := slices.DeleteFunc(slices.Clone(r.last.run.Warnings), func(w problem.Advice) bool { return strings.Contains(planned, w.String()) })
 	return slices.Concat(r.earlier.Warnings, logged)
-}
-
-func (r *runner) logRefusal(ctx context.Context, p *load.Plan, refusal *problem.Error) {
-	r.begin(p, func(Event) {})
-	if r.last.send(ctx) != nil {
-		r.last.err = refusal
-		r.last.recover(ctx)
-	}
 }
 
 // finish sums up the attempts, and describes the error that ended the run.
@@ -165,6 +160,10 @@ func (r *runner) finish(err error) (state.Run, error) {
 	result.Started, result.Duration, result.Status = r.started, time.Since(r.started), state.OK
 	if err == nil {
 		result.CheckedDeletes = r.last.plan.ChecksDeletes()
+		return result, nil
+	}
+	if paused, ok := errors.AsType[table.Paused](err); ok {
+		result.Status, result.Warnings = state.Skipped, append(result.Warnings, paused.Warning(result.Table))
 		return result, nil
 	}
 	described := r.Registry.Pools.Describe(err)

@@ -5,6 +5,7 @@ package export
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,45 +33,90 @@ const (
 	FabricPipeline = "fabric"
 )
 
-// Export writes a table's load in a format. dialect names the T-SQL platform to write for, and is
-// empty for the profile's own.
-func Export(ctx context.Context, r *table.Registry, name, format, dialect string) (string, error) {
-	t, err := r.Find(name)
+// Export writes the loads of some tables in a format. dialect names the T-SQL platform to write for,
+// and is empty for the profile's own.
+func Export(ctx context.Context, r *table.Registry, names []string, format, dialect string) (string, error) {
+	if format != Procedure && format != ADFPipeline && format != FabricPipeline {
+		return "", problem.Misuse("a load cannot be exported as %q", format).Advise("Use procedure, adf or fabric.")
+	}
+	tables, err := exportable(r, names)
 	if err != nil {
 		return "", err
 	}
 	platform, err := driver.Named(cmp.Or(dialect, r.Profile.Connection.Driver))
 	switch {
-	case format != Procedure && format != ADFPipeline && format != FabricPipeline:
-		return "", problem.Misuse("a load cannot be exported as %q", format).Advise("Use procedure, adf or fabric.")
-	case t.From != "":
-		return "", problem.Misuse("%s cannot be exported, because its source is in another database (%s), which a procedure cannot read", t.Name, t.From).
-			Advise("Schedule `tidemark run %s` instead, or copy the source into the warehouse first.", t.Name)
-	case !t.Incremental() || t.FollowsMissing():
-		return "", problem.Misuse("%s cannot be exported, because a procedure cannot honour its `%s`", t.Name, cmp.Or(sqlgen.If(!t.Incremental(), "mode: "+t.Mode), "deletes.missing")).
-			Advise("Schedule `tidemark run %s` instead.", t.Name)
 	case err != nil:
 		return "", err
 	case !platform.Procedures:
 		return "", problem.Misuse("the exported procedure is T-SQL, which %s does not run", platform.Title).
 			Advise("Use a SQL Server, Synapse or Fabric profile, or add --dialect sqlserver to see what it would be.")
-	case format == Procedure:
-		return table.With(ctx, r, name, func(t *table.Table) (string, error) {
+	case format != Procedure:
+		return writePipeline(r, tables, format, platform)
+	}
+	procedures := make([]string, len(tables))
+	for i, t := range tables {
+		procedures[i], err = table.With(ctx, r, t.Name, func(t *table.Table) (string, error) {
 			if dialect == "" {
 				platform = t.Conn.Driver
 			}
 			return writeProcedure(t, platform)
 		})
+		if err != nil {
+			return "", err
+		}
 	}
-	spec := pipeline.Spec{
-		Table: t.Name, Procedure: procedureName(t), Platform: platform.Name,
-		Description: "Loads " + t.Name + " incrementally. Unlike tidemark run: " + strings.Join(shortcomings(t, tsql.Platform(platform.Name)), " "),
+	return strings.Join(procedures, "\n"), nil
+}
+
+// exportable finds the tables, parents first, and refuses one that no procedure can load.
+func exportable(r *table.Registry, names []string) (tables []config.Table, _ error) {
+	for _, name := range r.Parents.Sorted(names) {
+		t, err := r.Find(name)
+		switch {
+		case err != nil:
+			return nil, err
+		case t.From != "":
+			return nil, problem.Misuse("%s cannot be exported, because its source is in another database (%s), which a procedure cannot read", t.Name, t.From).
+				Advise("Schedule `tidemark run %s` instead, or copy the source into the warehouse first.", t.Name)
+		case !t.Incremental() || t.FollowsMissing():
+			key := cmp.Or(sqlgen.If(!t.Incremental(), "mode: "+t.Mode), "deletes.missing")
+			return nil, problem.Misuse("%s cannot be exported, because a procedure cannot honour its `%s`", t.Name, key).Advise("Schedule `tidemark run %s` instead.", t.Name)
+		}
+		tables = append(tables, t)
 	}
-	writePipeline := pipeline.ADF
+	return tables, nil
+}
+
+func writePipeline(r *table.Registry, tables []config.Table, format string, platform driver.Driver) (string, error) {
+	if len(tables) > pipeline.MostActivities {
+		return "", problem.Misuse("a pipeline holds at most %d activities, and %d tables are selected", pipeline.MostActivities, len(tables)).
+			Advise("Export them in several sets, by tag for instance.")
+	}
+	spec := pipeline.Spec{Name: cmp.Or(sqlgen.If(len(tables) == 1, tables[0].Name), r.Profile.Name), Platform: platform.Name}
+	names := sqlgen.Each(tables, func(t config.Table) string { return t.Name })
+	var lacks []string
+	for i, t := range tables {
+		after := r.Parents.Nearest(t.Name, func(name string) bool { return slices.Contains(names, name) })
+		// Loads that cannot overlap wait for each other too: those of one target, and on Fabric any two.
+		for _, earlier := range slices.Backward(tables[:i]) {
+			if platform.Name == string(tsql.Fabric) || strings.EqualFold(earlier.Target, t.Target) {
+				after = append(after, earlier.Name)
+				break
+			}
+		}
+		spec.Loads = append(spec.Loads, pipeline.Load{Table: t.Name, Procedure: procedureName(t), After: after})
+		for _, lack := range shortcomings(t, tsql.Platform(platform.Name)) {
+			if !slices.Contains(lacks, lack) {
+				lacks = append(lacks, lack)
+			}
+		}
+	}
+	spec.Description = "Unlike tidemark run: " + strings.Join(lacks, " ")
+	write := pipeline.ADF
 	if format == FabricPipeline {
-		writePipeline = pipeline.Fabric
+		write = pipeline.Fabric
 	}
-	definition, err := writePipeline(spec)
+	definition, err := write(spec)
 	return string(definition), err
 }
 
@@ -85,6 +131,7 @@ func shortcomings(t config.Table, platform tsql.Platform) []string {
 	lacks := []string{
 		"It does not hold the watermark behind open transactions: the look-back (or a rowversion) alone covers late commits.",
 		"It reads all the rows in one statement and commits once, so an interrupted load starts over.",
+		"While the table is paused it does nothing and succeeds, so what depends on it goes on.",
 		"It does not retry transient errors; let the scheduler do that.",
 		"It does not notice changes to the source's columns or the configuration, and logs no warnings: export it again after a change.",
 	}

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -79,7 +80,15 @@ func (p procedure) body() string {
 		recovery.Release = p.Target.Unlock(p.Store.LockName()) // Temporary tables end with the procedure.
 	}
 	body := spell(0, len(opening)) + "\n\n" + p.catching().Try(sqlgen.Indent(spell(len(opening), ended)), recovery) + "\n\n" + spell(ended, len(steps))
+	body = p.unlessPaused(body)
 	return sqlgen.Terminated(p.declarations(body)) + "\n\n" + body
+}
+
+// unlessPaused does without RETURN, which a dedicated pool lacks. The table of pauses need not exist yet.
+func (p procedure) unlessPaused(body string) string {
+	d := p.Target
+	return fmt.Sprintf("-- Heed a pause\nDECLARE @paused int;\nSET @paused = 0;\nIF OBJECT_ID(%s) IS NOT NULL\n  SET @paused = %s;\nIF @paused = 1\n  PRINT %s;\nIF @paused = 0\nBEGIN\n%s\nEND;",
+		d.Literal(p.Store.Pauses.Name.Quoted(d.Quote)), sqlgen.Flag(p.Store.IsPaused()), d.Literal(p.Config.Name+" is paused, so its load is skipped."), sqlgen.Indent(body))
 }
 
 // declarations makes a variable of each parameter in the body.

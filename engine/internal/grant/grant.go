@@ -88,6 +88,10 @@ func (g *survey) addState(ctx context.Context, target *database) error {
 		switch {
 		case !config.IsStateTable(t.Name):
 			target.write(sqlgen.Need{Table: existing(t), Privileges: mayWrite})
+		case strings.HasSuffix(strings.ToLower(t.Name.Table), config.PausesTable):
+			if t.Exists {
+				target.write(sqlgen.Need{Table: t, Privileges: sqlgen.MaySelect | sqlgen.MayInsert | sqlgen.MayDelete})
+			}
 		case t.Exists && strings.EqualFold(t.Name.Table, config.VersionTable):
 			target.add(sqlgen.Need{Table: t, Privileges: sqlgen.MaySelect})
 		default:
@@ -137,12 +141,16 @@ func (g *survey) addTable(ctx context.Context, target *database, t config.Table)
 	return nil
 }
 
-// columnsRead is nil unless the configuration names them all outside SQL.
+// columnsRead is nil unless the configuration leaves some out, and names them outside SQL.
 func columnsRead(t config.Table, source schema.Table) (columns []string) {
-	if len(t.Columns) == 0 || t.OwnSQL() != "" {
+	if !t.ListsColumns() && len(t.Exclude) == 0 || t.OwnSQL() != "" {
 		return nil
 	}
-	names := append(sqlgen.Each(t.Columns, func(c config.Column) string { return cmp.Or(c.From, c.Name) }), t.Watermark)
+	var names []string
+	if !t.ListsColumns() {
+		names = slices.DeleteFunc(source.ColumnNames(), func(name string) bool { return schema.Find(t.Exclude, name, schema.Unquote) >= 0 })
+	}
+	names = slices.Concat(names, sqlgen.Each(t.Columns, func(c config.Column) string { return cmp.Or(c.From, c.Name) }), t.Key, []string{t.Watermark})
 	for _, name := range names {
 		if column, found := source.Column(name); found && !slices.Contains(columns, column.Name) {
 			columns = append(columns, column.Name)
@@ -163,12 +171,12 @@ func targetNeed(t config.Table, source, target schema.Table) sqlgen.Need {
 		n.Privileges |= sqlgen.MayAlter
 	}
 	loaded := sqlgen.Each(t.Columns, func(c config.Column) string { return schema.Unquote(c.Name) })
-	if len(loaded) == 0 {
-		loaded = source.ColumnNames()
+	if !t.ListsColumns() {
+		loaded = append(loaded, source.ColumnNames()...)
 	}
 	for _, column := range target.Columns {
 		// A source that is not shown may have any column.
-		isLoaded := len(loaded) == 0 || schema.Find(loaded, column.Name, func(name string) string { return name }) >= 0
+		isLoaded := !t.ListsColumns() && len(source.Columns) == 0 || schema.Find(loaded, column.Name, func(name string) string { return name }) >= 0
 		if column.Identity && isLoaded {
 			n.Privileges |= sqlgen.MaySetIdentity
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tidemark/engine/internal/capture"
+	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/table"
@@ -27,6 +28,10 @@ type Status struct {
 	DeletesChecked time.Time
 	DeletesDue     bool
 	Mode           string
+	// LastSuccess is when the latest load that ended well started, or zero.
+	LastSuccess time.Time
+	Overdue     bool
+	Pause       *state.Pause
 }
 
 // Effort is how far a status goes to count the pending rows.
@@ -49,12 +54,8 @@ func StatusOf(ctx context.Context, t *table.Table, effort Effort) (Status, error
 	if axis.Dated() && at.IsSet() {
 		status.Lag = new(axis.Now(t.Clock).Sub(at))
 	}
-	runs, err := History(ctx, &t.Target, 1)
-	if err != nil {
+	if err := status.readLog(ctx, t); err != nil {
 		return status, err
-	}
-	if len(runs) > 0 {
-		status.LastRun = &runs[0]
 	}
 	if t.Stored.Locked {
 		return status, nil // Counting would wait for that run.
@@ -74,6 +75,22 @@ func StatusOf(ctx context.Context, t *table.Table, effort Effort) (Status, error
 	return status, err
 }
 
+func (s *Status) readLog(ctx context.Context, t *table.Table) error {
+	runs, err := History(ctx, &t.Target, 1)
+	if len(runs) > 0 {
+		s.LastRun = &runs[0]
+	}
+	success := s.LastRun
+	if success != nil && (success.Kind != plan.Load || success.Status != state.OK) {
+		success, err = t.Log().LastSuccess(ctx)
+	}
+	if success != nil {
+		s.LastSuccess = success.Started
+	}
+	s.Pause, s.Overdue = t.Pause, t.Config.MaxAge > 0 && time.Since(s.LastSuccess) > t.Config.MaxAge
+	return err
+}
+
 func cheapToCount(ctx context.Context, t *table.Table) (bool, error) {
 	m := t.Mapping
 	if m.TargetTable.Rows > lightRows && !m.TargetTable.IndexedOn(m.KeyNames()...) {
@@ -86,14 +103,4 @@ func cheapToCount(ctx context.Context, t *table.Table) (bool, error) {
 	}
 	rows, err := t.Source.Count(ctx, w.Values, w.CountUpTo(m, lightRows+1))
 	return err == nil && rows <= lightRows, err
-}
-
-// History lists a table's runs, newest first. A limit of zero means all of them.
-func History(ctx context.Context, t *table.Target, limit int) ([]state.Run, error) {
-	runs, err := t.Log().History(ctx, limit)
-	for i, run := range runs {
-		// The log has the warnings of the plan. This one is known only from the counts.
-		runs[i].Warnings = append(runs[i].Warnings, run.Totals.Warnings()...)
-	}
-	return runs, err
 }

@@ -27,6 +27,8 @@ type Job struct {
 	Refills bool
 	// KeepsLastRow stops a run that would delete every row of the target because the source is empty.
 	KeepsLastRow bool
+	// HeedsPause stops a run whose table was paused after it was planned.
+	HeedsPause bool
 }
 
 // In gives the job as it would be on a target of another dialect. People ask for that to see the
@@ -81,6 +83,14 @@ func (j Job) hazards() problem.Hazards {
 		hazards = append(hazards, feature.Hazards(j.Mapping, deletes)...)
 	}
 	return hazards
+}
+
+// staleIf lists the conditions, beside a change of the state, under which the plan must not run.
+func (j Job) staleIf(route Route) []string {
+	if j.HeedsPause {
+		return append(route.StaleIf(j), j.Store.IsPaused())
+	}
+	return route.StaleIf(j)
 }
 
 func (j Job) inRanges() bool { return len(j.Ranges.Cuts) > 0 }

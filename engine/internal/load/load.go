@@ -6,8 +6,6 @@ import (
 	"tidemark/engine/internal/capture"
 	"tidemark/engine/internal/driver"
 	"tidemark/engine/internal/plan"
-	"tidemark/engine/internal/sqlgen"
-	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/table"
 	"tidemark/engine/internal/write"
 )
@@ -27,7 +25,7 @@ func (o Options) Kind() plan.Kind {
 	return plan.Load
 }
 
-func (o Options) plan(ctx context.Context, t *table.Table, r request) (*Plan, error) {
+func (o Options) plan(ctx context.Context, registry *table.Registry, t *table.Table, r request) (*Plan, error) {
 	if t.Assessment.Refusal != nil {
 		return nil, t.Assessment.Refusal
 	}
@@ -45,12 +43,20 @@ func (o Options) plan(ctx context.Context, t *table.Table, r request) (*Plan, er
 	default:
 		r.method = capture.Incremental{}
 	}
+	var err error
+	if r.hazards, err = failedParents(ctx, registry, t); err != nil {
+		return nil, err
+	}
 	return planChanges(ctx, t, r)
 }
 
-// Load plans a load or a backfill that runs without being shown.
+// Load plans a load or a backfill that runs without being shown. For the load of a paused table, the error is a table.Paused.
 func Load(r *table.Registry, name string, o Options) Planner {
-	return planner(r, name, func(ctx context.Context, t *table.Table) (*Plan, error) { return o.plan(ctx, t, request{}) })
+	with := table.With[*Plan]
+	if o.Kind() == plan.Load {
+		with = table.UnlessPaused
+	}
+	return planner(r, name, with, func(ctx context.Context, t *table.Table) (*Plan, error) { return o.plan(ctx, r, t, request{}) })
 }
 
 // Show plans a load or a backfill for a person to read first. dialect names the kind of database
@@ -60,35 +66,15 @@ func Show(ctx context.Context, r *table.Registry, name string, o Options, dialec
 	if dialect != "" && err != nil {
 		return nil, err
 	}
-	p, err := planner(r, name, func(ctx context.Context, t *table.Table) (*Plan, error) {
+	p, err := planner(r, name, table.With, func(ctx context.Context, t *table.Table) (*Plan, error) {
 		shown := request{countRemovals: true}
 		if dialect != "" && dialect != t.Conn.Driver.Name {
 			shown.shownFor = &shownFor
 		}
-		return o.plan(ctx, t, shown)
+		return o.plan(ctx, r, t, shown)
 	})(ctx)
 	if err == nil {
 		p.Again = Load(r, name, o)
 	}
 	return p, err
-}
-
-// Refusal plans to log a load that could not be planned, since the history is where its failure
-// will be looked for. It gives nil for a table that has no history yet.
-func Refusal(ctx context.Context, r *table.Registry, name string, o Options, message string) (*Plan, error) {
-	return table.WithTarget(ctx, r, name, func(t *table.Target) (*Plan, error) {
-		if !t.Stored.Known {
-			return nil, nil
-		}
-		// The source may be unreadable, so the control table's value cannot be judged, and is left alone.
-		store := t.Store
-		store.Control = nil
-		at := t.Stored.Watermark
-		e := state.Entry{
-			Summary: plan.Summary{Kind: o.Kind(), Table: t.Config.Name, Before: at, After: at},
-			Reason:  o.Reason, Column: t.Stored.Column, Seen: t.Stored,
-		}
-		program := store.Locked(store.CheckWatermark(), plan.Part{EachRange: []plan.Step{store.LogFailure()}})
-		return newPlan(*t, store, e, program, plan.Values{Run: state.FailureValues(state.Failed, message), Ranges: []sqlgen.Bindings{nil}})
-	})
 }

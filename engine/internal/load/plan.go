@@ -26,6 +26,8 @@ type Plan struct {
 	Registry *table.Registry
 	// Again plans what is left, for a retry.
 	Again Planner
+	// Paused is set for the load of a table that is paused, which is shown and never run.
+	Paused *state.Pause
 
 	found capture.Changes
 }
@@ -59,9 +61,9 @@ func (p *Plan) FindUnconvertible(ctx context.Context) error {
 type Planner func(context.Context) (*Plan, error)
 
 // planner opens a table for each plan that it makes.
-func planner(r *table.Registry, name string, makePlan func(context.Context, *table.Table) (*Plan, error)) (self Planner) {
+func planner(r *table.Registry, name string, with table.Opener[*Plan], makePlan func(context.Context, *table.Table) (*Plan, error)) (self Planner) {
 	self = func(ctx context.Context) (*Plan, error) {
-		p, err := table.With(ctx, r, name, func(t *table.Table) (*Plan, error) {
+		p, err := with(ctx, r, name, func(t *table.Table) (*Plan, error) {
 			if t.Stored.Locked {
 				busy, _ := t.Log().Busy(ctx)
 				return nil, busy

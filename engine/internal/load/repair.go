@@ -19,13 +19,13 @@ type RepairOptions struct {
 
 // Repair plans to mend the differences that lie behind the watermark.
 func Repair(ctx context.Context, r *table.Registry, name string, o RepairOptions) (*Plan, error) {
-	return planner(r, name, func(ctx context.Context, t *table.Table) (*Plan, error) {
+	return planner(r, name, table.With, func(ctx context.Context, t *table.Table) (*Plan, error) {
 		// A load refuses a target that was emptied, but a repair is the way to fill it again.
 		if refusal := t.Assessment.Refusal; refusal != nil && refusal != t.Start.Emptied {
 			return nil, refusal
 		}
 		if t.Config.Replaces() {
-			return nil, problem.Misuse("a repair does not apply to %s, which has `mode: replace` and so no key", name).
+			return nil, problem.NotApplicable("a repair does not apply to %s, which has `mode: replace` and so no key", name).
 				Advise("%s makes the target a copy of the source.", problem.Run.For(name))
 		}
 		if others := t.Mapping.Indistinct(); o.DeleteExtra && others != "" {

@@ -20,9 +20,11 @@ import (
 
 // request asks for a plan that changes rows: a load, a backfill or a repair.
 type request struct {
-	kind            plan.Kind
-	method          capture.Method
-	hooks           []write.Hook
+	kind   plan.Kind
+	method capture.Method
+	hooks  []write.Hook
+	// hazards concern other tables.
+	hazards         problem.Hazards
 	reason          string
 	allowMassDelete bool
 	// countRemovals compares the rows ahead of the run, to warn of a mass deletion. The guard
@@ -35,6 +37,7 @@ type request struct {
 func (r request) job(t *table.Table, changes capture.Changes) Job {
 	job := Job{Mapping: t.Mapping, Store: t.Store, Changes: changes, Writer: write.For(t.Mapping, r.allowMassDelete), Hooks: r.hooks}
 	job.Retyped, job.Refills = retyped(t.Mapping), !t.Stored.TargetHasRows && t.Stored.Sibling != ""
+	job.HeedsPause = r.kind == plan.Load && t.Store.Pauses.Exists
 	job.KeepsLastRow = r.kind == plan.Load && !r.allowMassDelete
 	if m := t.Mapping; m.Remote && m.Target.Traits().TempsApart && !m.NoBulkCopy {
 		landing := t.Store.Landing(t.Stored.NextRunID(t.Start.ControlMoved))
@@ -90,7 +93,11 @@ func (r request) assemble(ctx context.Context, t *table.Table, found capture.Cha
 	// The hazards speak of the real tables, whichever dialect is shown.
 	actual := job
 	actual.Mapping = t.Mapping
-	e.Hazards = slices.Concat(t.Assessment.Hazards, actual.hazards(), massDeletion, inserts(t))
+	e.Hazards = slices.Concat(t.Assessment.Hazards, r.hazards, actual.hazards(), massDeletion, inserts(t))
+	paused := r.kind == plan.Load && t.Pause != nil
+	if paused {
+		e.Hazards.Add(problem.Data, "%s", t.Pause.Warning(t.Config.Name))
+	}
 	program.Names = job.Names()
 	switch {
 	case r.shownFor == nil && t.Attach != "":
@@ -99,6 +106,9 @@ func (r request) assemble(ctx context.Context, t *table.Table, found capture.Cha
 		e.Hazards.Add(problem.Data, "`where`, `expr` and `deletes.when` are shown as they were written, for %s.", t.Conn.Driver.Title)
 	}
 	p, err := newPlan(t.Target, job.Store, e, program, bind(t, job))
+	if paused {
+		p.Paused = t.Pause
+	}
 	if p.found = found; r.shownFor != nil {
 		p.Driver, p.Place = *r.shownFor, nil
 	}

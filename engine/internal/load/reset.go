@@ -39,7 +39,7 @@ func Reset(ctx context.Context, r *table.Registry, name string, o ResetOptions) 
 	if chosen != 1 {
 		return nil, problem.Misuse("a reset needs exactly one destination").Advise("Give one of --to, --to-run, --full and --undo.")
 	}
-	return planner(r, name, o.plan)(ctx)
+	return planner(r, name, table.With, o.plan)(ctx)
 }
 
 func (o ResetOptions) plan(ctx context.Context, t *table.Table) (*Plan, error) {
@@ -71,7 +71,7 @@ func (o ResetOptions) destination(ctx context.Context, t *table.Table) (to water
 			return to, "", err
 		}
 		if typed.ClockForWatermark {
-			return to, "", problem.Misuse("%s has no watermark to count back from, and %s would move it forward, past rows that no run has read", t.Config.Name, o.To).
+			return to, "", problem.NotApplicable("%s has no watermark to count back from, and %s would move it forward, past rows that no run has read", t.Config.Name, o.To).
 				Advise("The next run reads every row as it is. To skip the older rows on purpose, count from the clock, as in now-3d.")
 		}
 		// The column may have fewer digits than were typed.
@@ -107,11 +107,11 @@ func (o ResetOptions) earlierRun(ctx context.Context, t *table.Table) (run *stat
 	case run == nil && !o.Undo:
 		return nil, "", problem.Misuse("%s has no run %d", name, o.ToRun).Advise("%s lists its runs.", problem.History.For(name))
 	case run == nil:
-		return nil, "", problem.Misuse("%s has no reset to undo", name).Advise("%s lists its runs.", problem.History.For(name))
+		return nil, "", problem.NotApplicable("%s has no reset to undo", name).Advise("%s lists its runs.", problem.History.For(name))
 	case !o.Undo:
 		return run, fmt.Sprint("back to before run ", run.ID), nil
 	case run.Kind != plan.Reset:
-		return nil, "", problem.Misuse("there is no reset to undo: the last thing to move the watermark of %s was load %d", name, run.ID).
+		return nil, "", problem.NotApplicable("there is no reset to undo: the last thing to move the watermark of %s was load %d", name, run.ID).
 			Advise("Move the watermark %s instead.", problem.ToValueOrRun)
 	default:
 		return run, fmt.Sprint("undo of reset ", run.ID), nil

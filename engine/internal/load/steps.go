@@ -17,7 +17,7 @@ func Steps(job Job, route Route) plan.Program {
 		// 1. Create the control table, which is Tidemark's state, on the first run (package state).
 		store.Create(),
 		// 2. Read the watermark. The run stops if it is no longer the one that the plan started from.
-		store.CheckWatermark(route.StaleIf(job)...),
+		store.CheckWatermark(job.staleIf(route)...),
 		// 3. Extract and load the new rows into staging (capture). Each is checked, and labelled as
 		// an insert, an update, a delete or unchanged (compare).
 		route.Stage(job),

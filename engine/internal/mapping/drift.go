@@ -79,7 +79,7 @@ func (l LastLoad) drift(m *Mapping) (found problem.Assessment) {
 		found.Hazards.Add(problem.Changed, "Rows that no longer meet `where` stay in the target, even after a backfill. %s removes them.", problem.RepairExtra.For(name))
 	}
 	for _, was := range l.Definition.Columns {
-		if column, kept := m.TargetTable.Column(was.Name); kept && !column.Generated && m.TargetFilled && len(m.Config.Columns) > 0 && fieldNamed(m.Fields, was.Name) < 0 {
+		if column, kept := m.TargetTable.Column(was.Name); kept && !column.Generated && m.TargetFilled && len(m.Config.Columns)+len(m.Config.Exclude) > 0 && fieldNamed(m.Fields, was.Name) < 0 {
 			found.Hazards.Add(problem.Changed, "The column %s is no longer loaded, and no run or backfill clears its old values. To clear them, drop it from %s, or run: %s",
 				column.Name, m.TargetTable.Name, sqlgen.Plain("UPDATE "+m.TargetName()+" SET "+m.Target.Quote(column.Name)+" = NULL;"))
 		}
@@ -110,8 +110,8 @@ func (l LastLoad) changedKeys(now Definition) (changed []string) {
 // onlyNarrowed reports whether columns were left out, and each of the others is filled as it was.
 func (l LastLoad) onlyNarrowed(now Definition) bool {
 	was := l.Definition
-	if len(was.Listed) > 0 {
-		return len(now.Listed) > 0 && !slices.ContainsFunc(now.Listed, func(entry string) bool { return !slices.Contains(was.Listed, entry) })
+	if len(was.Listed) > 0 && (len(now.Listed) == 0 || slices.ContainsFunc(now.Listed, func(entry string) bool { return !slices.Contains(was.Listed, entry) })) {
+		return false
 	}
 	return !slices.ContainsFunc(now.Columns, func(c loadedColumn) bool {
 		before, loaded := l.column(c.Name)
@@ -121,7 +121,7 @@ func (l LastLoad) onlyNarrowed(now Definition) bool {
 
 // droppedColumn refuses to go on filling a column with NULL because the source no longer has it.
 func (l LastLoad) droppedColumn(m *Mapping) *problem.Error {
-	if l.Definition == nil || len(m.Config.Columns) > 0 || !m.TargetTable.Exists {
+	if l.Definition == nil || m.Config.ListsColumns() || !m.TargetTable.Exists {
 		return nil
 	}
 	for _, was := range l.Definition.Columns {

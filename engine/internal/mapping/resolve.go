@@ -76,7 +76,8 @@ func userSQL(sql string) string {
 // NoSuchSource reports a missing source as it was written. name is what the catalog would call it.
 func NoSuchSource(ctx context.Context, source *conn.Reader, written string, name schema.Name) *problem.Error {
 	relations, _ := source.Relations(ctx) // They only improve the hint.
-	names := sqlgen.Each(slices.DeleteFunc(relations, config.IsStateTable), func(n schema.Name) string {
+	relations = slices.DeleteFunc(relations, func(r schema.Relation) bool { return config.IsStateTable(r.Name) })
+	names := sqlgen.Each(relations, func(n schema.Relation) string {
 		if config.Name(written).Schema == "" && n.Schema == name.Schema {
 			n.Schema = ""
 		}

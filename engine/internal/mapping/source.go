@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tidemark/engine/human"
+	"tidemark/engine/internal/config"
 	"tidemark/engine/internal/conn"
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/problem"
@@ -59,25 +60,59 @@ func (r sourceResolver) field(name string, c schema.Column) Field {
 }
 
 func (r sourceResolver) listFields() error {
-	if len(r.Config.Columns) == 0 {
+	if !r.Config.ListsColumns() {
 		for _, column := range r.SourceTable.Columns {
 			r.Fields = append(r.Fields, r.field(column.Name, column))
 		}
 	}
-	for _, entry := range r.Config.Columns {
-		name := schema.Unquote(entry.Name)
-		if entry.Expr != "" {
-			r.Fields = append(r.Fields, Field{Name: name, Expr: sqlgen.User(entry.Expr), Nullable: true})
-			continue
+	fromSource := len(r.Fields)
+	for _, entry := range slices.DeleteFunc(slices.Clone(r.Config.Columns), config.Column.IsAll) {
+		f, err := r.listedField(entry)
+		if err != nil {
+			return err
 		}
-		column, found := r.SourceTable.Column(cmp.Or(entry.From, entry.Name))
-		if !found {
-			return r.missingColumn(cmp.Or(entry.From, entry.Name), "columns")
+		if i := fieldNamed(r.Fields[:fromSource], f.Name); i >= 0 {
+			f.Name = r.Fields[i].Name
+			r.Fields[i] = f
+		} else {
+			r.Fields = append(r.Fields, f)
 		}
-		if entry.From == "" {
-			name = column.Name
+	}
+	return r.exclude()
+}
+
+func (r sourceResolver) listedField(entry config.Column) (Field, error) {
+	name := schema.Unquote(entry.Name)
+	if entry.Expr != "" {
+		return Field{Name: name, Expr: sqlgen.User(entry.Expr), Nullable: true}, nil
+	}
+	column, found := r.SourceTable.Column(cmp.Or(entry.From, entry.Name))
+	if !found {
+		return Field{}, r.missingColumn(cmp.Or(entry.From, entry.Name), "columns")
+	}
+	if entry.From == "" {
+		name = column.Name
+	}
+	return r.field(name, column), nil
+}
+
+// exclude refuses a name that it does not know, since a slip of the keyboard would load what had to stay out.
+func (r sourceResolver) exclude() error {
+	inherited := r.Config.Inherits("exclude")
+	for _, name := range r.Config.Exclude {
+		i := fieldNamed(r.Fields, name)
+		_, inSource := r.SourceTable.Column(name)
+		switch inKey := schema.Find(r.Config.Key, name, schema.Unquote) >= 0 && !r.Config.Replaces(); {
+		case inKey && !inherited:
+			return problem.Misuse("`exclude` names %s, which is in the key", name).In("exclude").Advise("Choose another key, or load the column.")
+		case i >= 0 && !inKey:
+			r.Fields = slices.Delete(r.Fields, i, i+1)
+		case !inSource && !inherited:
+			return r.missingColumn(name, "exclude")
 		}
-		r.Fields = append(r.Fields, r.field(name, column))
+	}
+	if len(r.Fields) == 0 {
+		return problem.Misuse("`exclude` leaves %s no column to load", r.Config.Name).In("exclude").Advise("Take one out of it.")
 	}
 	return nil
 }
@@ -190,7 +225,9 @@ func (r sourceResolver) findWatermark(ctx context.Context) (err error) {
 	if kind := r.Axis.Type.Kind; kind == schema.Decimal || kind == schema.RowVersion {
 		r.Watermark.Type = sqlgen.BigInt(r.Target)
 	}
-	if err := r.Lookback.Suits(r.Axis); err != nil {
+	if err := r.Lookback.Suits(r.Axis); err != nil && t.Inherits("lookback") {
+		t.Lookback, r.Config.Lookback = "", ""
+	} else if err != nil {
 		return problem.Misuse("`lookback` of %s: %v", t.Name, err).In("lookback").Advise("%s", r.lookbackHint(ctx))
 	}
 	switch {

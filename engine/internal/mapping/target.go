@@ -137,6 +137,10 @@ func (r *targetResolver) checkColumnName(name string) error {
 		Advise("Load it under another name, with `{name: ..., from: %s}` under `columns`.", name)
 }
 
+func (r *targetResolver) isListed(name string) bool {
+	return schema.Find(r.Config.Columns, name, func(c config.Column) string { return schema.Unquote(c.Name) }) >= 0
+}
+
 // admit decides whether a field is loaded into a target that exists.
 func (r *targetResolver) admit(f *Field, column schema.Column, found bool) (bool, error) {
 	target, policy := r.TargetTable.Name, r.Config.OnNewColumn
@@ -152,7 +156,7 @@ func (r *targetResolver) admit(f *Field, column schema.Column, found bool) (bool
 		f.Added = true
 		r.found.Hazards.Add(problem.Changed, "The new column %s is added to %s. Older rows get NULL there until a backfill: %s.",
 			f.Name, target, problem.ResetFull.For(r.Config.Name))
-	case len(r.Config.Columns) > 0 || r.last.loaded(f.Name):
+	case r.Config.ListsColumns() || r.isListed(f.Name) || r.last.loaded(f.Name):
 		return false, r.last.blame(f.Name, "columns", problem.Failure("the target %s has no column %s", target, f.Name).
 			Advise("Add it there, set `on_new_column: add`, or leave it out of `columns`."))
 	case policy == config.FailOnNewColumn:

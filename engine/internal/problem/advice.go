@@ -27,6 +27,7 @@ const (
 	RepairExtra   Remedy = "repair-extra"
 	Reset         Remedy = "reset"
 	ResetFull     Remedy = "reset-full"
+	Resume        Remedy = "resume"
 	StorePassword Remedy = "store-password"
 )
 
@@ -55,6 +56,7 @@ var spellings = map[Remedy]struct{ command, flags string }{
 	RepairExtra:     {command: "verify", flags: "--repair --delete-extra"},
 	Reset:           {command: "reset"},
 	ResetFull:       {command: "reset", flags: "--full"},
+	Resume:          {command: "resume"},
 	StorePassword:   {command: "profile edit NAME", flags: "--ask-password"},
 	AllowMassDelete: {flags: "--allow-mass-delete"},
 	DeleteExtra:     {flags: "--delete-extra"},

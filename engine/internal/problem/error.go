@@ -10,6 +10,8 @@ var (
 	ErrConfig = errors.New("wrong configuration or usage")
 	ErrBusy   = errors.New("another run holds this table")
 	ErrStale  = errors.New("the plan is out of date")
+	// ErrNotApplicable is the ErrConfig of a request that may be right for other tables.
+	ErrNotApplicable = fmt.Errorf("%w: it does not apply to this table", ErrConfig)
 )
 
 // Error is a failure, with what to do about it.
@@ -35,6 +37,16 @@ func Failure(format string, args ...any) *Error {
 
 // Misuse reports a wrong configuration or argument.
 func Misuse(format string, args ...any) *Error { return Failure(format, args...).Because(ErrConfig) }
+
+// NotApplicable is Misuse for a request that a set of tables skips for this one.
+func NotApplicable(format string, args ...any) *Error {
+	return Failure(format, args...).Because(ErrNotApplicable)
+}
+
+// ReadOnly refuses a write to a profile that allows none.
+func ReadOnly(profile string) *Error {
+	return Misuse("the profile %s is read-only", profile).Advise("Use another profile, or take `read_only` off this one.")
+}
 
 // Busy reports that another run holds the table.
 func Busy(message string) *Error {

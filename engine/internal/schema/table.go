@@ -40,6 +40,15 @@ type Table struct {
 	Reads Isolation
 }
 
+// Relation is a table or a view, as a list of them has it.
+type Relation struct {
+	Name
+	View bool
+}
+
+// ForeignKey is a table's reference to another.
+type ForeignKey struct{ Child, Parent Name }
+
 // Isolation is what a query does about the rows that others are writing.
 type Isolation int
 

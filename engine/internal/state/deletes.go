@@ -6,7 +6,6 @@ import (
 	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
-	"tidemark/engine/internal/watermark"
 )
 
 // This file holds the side table that lists the runs which have looked for rows that left the source.
@@ -44,10 +43,7 @@ func (t Tables) readDeleteCheck(into *DeleteCheck) db.Result {
 	latest := "run_id = " + sqlgen.Subquery(sqlgen.SelectOne("MAX(run_id)", checks, ownRows))
 	of := func(expr string) string { return sqlgen.Subquery(sqlgen.SelectOne(expr, checks, ownRows, latest)) }
 	return db.Result{
-		{SQL: of("checked_at"), Read: func(row db.Row, i int) {
-			moment, _ := watermark.ParseMoment(row.Text(i))
-			into.At = moment.Time
-		}},
+		instantOf(of("checked_at"), &into.At),
 		{SQL: of(t.Dialect.MillisSince("checked_at")), Read: func(row db.Row, i int) { into.Age = time.Duration(row.Int(i)) * time.Millisecond }},
 	}
 }

@@ -42,7 +42,7 @@ func (e Entry) Values() sqlgen.Bindings {
 func FailureValues(outcome Outcome, message string) sqlgen.Bindings {
 	return sqlgen.Bindings{
 		sqlgen.Status:  outcome.Value(),
-		sqlgen.Failure: sqlgen.Text(strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "?")),
+		sqlgen.Failure: sqlgen.Optional(strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "?")),
 	}
 }
 

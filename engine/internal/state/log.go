@@ -45,6 +45,16 @@ func (l Log) LatestMove(ctx context.Context) (*Run, error) {
 	return first(l.newest(ctx, 1, sqlgen.And(ownRows, "kind IN ('load', 'reset')", "(status = 'ok' OR rows_read > 0)")))
 }
 
+// LastSuccess finds the latest load that ended well, or gives nil.
+func (l Log) LastSuccess(ctx context.Context) (*Run, error) {
+	return first(l.newest(ctx, 1, sqlgen.And(ownRows, "kind = 'load'", "status = 'ok'")))
+}
+
+// Before lists the entries that say what was usual before a run.
+func (l Log) Before(ctx context.Context, id int64) ([]Run, error) {
+	return l.newest(ctx, UsualRuns, sqlgen.And(ownRows, fmt.Sprint("run_id < ", id)))
+}
+
 // Origin finds the run that put the watermark where it is, or gives nil.
 func (l Log) Origin(ctx context.Context) (*Run, error) {
 	return first(l.newest(ctx, 1, sqlgen.And(ownRows, differs("watermark_before", "watermark_after"))))

@@ -10,7 +10,6 @@ import (
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/sqlgen"
-	"tidemark/engine/internal/watermark"
 )
 
 // Outcome is how a run ended.
@@ -22,6 +21,7 @@ const (
 	Failed      Outcome = "failed"
 	Busy        Outcome = "busy"
 	Cancelled   Outcome = "cancelled"
+	Skipped     Outcome = "skipped"
 	Running     Outcome = "running"
 	Interrupted Outcome = "interrupted"
 )
@@ -31,7 +31,12 @@ func (o Outcome) Value() sqlgen.Value { return sqlgen.Text(string(o)) }
 
 // Run is an entry of a table's log. Its watermarks and bounds are exact texts.
 type Run struct {
-	ID            int64
+	Table string
+	ID    int64
+	// Command is shared by the runs that one command started. It may be empty.
+	Command string
+	// Unusual is not in the log. CompareWith sets it.
+	Unusual       bool
 	Kind          plan.Kind
 	Status        Outcome
 	Actor, Reason string
@@ -50,10 +55,7 @@ type Run struct {
 
 // result reads an entry of the log into the run.
 func (r *Run) result(t Tables) db.Result {
-	started := db.Output{SQL: "started_at", Read: func(row db.Row, i int) {
-		moment, _ := watermark.ParseMoment(row.Text(i))
-		r.Started = moment.Time
-	}}
+	started, command := instantOf("started_at", &r.Started), db.Output{SQL: "token", Read: func(row db.Row, i int) { r.Command = commandOf(row.Text(i)) }}
 	duration := db.Output{SQL: "duration_ms", Read: func(row db.Row, i int) { r.Duration = time.Duration(row.Int(i)) * time.Millisecond }}
 	warnings := db.Output{SQL: "warnings", Read: func(row db.Row, i int) { r.Warnings = parseWarnings(row.Text(i)) }}
 	timings := db.Output{SQL: "timings", Read: func(row db.Row, i int) { r.Timings = parseTimings(row.Text(i)) }}
@@ -65,6 +67,7 @@ func (r *Run) result(t Tables) db.Result {
 		db.IntOf("rows_read", &r.Read), db.IntOf("rows_inserted", &r.Inserted), db.IntOf("rows_updated", &r.Updated),
 		db.IntOf("rows_deleted", &r.Deleted), db.IntOf("rows_unchanged", &r.Unchanged),
 		db.TextOf("error_message", &r.Error), warnings, timings, db.BoolOf(t.checkedDeletes(), &r.CheckedDeletes),
+		db.TextOf("table_name", &r.Table), command,
 	}
 }
 

@@ -2,8 +2,11 @@ package state
 
 import (
 	"strings"
+	"time"
 
+	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/sqlgen"
+	"tidemark/engine/internal/watermark"
 )
 
 // setting gives a column its value, in an INSERT or an UPDATE.
@@ -25,3 +28,11 @@ func insert(table string, settings []setting, conditions ...string) string {
 
 // differs compares two texts, and takes NULL for empty text.
 func differs(a, b string) string { return "COALESCE(" + a + ", '') <> COALESCE(" + b + ", '')" }
+
+// instantOf reads an expression as a time; NULL is the zero one.
+func instantOf(sql string, into *time.Time) db.Output {
+	return db.Output{SQL: sql, Read: func(row db.Row, i int) {
+		moment, _ := watermark.ParseMoment(row.Text(i))
+		*into = moment.Time
+	}}
+}

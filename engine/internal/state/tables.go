@@ -4,10 +4,12 @@
 package state
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
 	"tidemark/engine/internal/config"
+	"tidemark/engine/internal/conn"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 )
@@ -19,6 +21,8 @@ const FormatVersion = 1
 type Tables struct {
 	Dialect              sqlgen.Dialect
 	Version, State, Runs schema.Table
+	// Pauses need not exist, even if the others do.
+	Pauses schema.Table
 	// DeleteChecks is nil unless the table in hand follows the rows that leave its source.
 	DeleteChecks *schema.Table
 	// Control is an adopted control table that is kept in step, or nil.
@@ -29,10 +33,20 @@ type Tables struct {
 func Names(profile config.Profile) []schema.Name {
 	owner := schema.Unquote(profile.StateSchema)
 	names := []schema.Name{{Schema: owner, Table: config.VersionTable}, {Schema: owner, Table: config.StateTable}, {Schema: owner, Table: config.RunsTable}}
+	names = append(names, schema.Name{Schema: owner, Table: config.PausesTable})
 	if profile.Control != nil {
 		names = append(names, config.Name(profile.Control.Table))
 	}
 	return names
+}
+
+// ReadTables asks the catalog about Names.
+func ReadTables(ctx context.Context, c *conn.Reader, profile config.Profile) (Tables, error) {
+	described, err := c.Tables(ctx, Names(profile)...)
+	if err != nil {
+		return Tables{}, err
+	}
+	return NewTables(c.Pool.Dialect(c.Driver), profile, described)
 }
 
 // DeleteChecksName names the table DeleteChecks.
@@ -42,9 +56,9 @@ func DeleteChecksName(profile config.Profile) schema.Name {
 
 // NewTables takes the catalog's descriptions of Names.
 func NewTables(d sqlgen.Dialect, profile config.Profile, described []schema.Table) (t Tables, err error) {
-	t = Tables{Dialect: d, Version: described[0], State: described[1], Runs: described[2]}
+	t = Tables{Dialect: d, Version: described[0], State: described[1], Runs: described[2], Pauses: described[3]}
 	if profile.Control != nil {
-		t.Control, err = adopt(d, *profile.Control, described[3])
+		t.Control, err = adopt(d, *profile.Control, described[4])
 	}
 	return t, err
 }
@@ -67,7 +81,7 @@ func (t Tables) Written() []schema.Table {
 // In gives the tables as a database of another dialect would have them.
 func (t Tables) In(d sqlgen.Dialect) Tables {
 	t.Dialect, t.Version, t.State, t.Runs = d, sqlgen.TableIn(d, t.Version), sqlgen.TableIn(d, t.State), sqlgen.TableIn(d, t.Runs)
-	if t.Control != nil {
+	if t.Pauses = sqlgen.TableIn(d, t.Pauses); t.Control != nil {
 		t.Control = t.Control.in(d)
 	}
 	if t.DeleteChecks != nil {

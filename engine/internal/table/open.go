@@ -10,6 +10,7 @@ import (
 
 	"tidemark/engine/internal/config"
 	"tidemark/engine/internal/conn"
+	"tidemark/engine/internal/db"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
@@ -23,6 +24,8 @@ type opener struct {
 	target *conn.Writer
 	// remote is the connection to the source, if the table's From names one.
 	remote *conn.Reader
+	// unlessPaused makes a pause an error.
+	unlessPaused bool
 }
 
 func (o *opener) held() (held []*conn.Reader) {
@@ -86,6 +89,9 @@ func (o *opener) table(ctx context.Context) (*Table, error) {
 	for _, warning := range o.target.Server().Warnings {
 		server.Hazards.Add(problem.Data, "%s", warning)
 	}
+	if t.pausesHidden {
+		server.Hazards.Add(problem.Unseen, "This login may not read %s, so it does not heed a pause. %s has the grant.", t.Store.Pauses.Name, problem.Grants)
+	}
 	if !t.Store.Exist() && t.Stored.TargetHasRows && t.Store.Control == nil && o.target.Driver.Logins {
 		server.Hazards.Add(problem.Unseen, "%s has rows, but this login finds no %s. If the table has been loaded before, the login may not be able to see its state: "+
 			"check the profile's `state_schema`, and the login's grants.", m.TargetTable.Name, t.Store.State.Name)
@@ -135,6 +141,15 @@ func (o *opener) readTarget(ctx context.Context, more ...schema.Name) (t Target,
 	described = described[len(own):]
 	t.Config, t.Conn, t.ReadOnly = o.config, o.target, o.Profile.ReadOnly
 	t.Store = state.Store{Tables: tables, Table: o.config.Name, Target: described[0].Name, LockTimeout: o.Profile.LockTimeout}
+	switch t.Pause, err = t.Store.ReadPause(ctx, o.target.Reader); {
+	case db.Is(err, db.Forbidden):
+		// One person's pause must not stop every load of a login whose grants are older than that table.
+		t.pausesHidden, t.Store.Pauses.Exists = true, false
+	case err != nil:
+		return t, nil, err
+	case t.Pause != nil && o.unlessPaused:
+		return t, nil, Paused{*t.Pause}
+	}
 	t.Stored, err = state.Read(ctx, o.target.Reader, t.Store, described[0])
 	t.Store.Unfinished = t.Stored.Unfinished
 	return t, described, err

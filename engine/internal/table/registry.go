@@ -19,6 +19,7 @@ import (
 // Registry is a profile's tables, and the connections by which they are reached.
 type Registry struct {
 	Profile config.Profile
+	Parents config.Parents
 	Pools   *conn.Pools
 }
 
@@ -28,8 +29,12 @@ func NewRegistry(profile config.Profile, hooks conn.Hooks) (*Registry, error) {
 	if err := profile.Validate(); err != nil {
 		return nil, err
 	}
+	parents, _, disorder := config.ParentsOf(profile.Tables)
+	if disorder != nil {
+		return nil, disorder
+	}
 	pools, err := conn.NewPools(profile, hooks)
-	return &Registry{Profile: profile, Pools: pools}, err
+	return &Registry{Profile: profile, Parents: parents, Pools: pools}, err
 }
 
 // Find finds a table's configuration.
@@ -40,6 +45,19 @@ func (r *Registry) Find(name string) (config.Table, error) {
 	}
 	return config.Table{}, problem.Misuse("the profile %s has no table named %q", r.Profile.Name, name).
 		Advise("%s", human.Suggest(name, sqlgen.Each(tables, nameOf), "Register it with `tidemark table add`."))
+}
+
+// Opener is With or UnlessPaused.
+type Opener[T any] func(ctx context.Context, r *Registry, name string, work func(*Table) (T, error)) (T, error)
+
+// UnlessPaused is With, but fails with Paused before it has looked further, since the source of a
+// paused table may well be broken.
+func UnlessPaused[T any](ctx context.Context, r *Registry, name string, work func(*Table) (T, error)) (T, error) {
+	open := func(o *opener, ctx context.Context) (*Table, error) {
+		o.unlessPaused = true
+		return o.table(ctx)
+	}
+	return with(ctx, r, name, open, work)
 }
 
 // With opens a table for the time of some work.

@@ -19,10 +19,26 @@ type Target struct {
 	Store    state.Store
 	// Stored is the table's state when it was opened.
 	Stored state.Row
+	// Pause is nil unless the table's loads are held off.
+	Pause *state.Pause
+	// pausesHidden says that the login may not read the pauses.
+	pausesHidden bool
 }
 
 // Log reads the table's runs.
 func (t *Target) Log() state.Log { return state.Log{Store: t.Store, Conn: t.Conn.Reader} }
+
+// MayPause refuses to pause or resume a table where that would not take effect.
+func (t *Target) MayPause(profile string) error {
+	switch {
+	case t.ReadOnly:
+		return problem.ReadOnly(profile)
+	case t.pausesHidden:
+		return problem.Failure("this login may not read %s", t.Store.Pauses.Name).Advise("Ask a DBA to run the GRANT statements that %s writes.", problem.Grants)
+	default:
+		return nil
+	}
+}
 
 // Table is an open table. It is complete, and nothing changes it.
 type Table struct {
@@ -40,3 +56,8 @@ type Table struct {
 	// Assessment is what opening the table has found out about its next load.
 	Assessment problem.Assessment
 }
+
+// Paused is the error of UnlessPaused.
+type Paused struct{ state.Pause }
+
+func (Paused) Error() string { return "the table is paused" }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"tidemark/engine/human"
+	"tidemark/engine/internal/schema"
 )
 
 // Span is a distance along an Axis: a duration, or a number of IDs.
@@ -62,8 +63,8 @@ func (s Span) Suits(a Axis) error {
 // Typed is a value that a person typed.
 type Typed struct {
 	Value Value
-	// NextDay is the start of the following day, if a date was typed without a time.
-	NextDay Value
+	// Following is the start of the next day or month, if a whole one was typed.
+	Following Value
 	// ClockForWatermark says that a step back was counted from the clock, for want of a watermark.
 	ClockForWatermark bool
 }
@@ -73,7 +74,7 @@ var (
 	ambiguousPattern = regexp.MustCompile(`^\d\d?[-/.]\d\d?[-/.]\d\d`)
 )
 
-// Read understands an ISO date or time, an ID, now, today, yesterday, or a step back: -3d and
+// Read understands an ISO month, date or time, an ID, now, today, yesterday, or a step back: -3d and
 // -500 count from the watermark (without one, from the clock), and now-3d from the clock.
 func (a Axis) Read(text string, watermark Value, clock time.Time) (Typed, error) {
 	if err := refuseMonths(text); err != nil {
@@ -104,6 +105,13 @@ func (a Axis) Read(text string, watermark Value, clock time.Time) (Typed, error)
 		text = clock.In(zone).AddDate(0, 0, -1).Format(time.DateOnly)
 	}
 	return a.readMoment(text, zone)
+}
+
+// Readable reports whether a text means something on some axis: that of times, or that of IDs.
+func Readable(text string) bool {
+	_, asTime := Axis{Type: schema.Type{Kind: schema.Timestamp}}.Read(text, at(time.Now()), time.Now())
+	_, asID := Axis{Type: schema.Type{Kind: schema.Int}}.Read(text, numbered(0), time.Now())
+	return asTime == nil || asID == nil
 }
 
 func (a Axis) stepBack(from Value, text string) (Value, error) {
@@ -145,6 +153,10 @@ func readID(text string) (Typed, error) {
 
 func (a Axis) readMoment(text string, zone *time.Location) (Typed, error) {
 	moment, ok := ParseMoment(text)
+	following := moment.Time.Add(day)
+	if month, err := time.Parse("2006-01", text); err == nil {
+		moment, ok, following = Moment{Time: month}, true, month.AddDate(0, 1, 0)
+	}
 	switch {
 	case ambiguousPattern.MatchString(text):
 		return Typed{}, fmt.Errorf("%q is ambiguous, since the day or the month could come first", text)
@@ -165,5 +177,5 @@ func (a Axis) readMoment(text string, zone *time.Location) (Typed, error) {
 	if moment.HasTime {
 		return Typed{Value: value}, err
 	}
-	return Typed{Value: value, NextDay: place(moment.Time.Add(day))}, err
+	return Typed{Value: value, Following: place(following)}, err
 }

@@ -132,14 +132,15 @@ var (
 )
 
 var typings = []struct {
-	axis                           Axis
-	watermark, text, want, nextDay string
+	axis                             Axis
+	watermark, text, want, following string
 }{
 	{ids, "", "5_000", "5000", ""},
 	{ids, "", "0x00000000000007D1", "2001", ""},
 	{ids, "900", "-500", "400", ""},
 	{dates, "2026-03-10", "watermark - 1w", "2026-03-03", ""},
 	{walls, "", "'2026-02-01'", "2026-02-01 00:00:00", "2026-02-02 00:00:00"},
+	{walls, "", "2026-12", "2026-12-01 00:00:00", "2027-01-01 00:00:00"},
 	{walls, "", "2026-02-01T14:30Z", "2026-02-01 16:30:00", ""},
 	{walls, "", "NOW", "2026-07-01 01:00:00", ""},
 	{walls, "", "today", "2026-07-01 00:00:00", "2026-07-02 00:00:00"},
@@ -157,8 +158,8 @@ var typings = []struct {
 func TestReadUnderstandsWhatPeopleType(t *testing.T) {
 	for _, c := range typings {
 		got, err := c.axis.Read(c.text, parsed(t, c.axis, c.watermark), clock)
-		if value, nextDay := c.axis.Text(got.Value), c.axis.Text(got.NextDay); err != nil || value != c.want || nextDay != c.nextDay {
-			t.Errorf("Read(%q) = %q up to %q, %v; want %q up to %q", c.text, value, nextDay, err, c.want, c.nextDay)
+		if value, following := c.axis.Text(got.Value), c.axis.Text(got.Following); err != nil || value != c.want || following != c.following {
+			t.Errorf("Read(%q) = %q up to %q, %v; want %q up to %q", c.text, value, following, err, c.want, c.following)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 // adds the value, and a nil after removes it. After an error the Document must not be used.
 func (d *Document) Patch(path []string, before, after *yaml.Node) error {
 	switch {
-	case before == nil && after == nil, before != nil && after != nil && sameTree(before, after, identical):
+	case Same(before, after):
 		return nil
 	case before == nil || after == nil || before.Kind != yaml.MappingNode || after.Kind != yaml.MappingNode:
 		return d.change(path, after, before == nil)
@@ -106,7 +106,7 @@ func changeIn(mapping *yaml.Node, path []string, value *yaml.Node, isNew bool) r
 	default:
 		mapping.Content = slices.Delete(mapping.Content, i, i+2)
 		if _, inherited := findMerged(mapping, path[0]); inherited {
-			mapping.Content = slices.Insert(mapping.Content, i, key, null())
+			mapping.Content = slices.Insert(mapping.Content, i, key, Null())
 		} else {
 			edit = removeLines(key)
 		}
@@ -131,11 +131,11 @@ func insert(mapping *yaml.Node, path []string, value *yaml.Node) rewrite {
 		changeIn(inner, path[1:], value, !isInherited)
 		value = inner
 	case value == nil:
-		value = null() // Only an empty value can take back a merged one.
+		value = Null() // Only an empty value can take back a merged one.
 	}
 	key := Scalar(path[0])
 	var edit rewrite
-	at := insertionPoint(mapping, value)
+	at := insertionPoint(mapping, path[0], value)
 	if hasLines(mapping) {
 		edit = appendLines(mapping.Content[at-2], key, value)
 	} else if len(mapping.Content) == 0 {
@@ -155,9 +155,13 @@ func findMerged(mapping *yaml.Node, key string) (Entry, bool) {
 }
 
 // insertionPoint keeps single values above the nested mappings, where they are easy to see.
-func insertionPoint(mapping, value *yaml.Node) int {
+func insertionPoint(mapping *yaml.Node, key string, value *yaml.Node) int {
 	at := len(mapping.Content)
 	for value.Kind == yaml.ScalarNode && at > 2 && mapping.Content[at-1].Kind == yaml.MappingNode {
+		at -= 2
+	}
+	// What holds for all tables comes before them.
+	if key == "defaults" && at > 2 && mapping.Content[at-2].Value == "tables" {
 		at -= 2
 	}
 	return at
@@ -179,7 +183,8 @@ func editable(n *yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.MappingNode}
 }
 
-func null() *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Value: "null"} }
+// Null is an empty value.
+func Null() *yaml.Node { return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Value: "null"} }
 
 // Scalar is a node that reads back as exactly this text.
 func Scalar(text string) *yaml.Node {

@@ -100,6 +100,11 @@ func Find(n *yaml.Node, path ...string) (found Entry, ok bool) {
 	return found, true
 }
 
+// Same reports whether two values have the same content, or are both nil.
+func Same(a, b *yaml.Node) bool {
+	return a == nil && b == nil || a != nil && b != nil && sameTree(a, b, identical)
+}
+
 // sameTree compares content, not layout or comments.
 func sameTree(a, b *yaml.Node, sameText func(a, b string) bool) bool {
 	if IsNull(a) && IsNull(b) {

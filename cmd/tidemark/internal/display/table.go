@@ -3,6 +3,7 @@ package display
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -14,18 +15,23 @@ import (
 type Column struct {
 	Title string
 	Right bool
+	// Optional columns are left out if no row has a value for them.
+	Optional bool
 }
 
+// Optional makes columns that are aligned left, and shown only where they are of use.
+func Optional(titles ...string) []Column { return like(Column{Optional: true}, titles) }
+
 // Left makes columns that are aligned left.
-func Left(titles ...string) []Column { return aligned(titles, false) }
+func Left(titles ...string) []Column { return like(Column{}, titles) }
 
 // Right makes columns that are aligned right, for numbers.
-func Right(titles ...string) []Column { return aligned(titles, true) }
+func Right(titles ...string) []Column { return like(Column{Right: true}, titles) }
 
-func aligned(titles []string, right bool) []Column {
+func like(model Column, titles []string) []Column {
 	columns := make([]Column, len(titles))
 	for i, title := range titles {
-		columns[i] = Column{title, right}
+		columns[i], columns[i].Title = model, title
 	}
 	return columns
 }
@@ -34,7 +40,9 @@ func aligned(titles []string, right bool) []Column {
 func Table(w io.Writer, columns []Column, rows [][]string) {
 	lines := [][]string{make([]string, len(columns))}
 	for i, column := range columns {
-		lines[0][i] = column.Title
+		if !column.Optional || slices.ContainsFunc(rows, func(row []string) bool { return row[i] != "" }) {
+			lines[0][i] = column.Title
+		}
 	}
 	lines = append(lines, rows...)
 
@@ -45,12 +53,15 @@ func Table(w io.Writer, columns []Column, rows [][]string) {
 		}
 	}
 	for _, cells := range lines {
-		padded := make([]string, len(cells))
+		var padded []string
 		for i, cell := range cells {
 			cell = human.Escape(cell)
-			padding := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell))
-			if padded[i] = cell + padding; columns[i].Right {
-				padded[i] = padding + cell
+			switch padding := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell)); {
+			case columns[i].Optional && widths[i] == 0:
+			case columns[i].Right:
+				padded = append(padded, padding+cell)
+			default:
+				padded = append(padded, cell+padding)
 			}
 		}
 		fmt.Fprintln(w, strings.TrimRight(strings.Join(padded, "  "), " "))

@@ -159,14 +159,15 @@ func describeTable(name schema.Name, row db.Row) (schema.Table, error) {
 	return table, json.Unmarshal([]byte(cmp.Or(row.Text(6), "[]")), &table.Indexes)
 }
 
-func (c *conn) Relations(ctx context.Context) ([]schema.Name, error) {
-	rows, err := db.Ask(ctx, c, `SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)' ORDER BY 1, 2`)
-	names := make([]schema.Name, len(rows))
-	for i, row := range rows {
-		names[i] = schema.Name{Schema: row.Text(0), Table: row.Text(1)}
-	}
-	return names, err
+func (c *conn) Relations(ctx context.Context) ([]schema.Relation, error) {
+	return db.Relations(db.Ask(ctx, c, `SELECT n.nspname, c.relname, c.relkind IN ('v', 'm') FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition AND n.nspname !~ '^(pg_|information_schema$)' ORDER BY 1, 2`))
+}
+
+func (c *conn) ForeignKeys(ctx context.Context) ([]schema.ForeignKey, error) {
+	return db.ForeignKeys(db.Ask(ctx, c, `SELECT DISTINCT cn.nspname, c.relname, pn.nspname, p.relname FROM pg_constraint k
+JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace cn ON cn.oid = c.relnamespace
+JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace ORDER BY 1, 2, 3, 4`))
 }
 
 func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {

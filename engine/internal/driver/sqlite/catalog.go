@@ -90,16 +90,28 @@ FROM pragma_index_list(?1, 'main') AS l, pragma_index_info(l.name, 'main') AS i 
 	return indexes, err
 }
 
-func (c *conn) Relations(ctx context.Context) ([]schema.Name, error) {
-	rows, err := db.Ask(ctx, c, `SELECT name FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name`)
-	names := make([]schema.Name, len(rows))
-	for i, row := range rows {
-		names[i] = schema.Name{Table: row.Text(0)}
-		if owner, table, dotted := strings.Cut(row.Text(0), "."); dotted && owner != "" && table != "" && owner != "main" {
-			names[i] = schema.Name{Schema: owner, Table: table}
-		}
+func (c *conn) Relations(ctx context.Context) (relations []schema.Relation, _ error) {
+	rows, err := db.Ask(ctx, c, `SELECT name, type = 'view' FROM main.sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY name`)
+	for _, row := range rows {
+		relations = append(relations, schema.Relation{Name: dottedName(row.Text(0)), View: row.Bool(1)})
 	}
-	return names, err
+	return relations, err
+}
+
+func (c *conn) ForeignKeys(ctx context.Context) (keys []schema.ForeignKey, _ error) {
+	rows, err := db.Ask(ctx, c, `SELECT DISTINCT t.name, k."table" FROM main.sqlite_schema AS t, pragma_foreign_key_list(t.name, 'main') AS k WHERE t.type = 'table' ORDER BY 1, 2`)
+	for _, row := range rows {
+		keys = append(keys, schema.ForeignKey{Child: dottedName(row.Text(0)), Parent: dottedName(row.Text(1))})
+	}
+	return keys, err
+}
+
+// dottedName takes what comes before a dot for a schema, which is how a configuration names such a table.
+func dottedName(name string) schema.Name {
+	if owner, table, dotted := strings.Cut(name, "."); dotted && owner != "" && table != "" && owner != "main" {
+		return schema.Name{Schema: owner, Table: table}
+	}
+	return schema.Name{Table: name}
 }
 
 func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {

@@ -31,16 +31,21 @@ func typeOf(name string, size, precision, scale int64, collation string) schema.
 }
 
 // Relations reads the names without locks, or it would wait for anyone's uncommitted CREATE TABLE.
-func (c *conn) Relations(ctx context.Context) ([]schema.Name, error) {
-	rows, err := db.All(ctx, c, db.Statement{SQL: `SELECT s.name, o.name
+func (c *conn) Relations(ctx context.Context) ([]schema.Relation, error) {
+	return db.Relations(db.All(ctx, c, db.Statement{SQL: `SELECT s.name, o.name, CASE WHEN o.type = 'V' THEN 1 ELSE 0 END
 FROM sys.objects o` + sqlgen.If(!c.warehouse(), " WITH (NOLOCK)") + ` JOIN sys.schemas s ON s.schema_id = o.schema_id
 WHERE o.type IN ('U', 'V') AND o.is_ms_shipped = 0 AND s.name NOT IN ('sys', 'queryinsights')
-ORDER BY s.name, o.name`})
-	names := make([]schema.Name, len(rows))
-	for i, row := range rows {
-		names[i] = schema.Name{Schema: row.Text(0), Table: row.Text(1)}
+ORDER BY s.name, o.name`}))
+}
+
+// ForeignKeys does not ask a dedicated pool, which has none.
+func (c *conn) ForeignKeys(ctx context.Context) ([]schema.ForeignKey, error) {
+	if c.server.Platform == synapse {
+		return nil, nil
 	}
-	return names, err
+	return db.ForeignKeys(db.All(ctx, c, db.Statement{SQL: `SELECT DISTINCT SCHEMA_NAME(c.schema_id), c.name, SCHEMA_NAME(p.schema_id), p.name
+FROM sys.foreign_keys k JOIN sys.tables c ON c.object_id = k.parent_object_id JOIN sys.tables p ON p.object_id = k.referenced_object_id
+ORDER BY 1, 2, 3, 4`}))
 }
 
 func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {

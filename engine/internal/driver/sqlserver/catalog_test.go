@@ -62,7 +62,7 @@ func TestTables(t *testing.T) {
 
 	names, err := c.Relations(t.Context())
 	must(t, err)
-	equal(t, slices.DeleteFunc(names, func(n schema.Name) bool { return n.Schema != in }), []schema.Name{tables[1].Name, sales.Name})
+	equal(t, slices.DeleteFunc(names, func(n schema.Relation) bool { return n.Schema != in }), []schema.Relation{{Name: tables[1].Name, View: true}, {Name: sales.Name}})
 }
 
 func TestWhatOnlyMicrosoftsCatalogShows(t *testing.T) {
@@ -254,6 +254,7 @@ func TestTheDriversOwnQueriesUseNoFormThatTheirPlatformRefuses(t *testing.T) {
 		// Nothing is sent, so no call gets an answer.
 		ctx, name := t.Context(), schema.Name{Schema: "dw", Table: "sales"}
 		_, _ = c.Relations(ctx)
+		_, _ = c.ForeignKeys(ctx)
 		_, _ = c.ResultTypes(ctx, "SELECT 1")
 		_, _ = c.Clock(ctx)
 		_, _ = c.OpenTransactions(ctx, "")

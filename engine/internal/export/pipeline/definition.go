@@ -15,15 +15,21 @@ type properties struct {
 
 // activity reaches its database in one of the last three ways.
 type activity struct {
-	Name        string `json:"name"`
-	Description string `json:"description"`
-	Type        string `json:"type"`
-	Policy      policy `json:"policy"`
-	Target      target `json:"typeProperties"`
+	Name        string       `json:"name"`
+	Description string       `json:"description"`
+	Type        string       `json:"type"`
+	DependsOn   []dependency `json:"dependsOn,omitempty"`
+	Policy      policy       `json:"policy"`
+	Target      target       `json:"typeProperties"`
 
 	LinkedServiceName  *reference     `json:"linkedServiceName,omitempty"`
 	LinkedService      *linkedService `json:"linkedService,omitempty"`
 	ExternalReferences *connection    `json:"externalReferences,omitempty"`
+}
+
+type dependency struct {
+	Activity   string   `json:"activity"`
+	Conditions []string `json:"dependencyConditions"`
 }
 
 type policy struct {

@@ -21,7 +21,7 @@ func TestGolden(t *testing.T) {
 		{"fabric_warehouse.json", "fabric", Fabric},
 	} {
 		got, err := test.write(Spec{
-			Table: "vendas", Procedure: "[dbo].[tidemark_vendas]", Platform: test.platform,
+			Name: "vendas", Loads: []Load{{Table: "vendas", Procedure: "[dbo].[tidemark_vendas]"}}, Platform: test.platform,
 			Description: `It does not wait for open transactions; "lookback" covers those < 5m.`,
 		})
 		path := filepath.Join("testdata", test.file)
@@ -48,8 +48,8 @@ func TestNamesKeepToTheServicesRules(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for why, spec := range map[string]Spec{
-		`not on "postgres"`: {Table: "vendas", Procedure: "[dbo].[p]", Platform: "postgres"},
-		"no procedure":      {Table: "vendas", Platform: "fabric"},
+		`not on "postgres"`: {Loads: []Load{{Table: "vendas", Procedure: "[dbo].[p]"}}, Platform: "postgres"},
+		"no procedure":      {Name: "vendas", Platform: "fabric"},
 	} {
 		if _, err := ADF(spec); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("got %v, want %q", err, why)

@@ -39,6 +39,7 @@ func TestHistoryListsEveryKindOfRunNewestFirst(t *testing.T) {
 // facts leaves out what two clocks, or two moments, may tell differently.
 func facts(run engine.Run) engine.Run {
 	run.Started, run.Duration, run.Timings, run.Warnings, run.WarningAdvice = time.Time{}, 0, nil, nil, nil
+	run.Table, run.Command = "", ""
 	return run
 }
 

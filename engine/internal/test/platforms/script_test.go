@@ -89,7 +89,7 @@ func TestSynapseLocksInOneOrderAndBeforeItReadsTheState(t *testing.T) {
 	j := delta(d, "dw")
 	control := schema.Table{Name: schema.Name{Schema: "dw", Table: "control"}, Exists: true, Columns: []schema.Column{{Name: "name"}, {Name: "mark", Type: j.Watermark.Type}}}
 	profile := config.Profile{Control: &config.Control{NameColumn: "name", WatermarkColumn: "mark"}}
-	j.Store.Tables = must(state.NewTables(d, profile, []schema.Table{j.Store.Version, j.Store.State, j.Store.Runs, control}))
+	j.Store.Tables = must(state.NewTables(d, profile, []schema.Table{j.Store.Version, j.Store.State, j.Store.Runs, j.Store.Pauses, control}))
 	transactions := 0
 	for _, step := range slices.Concat(program(j, load.Staged{}).Steps(), load.ResetSteps(j.Store).Steps()) {
 		var order []string
