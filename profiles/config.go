@@ -212,6 +212,11 @@ func (c *Config) Tables(profile string) []Table {
 	return tables
 }
 
+// NamesOutside lists the tables that do not run on a profile. No new table can have their names.
+func (c *Config) NamesOutside(profile string) []string {
+	return tableNames(slices.DeleteFunc(c.Tables(""), func(t Table) bool { return t.belongsTo(profile) }))
+}
+
 // Table finds a table of a profile, or any table if profile is empty. Letter case matters only
 // where it tells two tables apart.
 func (c *Config) Table(profile, name string) (Table, error) {

@@ -43,12 +43,7 @@ func (a *app) addMatching(ctx context.Context, config *profiles.Config, e *engin
 	if like.Target == "" {
 		like.Target = e.DefaultTarget()
 	}
-	taken := mapped(config.Tables(""), func(t profiles.Table) string { return t.Name })
-	taken = slices.DeleteFunc(taken, func(name string) bool {
-		_, err := config.Table(a.report.Profile, name)
-		return err == nil
-	})
-	proposals, err := e.Propose(ctx, sources, engine.ProposeOptions{Like: like.Table, Taken: taken})
+	proposals, err := e.Propose(ctx, sources, engine.ProposeOptions{Like: like.Table, Taken: config.NamesOutside(a.report.Profile)})
 	if err != nil {
 		return err
 	}
@@ -88,9 +83,26 @@ func (a *app) review(ctx context.Context, proposals []engine.Proposal) error {
 	if a.canAsk() {
 		to = a.stderr
 	}
-	display.Table(to, display.Left("TABLE", "SOURCE", "TARGET", "KEY", "WATERMARK", "WHY"), mapped(proposals, func(p engine.Proposal) []string {
-		return append(tableRow(p.Table), strings.Join(p.Why, " "))
+	var reasons []string
+	tablesBy := map[string][]string{}
+	display.Table(to, display.Left("TABLE", "SOURCE", "TARGET", "KEY", "WATERMARK"), mapped(proposals, func(p engine.Proposal) []string {
+		for _, why := range p.Why {
+			if tablesBy[why] = append(tablesBy[why], p.Table.Name); len(tablesBy[why]) == 1 {
+				reasons = append(reasons, why)
+			}
+		}
+		p.Table.From = "" // They all have the same.
+		return tableRow(p.Table)
 	}))
+	fmt.Fprintln(to)
+	for _, why := range reasons {
+		const mostNamed = 4
+		subject := strings.Join(tablesBy[why], ", ")
+		if n := len(tablesBy[why]); n > mostNamed {
+			subject = fmt.Sprintf("%s and %d more", tablesBy[why][0], n-1)
+		}
+		fmt.Fprintln(to, human.Escape(subject+": "+why))
+	}
 	if !a.canAsk() {
 		return nil
 	}

@@ -121,7 +121,7 @@ func apart(proposals []Proposal, taken []string, value func(*Proposal) *string, 
 		for n := 2; uses[strings.ToLower(other)] > 0; n++ {
 			other = qualify(p, fmt.Sprint("_", n))
 		}
-		p.Why = append(p.Why, fmt.Sprintf("%s would not be its own, so it has %s.", *value(p), other))
+		p.Why = append(p.Why, fmt.Sprintf("Another table would be called %s too, so this one gets %s.", *value(p), other))
 		*value(p), uses[strings.ToLower(other)] = other, 1
 	}
 }

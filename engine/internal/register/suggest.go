@@ -69,15 +69,15 @@ func suggest(t schema.Table) Suggestion {
 	if index.Primary {
 		key = "the primary key"
 	}
-	switch offered := slices.DeleteFunc(slices.Clone(candidates), func(c schema.Column) bool { return rank(c) < increasingID }); {
+	switch {
 	case s.Key == nil:
 		s.Mode, s.Why = config.ReplaceMode, "It has no primary key or unique index."
 	case !index.Primary && allowsNull(t, index):
 		s.Mode, s.Why = config.ReplaceMode, fmt.Sprintf("Its only unique index (%s) allows NULL.", strings.Join(s.Key, ", "))
 	case s.Evident != "":
-		s.Mode, s.Why = config.WatermarkMode, fmt.Sprintf("The key is %s, and %s tracks changes.", key, offered[0].Name)
-	case len(offered) > 0:
-		s.Mode, s.Why = config.CompareMode, fmt.Sprintf("The key is %s. No column evidently tracks changes; %s could be a watermark if rows are never updated.", key, offered[0].Name)
+		s.Mode, s.Why = config.WatermarkMode, fmt.Sprintf("The key is %s, and %s tracks changes.", key, s.Evident)
+	case len(candidates) > 0 && rank(candidates[0]) >= increasingID:
+		s.Mode, s.Why = config.CompareMode, fmt.Sprintf("The key is %s. No column evidently tracks changes, and an ID or a business date would miss updates.", key)
 	default:
 		s.Mode, s.Why = config.CompareMode, fmt.Sprintf("The key is %s. No column tracks changes.", key)
 	}

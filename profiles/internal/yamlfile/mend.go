@@ -25,6 +25,8 @@ var (
 	blockScalar     = lazy(`:\s+[|>][-+0-9]*\s*(#.*)?$`)
 	noBreakAfterKey = lazy(`^([\s\x{a0}-]*[\pL\d_-]+)\x{a0}*:[ \x{a0}]+`)
 	referenceInMap  = lazy(`([{,]\s*\w+:\s+)(\$\{[^}'"]*\})(\s*[,}])`)
+	// A table or a connection on one line, whose name may well be password.
+	namedEntry = lazy(`(?i)^\{(.*[\s,])?(source|driver):\s`)
 )
 
 // parseMended returns the text that was parsed in the end, with its tree.
@@ -143,7 +145,7 @@ func passwordLooksLikeSyntax(value, text string) bool {
 	case '!':
 		return word != "!!str"
 	case '{', '[':
-		return true
+		return !namedEntry().MatchString(value)
 	}
 	return false
 }

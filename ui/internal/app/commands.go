@@ -5,6 +5,8 @@ import (
 
 	"tidemark/engine"
 	"tidemark/ui/internal/detail"
+	"tidemark/ui/internal/health"
+	"tidemark/ui/internal/history"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/plan"
 	"tidemark/ui/internal/reset"
@@ -57,22 +59,20 @@ func (m *Model) writable() string {
 	return keys.If(m.workspace.Connection.ReadOnly, m.workspace.Connection.Name+" is READ-ONLY")
 }
 
-// runnable is writable, for the selected table alone.
-func (m *Model) runnable() string {
-	if reason := m.writable(); reason != "" {
+// runnable is writable, for a table that acts alone. A set leaves out, or skips, those that cannot take part.
+func (m *Model) runnable(tables []*workspace.Table) string {
+	if reason := m.writable(); reason != "" || len(tables) > 1 {
 		return reason
 	}
-	t := m.tables.Current()
-	return keys.If(t.Activity != "", t.Name+" is "+t.Activity+" already")
+	return keys.If(tables[0].Activity != "", tables[0].Name+" is "+tables[0].Activity+" already")
 }
 
 // movable is runnable, for what only a table with a watermark can do.
-func (m *Model) movable() string {
-	if reason := m.runnable(); reason != "" {
+func (m *Model) movable(tables []*workspace.Table) string {
+	if reason := m.runnable(tables); reason != "" || len(tables) > 1 {
 		return reason
 	}
-	t := m.tables.Current()
-	return keys.If(!t.Incremental(), t.Name+" has no watermark: each load compares every row")
+	return keys.If(!tables[0].Incremental(), tables[0].Name+" has no watermark: each load compares every row")
 }
 
 func (m *Model) profileCommands() []keys.Command {
@@ -85,6 +85,7 @@ func (m *Model) profileCommands() []keys.Command {
 			m.focus = tablesPane
 		}),
 		keys.AddProfile.Do(func() { setup.AddProfile(ws) }).Unless(m.editable()),
+		keys.CopyProfile.Do(func() { setup.CopyProfile(ws, name) }).Unless(m.editable()),
 		keys.EditProfile.Do(func() { setup.EditProfile(ws, name) }).Unless(m.editable()),
 		keys.EditSources.Do(func() { setup.Sources(ws, name) }).Unless(m.editable()),
 		keys.TestProfile.Do(func() { setup.TestProfile(ws, name) }),
@@ -100,45 +101,62 @@ func (m *Model) listCommands() []keys.Command {
 		m.tables.Commands(),
 		[]keys.Command{
 			keys.AddTable.Do(func() { setup.AddTable(ws, m.tables.Want) }).Unless(ws.Connection.Offline(), m.editable()),
-			keys.RemoveTable.Do(func() { setup.RemoveTable(ws, t.Name) }).Unless(noTable, m.editable()),
+			keys.EditTable.Do(func() { setup.EditTable(ws, t.Name) }).Unless(noTable, ws.Connection.Offline(), m.editable()),
+			keys.RemoveTable.Do(func() { setup.RemoveTables(ws, m.tables.Chosen()) }).Unless(noTable, m.editable()),
 		})
 }
 
 func (m *Model) tableCommands() []keys.Command {
 	ws, t := m.workspace, m.tables.Current()
-	readable, runnable, movable := m.readable(), m.runnable(), m.movable()
-	keyless := keys.If(t != nil && t.Mode == engine.ModeReplace, "This table has no key: v lists the rows that differ, and l mends them")
-	review := func(kind engine.Kind) func() { return func() { m.queue.Review(t, runs.Request{Kind: kind}) } }
-	openReset := func(mode reset.Mode) func() { return func() { reset.Open(ws, m.queue, t, mode, 0) } }
-	load := keys.Load.Do(review(engine.KindLoad)).Unless(runnable)
-	if marked := m.tables.Marked(); marked != nil {
-		load = keys.Load.Do(func() { m.queue.ReviewSet(marked) }).Unless(m.writable())
+	chosen, marked := m.tables.Chosen(), m.tables.Marked()
+	readable, writable, runnable, movable := m.readable(), m.writable(), m.runnable(chosen), m.movable(chosen)
+	keyless := func(t *workspace.Table) string {
+		return keys.If(t != nil && t.Mode == engine.ModeReplace, "This table has no key: v lists the rows that differ, and l mends them")
+	}
+	review := func(kind engine.Kind) func() { return func() { m.queue.Review(chosen, engine.Request{Kind: kind}) } }
+	openReset := func(mode reset.Mode) func() { return func() { reset.Open(ws, m.queue, chosen, mode, 0) } }
+	repair := keys.Repair.Do(review(engine.KindRepair)).Unless(runnable)
+	if len(chosen) == 1 {
+		repair = repair.Unless(keyless(chosen[0]))
 	}
 	return []keys.Command{
-		load,
-		keys.LoadAll.Do(func() { m.queue.ReviewSet(ws.Connection.Tables) }).Unless(m.writable()),
+		keys.Load.Do(review(engine.KindLoad)).Unless(runnable),
+		keys.LoadAll.Do(func() { m.queue.ReviewSet(ws.Connection.Tables, engine.Request{Kind: engine.KindLoad}) }).Unless(writable),
 		keys.Why.Do(func() {
 			var key []string
 			if m.focus == detailPane {
 				key = m.detail.Key()
 			}
 			why.Open(ws, t, key)
-		}).Unless(readable, keyless),
+		}).Unless(readable, keyless(t)),
 		keys.Verify.Do(func() {
+			if marked != nil {
+				health.VerifySet(ws, marked)
+				return
+			}
 			m.focus = detailPane
 			m.detail.Verify()
 		}).Unless(readable),
 		keys.Reset.Do(openReset(reset.ToValue)).Unless(movable),
 		keys.Backfill.Do(openReset(reset.Backfill)).Unless(movable),
 		keys.Undo.Do(openReset(reset.Undo)).Unless(movable),
-		keys.Repair.Do(review(engine.KindRepair)).Unless(runnable, keyless),
+		repair,
 		keys.Count.Do(func() { m.tables.Count(t) }).Unless(readable),
-		keys.Export.Do(func() { plan.Export(ws, t) }).Unless(readable),
+		keys.Export.Do(func() { plan.Export(ws, chosen) }).Unless(readable),
+		keys.Pause.Do(func() { runs.Pause(ws, chosen) }).Unless(writable),
+		keys.Resume.Do(func() { runs.Resume(ws, chosen) }).Unless(writable),
+		keys.AllRuns.Do(func() {
+			if marked == nil {
+				marked = ws.Connection.Tables
+			}
+			history.ShowAll(ws, marked)
+		}).Unless(readable),
 	}
 }
 
 func (m *Model) resetTo(run int64) keys.Command {
-	return keys.ResetTo.Do(func() { reset.Open(m.workspace, m.queue, m.tables.Current(), reset.ToRun, run) }).Unless(m.movable())
+	selected := []*workspace.Table{m.tables.Current()}
+	return keys.ResetTo.Do(func() { reset.Open(m.workspace, m.queue, selected, reset.ToRun, run) }).Unless(m.movable(selected))
 }
 
 func (m *Model) globalCommands() []keys.Command {

@@ -30,24 +30,24 @@ func TestFromNothingToAFirstLoad(t *testing.T) {
 
 	u.press("n").sees("> origem_vendas").press("enter").sees("> vendas", "> dw_vendas")
 	u.press(enters(3)...).sees("[x] id", "> alterado_em")
-	u.press("enter", "enter", "right", "enter", "total > 0").press(enters(13)...).sees("Doctor on vendas", "NULL").press("enter")
+	u.press("enter", "enter", "right", "enter", "total > 0").press(enters(16)...).sees("Doctor on vendas", "NULL").press("enter")
 	contains(t, p.read("tidemark.yaml"), "path: demo.db", "source: origem_vendas", "watermark: alterado_em", "total > 0")
 
 	u.press("l").sees("ddl", "full-load").press("y").sees("+2 new")
 	p.expect("SELECT COUNT(*) FROM dw_vendas", "2")
 }
 
-func TestRegisteringSomeColumnsInSmallCommits(t *testing.T) {
+func TestRegisteringSomeColumns(t *testing.T) {
 	p := newProject(t, `CREATE TABLE pessoas (id INTEGER PRIMARY KEY, nome TEXT, nif TEXT);
 		INSERT INTO pessoas VALUES (1, 'Ana', '123'), (2, 'Rui', '456'), (3, 'Eva', '789')`, "")
-	u := p.workbench(80, 24).press("n").press(enters(6)...).press("right").press(enters(9)...)
+	u := p.workbench(80, 24).press("n").press(enters(5)...).press("right").press(enters(9)...)
 	u.press("many", "enter").sees("type a whole number")
-	u.press("ctrl+u", "2", "enter", "dev").press(enters(3)...).sees("Columns to load", "[x] nif")
+	u.press("ctrl+u", "2", "enter", "dev").press(enters(6)...).sees("Columns to load", "[x] nif")
 	u.press("x", "enter").sees("the key needs id")
 	u.press("x", "G", "x", "enter").sees("Doctor on pessoas").press("enter")
-	contains(t, p.read("tidemark.yaml"), "batch_rows: 2", "profiles: [dev]")
+	contains(t, p.read("tidemark.yaml"), "batch_rows: 2", "profiles: [dev]", "exclude: [nif]")
 
-	u.press("l").sees("3 rows in 2 commits").press("y").sees("+3 new")
+	u.press("l").sees("3 rows of the source").press("y").sees("+3 new")
 	p.expect("SELECT group_concat(name) FROM pragma_table_info('dw_pessoas')", "id,nome")
 }
 
@@ -101,7 +101,7 @@ func TestLoadingFromAnotherDatabase(t *testing.T) {
 
 	u.press("s", "j").sees("> Edit erp SQLite typo.db").press("enter", "enter", "ctrl+u", erp.path("demo.db"), "enter")
 	u.sees("Source erp: SQLite").press("enter")
-	u.press("tab", "n").sees("Where is the source?").press("j", "enter").sees("> artigos").press(enters(8)...)
+	u.press("tab", "n").sees("Where is the source?").press("j", "enter").sees("> artigos").press(enters(7)...)
 	u.press("l", "y").sees("+2 new")
 	p.expect("SELECT COUNT(*) FROM dw_artigos", "2")
 

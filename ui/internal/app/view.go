@@ -10,6 +10,7 @@ import (
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 const (
@@ -81,10 +82,14 @@ func (m *Model) footer(width int) string {
 
 // body draws the panes, and the top dialog over them.
 func (m *Model) body(height int) []string {
-	top := m.workspace.Dialog()
-	if _, inFooter := top.(*dialog.Filter); top == nil || inFooter {
+	boxes := slices.DeleteFunc(slices.Clone(m.workspace.Dialogs()), func(d workspace.Dialog) bool {
+		_, inFooter := d.(*dialog.Filter)
+		return inFooter
+	})
+	if len(boxes) == 0 {
 		return m.panes(height, true)
 	}
+	top := boxes[len(boxes)-1]
 	under := widget.Blank(m.width, height)
 	if m.workspace.Connection != nil {
 		under = m.panes(height, false)

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"tidemark/engine"
-	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/text"
@@ -58,12 +57,7 @@ func (t *Tab) Commands() []keys.Command {
 		return nil
 	}
 	run := runs[t.cursor.At]
-	return append(t.cursor.Commands(len(runs)), t.resetTo(run.ID), keys.OpenRun.Do(func() {
-		dialog.Show(t.workspace, &dialog.Page{
-			Title: fmt.Sprintf("Run #%d", run.ID), Aside: t.table.Name, Width: dialog.Wide,
-			Write: func(doc *widget.Doc) { Describe(doc, run) },
-		})
-	}))
+	return append(t.cursor.Commands(len(runs)), t.resetTo(run.ID), openRun(t.workspace, run))
 }
 
 // View draws the tab, and describes the cursor's position.
@@ -157,8 +151,11 @@ func row(run engine.Run, width int) string {
 	if width >= roomy {
 		layout = time.DateTime
 	}
-	return columns(width, fmt.Sprint("#", run.ID), run.Started.Local().Format(layout), theme.Plain.Paint(string(run.Kind)),
-		widget.OutcomeStyle(run.Status).Paint(string(run.Status)),
+	result := widget.OutcomeStyle(run.Status).Paint(string(run.Status))
+	if run.Unusual {
+		result += theme.Warn.Paint(", unusual")
+	}
+	return columns(width, fmt.Sprint("#", run.ID), run.Started.Local().Format(layout), theme.Plain.Paint(string(run.Kind)), result,
 		count(run.Inserted, theme.Good), count(run.Updated, theme.Warn), count(run.Deleted, theme.Bad),
 		text.Took(run.Duration), theme.Plain.Paint(run.Actor)+"  "+theme.Dim.Paint(run.Reason))
 }

@@ -3,7 +3,7 @@ package keys
 var (
 	everywhere = &Group{Title: "Everywhere"}
 	moving     = &Group{Title: "Moving"}
-	table      = &Group{Title: "On the selected table"}
+	table      = &Group{Title: "On the selected table, or the marked ones"}
 	tables     = &Group{Title: "Tables pane"}
 	profiles   = &Group{Title: "Profiles pane"}
 	delta      = &Group{Title: "Delta tab"}
@@ -11,13 +11,14 @@ var (
 	history    = &Group{Title: "History tab"}
 	health     = &Group{Title: "Health tab"}
 	log        = &Group{Title: "SQL log"}
+	proposals  = &Group{Title: "Registering many tables"}
 	confirming = &Group{Title: "Before a run"}
 	dialogs    = &Group{Title: "Dialogs"}
 )
 
 // Groups lists every binding, in the order of the manual.
 func Groups() []*Group {
-	return []*Group{table, everywhere, moving, tables, profiles, delta, plan, history, health, log, confirming, dialogs}
+	return []*Group{table, everywhere, moving, tables, profiles, delta, plan, history, health, log, proposals, confirming, dialogs}
 }
 
 // Keys that work wherever no dialog is open.
@@ -55,34 +56,41 @@ var (
 	Back = moving.add("esc", "", "Clear a filter or the marks, go back, or dismiss a result")
 )
 
-// Keys that act on the selected table.
+// Keys that act on the marked tables, or without marks on the selected one.
 var (
-	Load     = table.add("l", "load", "Load it, or the marked tables, after showing the plan")
+	Load     = table.add("l", "load", "Load, after showing the plan")
 	LoadAll  = table.add("L", "", "Load every table of the profile")
-	Why      = table.add("w", "why", "Ask why a row is not in the target")
+	Why      = table.add("w", "why", "Ask why a row is not in the selected table's target")
 	Verify   = table.add("v", "verify", "Compare source and target, row by row")
 	Reset    = table.add("X", "reset", "Reset the watermark")
 	Backfill = table.add("b", "backfill", "Load a range again, leaving the watermark alone")
 	Undo     = table.add("u", "", "Undo the latest reset")
 	Repair   = table.add("R", "repair", "Repair the differences that verify finds")
-	Count    = table.add("c", "", "Count its pending rows, even if that takes a full scan")
+	Count    = table.add("c", "", "Count the selected table's pending rows, even if that takes a full scan")
 	Export   = table.add("E", "", "Export a stored procedure, a pipeline or the grants")
+	Pause    = table.add("p", "", "Pause the loads, for everyone")
+	Resume   = table.add("P", "", "Resume them")
+	AllRuns  = table.add("H", "", "Show one history of the marked tables, or of all")
 )
 
 // Keys of the list of tables.
 var (
 	OpenTable   = tables.add("enter right", "open", "Open the table")
-	Mark        = tables.add("space", "mark", "Mark the table for loading")
-	Filter      = tables.add("/", "filter", "Filter by name")
+	Mark        = tables.add("space", "mark", "Mark the table")
+	MarkShown   = tables.add("*", "", "Mark every table that passes the filter, or unmark them")
+	MarkFailed  = tables.add("F", "", "Mark the tables whose last load failed or was skipped")
+	Filter      = tables.add("/", "filter", "Filter by part of a name, by a glob or by tag:NAME")
 	Sort        = tables.add("o", "", "Order by name, lag, pending rows or last result")
-	AddTable    = tables.add("n", "", "Register a table from the catalog")
-	RemoveTable = tables.add("D", "", "Remove the table from the configuration")
+	AddTable    = tables.add("n", "", "Register tables from the catalog, which is marked and filtered with the same keys")
+	EditTable   = tables.add("e", "", "Edit the table")
+	RemoveTable = tables.add("D", "", "Remove the table, or the marked ones, from the configuration")
 )
 
 // Keys of the list of profiles.
 var (
 	UseProfile    = profiles.add("enter", "connect", "Connect to the profile")
 	AddProfile    = profiles.add("n", "new", "Add a profile")
+	CopyProfile   = profiles.add("N", "", "Add a profile like this one, with its sources")
 	EditProfile   = profiles.add("e", "edit", "Edit the profile")
 	EditSources   = profiles.add("s", "sources", "Add, edit or remove the other databases that it reads from")
 	TestProfile   = profiles.add("t", "test", "Test its connections")
@@ -122,6 +130,14 @@ var (
 var (
 	OpenStatement = log.add("enter", "statement", "Show the whole statement")
 	CopyStatement = log.add("y", "copy", "Copy it")
+)
+
+// Keys of the review of many new tables.
+var (
+	RegisterAll  = proposals.add("enter y", "register", "Register them; nothing is loaded yet")
+	LeaveOut     = proposals.add("space", "leave out", "Leave the table out, or take it back")
+	EditProposal = proposals.add("e", "edit", "Change its settings")
+	NameTargets  = proposals.add("t", "targets", "Change the template of the targets' names")
 )
 
 // Keys of a confirmation.

@@ -2,6 +2,7 @@ package overview
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -106,10 +107,10 @@ func (p *Tables) arrange() {
 	if p.conn == nil {
 		return
 	}
-	filter := strings.ToLower(p.filter)
+	filter, matched := strings.ToLower(p.filter), p.matched()
 	for _, t := range p.conn.Tables {
 		p.longest = max(p.longest, text.Width(t.Name))
-		if strings.Contains(strings.ToLower(t.Name), filter) {
+		if strings.Contains(strings.ToLower(t.Name), filter) || matched[t.Name] {
 			p.shown = append(p.shown, t)
 		}
 	}
@@ -125,6 +126,57 @@ func (p *Tables) arrange() {
 	p.cursor.At = max(slices.IndexFunc(p.shown, func(t *workspace.Table) bool { return t.Name == keep }), 0)
 }
 
+// matched holds the tables that the filter picks as a glob or a tag. A tag counts as soon as its start is typed.
+func (p *Tables) matched() map[string]bool {
+	if !strings.ContainsAny(p.filter, "*?:") {
+		return nil
+	}
+	matched := map[string]bool{}
+	for _, selector := range []string{p.filter, p.filter + "*"} {
+		names, _ := engine.Selection{Tables: []string{selector}}.Among(p.conn.Resolved.Tables) // No match is an empty list.
+		for _, name := range names {
+			matched[name] = true
+		}
+		if len(names) > 0 {
+			break
+		}
+	}
+	return matched
+}
+
+// Chosen lists the tables that a key acts on: the marked ones, or else the one under the cursor.
+func (p *Tables) Chosen() []*workspace.Table {
+	if marked := p.Marked(); marked != nil || p.Current() == nil {
+		return marked
+	}
+	return []*workspace.Table{p.Current()}
+}
+
+func (p *Tables) markShown() {
+	on := slices.ContainsFunc(p.shown, func(t *workspace.Table) bool { return !t.Marked })
+	for _, t := range p.shown {
+		t.Marked = on
+	}
+}
+
+func (p *Tables) markFailed() {
+	ws, conn := p.workspace, p.conn
+	dialog.Await(ws, "Mark failed tables", "Reading the history", func(ctx context.Context) ([]string, error) {
+		return conn.Engine.Select(ctx, engine.Selection{Failed: true})
+	}, func(failed []string, err error) {
+		if err != nil {
+			dialog.Fail(ws, "Mark failed tables", err)
+			return
+		}
+		for _, t := range conn.Tables {
+			t.Marked = slices.Contains(failed, t.Name)
+		}
+		if len(failed) == 0 {
+			ws.Tell("No table's last load failed")
+		}
+	})
+}
+
 // Commands are the keys of the list itself.
 func (p *Tables) Commands() []keys.Command {
 	commands := append(p.cursor.Commands(len(p.shown)),
@@ -133,6 +185,8 @@ func (p *Tables) Commands() []keys.Command {
 			t.Marked = !t.Marked
 			p.cursor.At++
 		}).Unless(keys.If(len(p.shown) == 0, "There is no table to mark")),
+		keys.MarkShown.Do(p.markShown),
+		keys.MarkFailed.Do(p.markFailed).Unless(p.conn.Offline()),
 		keys.Filter.Do(func() { dialog.AskFilter(p.workspace, "Filter tables", p.filter, p.setFilter) }),
 		keys.Sort.Do(func() {
 			p.order = (p.order + 1) % len(orders)

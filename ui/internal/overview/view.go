@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
@@ -46,7 +47,7 @@ func (p *Tables) View(width, height int, focused bool) widget.Panel {
 		doc.Text(theme.Dim, "r tries again. shift+tab leads to the profiles, where e edits one.")
 		panel.Foot = ""
 	case len(p.conn.Tables) == 0:
-		doc.Text(theme.Dim, "No tables yet. Press n to register one from the catalog.")
+		doc.Text(theme.Dim, "No tables yet. Press n to register some from the catalog.")
 	case len(p.shown) == 0:
 		doc.Text(theme.Dim, "No table matches the filter. esc clears it.")
 	default:
@@ -139,6 +140,10 @@ func result(t *workspace.Table) string {
 		return theme.Bad.Bold().Paint("error")
 	case !t.Status.Done():
 		return ""
+	case t.Status.Value.Pause != nil:
+		return theme.Warn.Paint("paused")
+	case t.Status.Value.Overdue && (last == nil || last.Status == engine.OK):
+		return theme.Bad.Paint("overdue")
 	case last == nil:
 		return theme.Dim.Paint("never")
 	case last.Status == engine.OK && last.Kind == engine.KindReset:
@@ -162,6 +167,12 @@ func About(t *workspace.Table, width int) widget.Panel {
 	doc.Advice(s.WarningAdvice...)
 	for _, server := range ping.Servers {
 		doc.Warnings(server.Warnings...)
+	}
+	if pause := s.Pause; pause != nil {
+		doc.StyledField("paused", theme.Warn, strings.TrimSuffix(text.Age(time.Since(pause.Since))+" ago by "+pause.Actor+": "+pause.Reason, ": "))
+	}
+	if s.Overdue {
+		doc.StyledField("overdue", theme.Bad, "no successful load within "+human.Duration(t.MaxAge))
 	}
 	if t.Status.Ready() {
 		if t.Incremental() {
@@ -187,6 +198,8 @@ func About(t *workspace.Table, width int) widget.Panel {
 	doc.Field("target", t.Target)
 	doc.Field("key", strings.Join(t.Key, ", "))
 	doc.Field(columnLabel, t.Watermark)
+	doc.Field("depends on", strings.Join(t.DependsOn, ", "))
+	doc.Field("tags", strings.Join(t.Tags, ", "))
 	doc.Field("look-back", t.Lookback)
 	doc.Field("where", t.Where)
 	doc.Field("deleted if", t.Deletes.When)

@@ -38,26 +38,27 @@ func show(ws *workspace.Workspace, title, table string) func(script, error) {
 	}
 }
 
-// Export offers the forms in which a scheduler can run the table's load, and the grants that loads need.
-func Export(ws *workspace.Workspace, t *workspace.Table) {
+// Export offers the forms in which a scheduler can run the tables' loads, and the grants that loads need.
+func Export(ws *workspace.Workspace, tables []*workspace.Table) {
 	item := func(as engine.Format, label, note string) dialog.Item {
-		return dialog.Item{Label: label, Note: note, Run: func() { choosePlatform(ws, t, as, label) }}
+		return dialog.Item{Label: label, Note: note, Run: func() { choosePlatform(ws, tables, as, label) }}
 	}
-	dialog.Offer(ws, &dialog.Menu{Title: "Export " + t.Name, Items: []dialog.Item{
+	conn, subject, calls, these := ws.Connection, workspace.Subject(tables), "calls that procedure", "this table"
+	if len(tables) > 1 {
+		calls, these = "calls those procedures, parents first", "these tables"
+	}
+	dialog.Offer(ws, &dialog.Menu{Title: "Export " + subject, Items: []dialog.Item{
 		item(engine.Procedure, "Stored procedure", "the load, to run without Tidemark"),
-		item(engine.ADFPipeline, "Data Factory pipeline", "calls that procedure"),
-		item(engine.FabricPipeline, "Fabric pipeline", "calls that procedure"),
-		{Label: "Grants for this table", Note: "the least, for a DBA to run", Run: func() { grants(ws, t.Connection, t.Name, t) }},
-		{Label: "Grants for all tables", Run: func() { grants(ws, t.Connection, t.Connection.Resolved.Name, t.Connection.Tables...) }},
+		item(engine.ADFPipeline, "Data Factory pipeline", calls),
+		item(engine.FabricPipeline, "Fabric pipeline", calls),
+		{Label: "Grants for " + these, Note: "the least, for a DBA to run", Run: func() { grants(ws, subject, tables) }},
+		{Label: "Grants for all tables", Run: func() { grants(ws, conn.Resolved.Name, conn.Tables) }},
 	}})
 }
 
-func grants(ws *workspace.Workspace, c *workspace.Connection, subject string, tables ...*workspace.Table) {
+func grants(ws *workspace.Workspace, subject string, tables []*workspace.Table) {
 	const title = "Grants"
-	e, names := c.Engine, make([]string, len(tables))
-	for i, t := range tables {
-		names[i] = t.Name
-	}
+	e, names := ws.Connection.Engine, workspace.Names(tables)
 	dialog.Await(ws, title, "Writing", func(ctx context.Context) (script, error) {
 		scripts, err := e.Grants(ctx, names, engine.GrantsOptions{})
 		var texts []string
@@ -70,25 +71,25 @@ func grants(ws *workspace.Workspace, c *workspace.Connection, subject string, ta
 }
 
 // choosePlatform asks only where the profile is not itself one that exports are written for.
-func choosePlatform(ws *workspace.Workspace, t *workspace.Table, as engine.Format, title string) {
+func choosePlatform(ws *workspace.Workspace, tables []*workspace.Table, as engine.Format, title string) {
 	platforms := []engine.Driver{engine.SQLServer, engine.Synapse, engine.Fabric}
-	if slices.Contains(platforms, t.Connection.Resolved.Connection.Driver) {
-		export(ws, t, engine.ExportOptions{As: as}, title)
+	if slices.Contains(platforms, ws.Connection.Resolved.Connection.Driver) {
+		export(ws, tables, engine.ExportOptions{As: as}, title)
 		return
 	}
 	menu := &dialog.Menu{Title: title + " for which platform?"}
 	for _, platform := range platforms {
 		menu.Items = append(menu.Items, dialog.Item{Label: platform.Title(), Run: func() {
-			export(ws, t, engine.ExportOptions{As: as, Dialect: platform}, title)
+			export(ws, tables, engine.ExportOptions{As: as, Dialect: platform}, title)
 		}})
 	}
 	dialog.Offer(ws, menu)
 }
 
-func export(ws *workspace.Workspace, t *workspace.Table, options engine.ExportOptions, title string) {
-	e, name := t.Connection.Engine, t.Name
+func export(ws *workspace.Workspace, tables []*workspace.Table, options engine.ExportOptions, title string) {
+	e, names, name := ws.Connection.Engine, workspace.Names(tables), workspace.Subject(tables)
 	dialog.Await(ws, title, "Writing", func(ctx context.Context) (script, error) {
-		exported, err := e.Export(ctx, name, options)
+		exported, err := e.ExportAll(ctx, names, options)
 		s := script{name: name + "-" + string(options.As), extension: ".json", text: exported, code: widget.PlainCode(exported)}
 		if options.As == engine.Procedure {
 			s.extension, s.code = ".sql", sqlcolor.Highlight(exported)

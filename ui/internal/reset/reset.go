@@ -38,7 +38,7 @@ type field struct{ input *widget.Input }
 type form struct {
 	workspace *workspace.Workspace
 	queue     *runs.Queue
-	table     *workspace.Table
+	tables    []*workspace.Table
 
 	mode                           Mode
 	modes, earlier                 *field
@@ -50,11 +50,11 @@ type form struct {
 	effect task.Job[*engine.Plan]
 }
 
-// Open shows the dialog. In mode ToRun it starts at the run with the given ID.
-func Open(ws *workspace.Workspace, q *runs.Queue, t *workspace.Table, mode Mode, run int64) {
-	const example = "e.g. 2026-03-01 14:30, an ID, -3d or now-3d"
+// Open shows the dialog for one table or several. In mode ToRun it starts at the run with the given ID.
+func Open(ws *workspace.Workspace, q *runs.Queue, tables []*workspace.Table, mode Mode, run int64) {
+	const example = "e.g. 2026-03, 2026-03-01 14:30, an ID, -3d or now-3d"
 	f := &form{
-		workspace: ws, queue: q, table: t, mode: mode, modes: &field{}, earlier: &field{},
+		workspace: ws, queue: q, tables: tables, mode: mode, modes: &field{}, earlier: &field{},
 		value:  &field{widget.NewInput("Value", "", example)},
 		from:   &field{widget.NewInput("From", "", example)},
 		to:     &field{widget.NewInput("To", "", "included; empty means no end")},
@@ -62,7 +62,10 @@ func Open(ws *workspace.Workspace, q *runs.Queue, t *workspace.Table, mode Mode,
 	}
 	f.focus = f.fields()[1]
 	ws.Open(f)
-	e, name := t.Connection.Engine, t.Name
+	if len(tables) > 1 {
+		return
+	}
+	e, name := ws.Connection.Engine, tables[0].Name
 	f.history.Start(ws.Loop, func(ctx context.Context) ([]engine.Run, error) { return e.History(ctx, name, history.Limit) }, func() {
 		f.run = max(slices.IndexFunc(f.history.Value, func(r engine.Run) bool { return r.ID == run }), 0)
 		if f.mode == ToRun {
@@ -91,9 +94,9 @@ func (f *form) fields() []*field {
 }
 
 // request builds the request from the form, or says what the form still lacks.
-func (f *form) request() (r runs.Request, lacking string) {
+func (f *form) request() (r engine.Request, lacking string) {
 	reason := f.reason.input.Trimmed()
-	r = runs.Request{Kind: engine.KindReset, Reset: engine.ResetOptions{Reason: reason, Full: f.mode == ToBeginning, Undo: f.mode == Undo}}
+	r = engine.Request{Kind: engine.KindReset, Reset: engine.ResetOptions{Reason: reason, Full: f.mode == ToBeginning, Undo: f.mode == Undo}}
 	switch f.mode {
 	case ToValue:
 		r.Reset.To = f.value.input.Trimmed()
@@ -104,23 +107,23 @@ func (f *form) request() (r runs.Request, lacking string) {
 		}
 		r.Reset.ToRun = f.history.Value[f.run].ID
 	case Backfill:
-		r = runs.Request{Kind: engine.KindBackfill, Load: engine.LoadOptions{From: f.from.input.Trimmed(), To: f.to.input.Trimmed(), Reason: reason}}
+		r = engine.Request{Kind: engine.KindBackfill, Load: engine.LoadOptions{From: f.from.input.Trimmed(), To: f.to.input.Trimmed(), Reason: reason}}
 		lacking = keys.If(r.Load.From == "" && r.Load.To == "", "Type one end of the range, or both")
 	}
 	return r, lacking
 }
 
-// changed plans again, once the user pauses.
+// changed plans again, once the user pauses. A set is planned only when its summary is asked for.
 func (f *form) changed() {
 	f.typing.Stop()
 	f.effect.Clear()
 	request, lacking := f.request()
-	if lacking != "" {
+	if lacking != "" || len(f.tables) > 1 {
 		return
 	}
-	e, name := f.table.Connection.Engine, f.table.Name
+	e, name := f.tables[0].Connection.Engine, f.tables[0].Name
 	f.typing.Wait(f.workspace.Loop, typingPause, func() {
-		f.effect.Start(f.workspace.Loop, func(ctx context.Context) (*engine.Plan, error) { return request.Plan(ctx, e, name) }, nil)
+		f.effect.Start(f.workspace.Loop, func(ctx context.Context) (*engine.Plan, error) { return e.Plan(ctx, name, request) }, nil)
 	})
 }
 
@@ -135,7 +138,7 @@ func (f *form) Commands() []keys.Command {
 	commands := []keys.Command{
 		keys.Accept.Do(func() {
 			f.workspace.Close(f)
-			f.queue.Review(f.table, request)
+			f.queue.Review(f.tables, request)
 		}).Unless(lacking, keys.If(f.effect.Err != nil, "That cannot be done; the dialog says why")),
 		keys.NextField.Do(func() { f.move(1) }), keys.PrevField.Do(func() { f.move(-1) }),
 	}

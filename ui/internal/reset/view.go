@@ -2,12 +2,14 @@ package reset
 
 import (
 	"fmt"
+	"strings"
 
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/plan"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
+	"tidemark/ui/internal/workspace"
 )
 
 const (
@@ -51,11 +53,13 @@ func (f *form) View(width, height int) widget.Panel {
 	if f.mode == Backfill {
 		verb = "Backfill "
 	}
-	return widget.Panel{Title: verb + f.table.Name + " on " + f.table.Connection.Name, Foot: "enter shows the plan", Lines: doc.Lines, Width: doc.Width}
+	return widget.Panel{Title: verb + workspace.Subject(f.tables) + " on " + f.tables[0].Connection.Name, Foot: "enter shows the plan", Lines: doc.Lines, Width: doc.Width}
 }
 
 func (f *form) chosenRun() string {
 	switch {
+	case len(f.tables) > 1:
+		return theme.Dim.Paint("a run belongs to one table")
 	case f.history.Loading():
 		return f.workspace.Waiting("Reading the history")
 	case f.history.Err != nil:
@@ -71,12 +75,14 @@ func (f *form) chosenRun() string {
 
 func (f *form) writeEffect(doc *widget.Doc) {
 	switch p := f.effect.Value; {
+	case len(f.tables) > 1:
+		doc.Field("tables", text.Head(strings.Join(workspace.Names(f.tables), ", "), 4*doc.Width))
 	case f.typing.Loading() || f.effect.Loading():
 		doc.Line(f.workspace.Waiting("Counting rows"))
 	case f.effect.Err != nil:
 		doc.Failure(f.effect.Err)
-	case p == nil && f.table.Status.Ready():
-		doc.Field("watermark", text.Mark(f.table.Status.Value.Watermark))
+	case p == nil && f.tables[0].Status.Ready():
+		doc.Field("watermark", text.Mark(f.tables[0].Status.Value.Watermark))
 	case p != nil:
 		if f.mode == ToValue {
 			doc.Field("understood", f.value.input.Trimmed()+" as "+text.Mark(p.After))

@@ -86,6 +86,8 @@ func (q *Queue) result(j *job) string {
 	switch {
 	case outcome == engine.Cancelled:
 		return style.Paint("■ ") + q.name(j) + style.Paint(" cancelled. "+kept(j))
+	case outcome == engine.Skipped:
+		return style.Paint("■ ") + q.name(j) + style.Paint(" "+whySkipped(run))
 	case outcome != engine.OK:
 		return style.Paint("✗ ") + q.name(j) + style.Paint(" "+string(outcome)+": "+j.err.Error())
 	}
@@ -99,6 +101,8 @@ func (q *Queue) result(j *job) string {
 	}
 	return line
 }
+
+func whySkipped(run engine.Run) string { return keys.Say(run.WarningAdvice[len(run.WarningAdvice)-1]) }
 
 // kept says what a run that did not finish has left behind.
 func kept(j *job) string {
@@ -132,7 +136,7 @@ func (q *Queue) totals() string {
 		}
 	}
 	line := theme.Strong.Paint(fmt.Sprintf("%d of %s", done, human.Plural(len(q.batch), "run")))
-	for _, outcome := range []engine.Outcome{engine.OK, engine.Busy, engine.Cancelled, engine.Failed} {
+	for _, outcome := range []engine.Outcome{engine.OK, engine.Skipped, engine.Busy, engine.Cancelled, engine.Failed} {
 		if counts[outcome] > 0 {
 			line += widget.OutcomeStyle(outcome).Paint(fmt.Sprintf("  %d %s", counts[outcome], outcome))
 		}

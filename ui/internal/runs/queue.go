@@ -25,7 +25,7 @@ const (
 	ended
 )
 
-// job is one run of one table. Its Plan is what the user was shown; the tables of a set have none.
+// job is one run of one table. Its Plan is what the user was shown; the loads of a set have none.
 type job struct {
 	engine.Job
 	table *workspace.Table
@@ -152,7 +152,7 @@ func (q *Queue) apply(j *job, event engine.JobEvent) {
 		j.state, j.started, j.table.Activity = running, time.Now(), "running"
 		return
 	}
-	if j.state == running {
+	if j.state == running || event.Run.ID != 0 {
 		j.table.Invalidate()
 	}
 	j.state, j.run, j.err, j.table.Activity = ended, event.Run, event.Err, ""

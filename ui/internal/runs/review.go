@@ -3,7 +3,6 @@ package runs
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"tidemark/engine"
 	"tidemark/ui/internal/dialog"
@@ -16,49 +15,11 @@ import (
 	"tidemark/ui/internal/workspace"
 )
 
-// Request is something to do to one table. Only the options of its Kind are read.
-type Request struct {
-	Kind   engine.Kind
-	Load   engine.LoadOptions
-	Reset  engine.ResetOptions
-	Repair engine.RepairOptions
-}
-
-// Plan makes the request's plan.
-func (r *Request) Plan(ctx context.Context, e *engine.Engine, table string) (*engine.Plan, error) {
-	switch r.Kind {
-	case engine.KindReset:
-		return e.PlanReset(ctx, table, r.Reset)
-	case engine.KindRepair:
-		return e.PlanRepair(ctx, table, r.Repair)
-	}
-	return e.PlanLoad(ctx, table, r.Load)
-}
-
-func (r *Request) reason() *string {
-	switch r.Kind {
-	case engine.KindReset:
-		return &r.Reset.Reason
-	case engine.KindRepair:
-		return &r.Repair.Reason
-	}
-	return &r.Load.Reason
-}
-
-func askReason(ws *workspace.Workspace, reason *string, changed func()) keys.Command {
-	return keys.GiveReason.Do(func() {
-		dialog.Ask(ws, "Reason", "The history keeps it with the run.", *reason, func(typed string) {
-			*reason = typed
-			changed()
-		})
-	})
-}
-
 // review shows a plan, and runs that very plan if the user agrees.
 type review struct {
 	queue   *Queue
 	table   *workspace.Table
-	request Request
+	request request
 	limit   timeLimit
 	stale   bool
 	sheet   task.Job[plan.Sheet]
@@ -66,9 +27,13 @@ type review struct {
 	buttons dialog.Buttons
 }
 
-// Review plans a request and asks whether to run it.
-func (q *Queue) Review(t *workspace.Table, r Request) {
-	(&review{queue: q, table: t, request: r}).open()
+// Review plans a request and asks whether to run it. One table shows its SQL, and several a summary.
+func (q *Queue) Review(tables []*workspace.Table, r engine.Request) {
+	if len(tables) > 1 {
+		q.ReviewSet(tables, r)
+		return
+	}
+	(&review{queue: q, table: tables[0], request: request{r}}).open()
 }
 
 func (r *review) open() {
@@ -77,44 +42,13 @@ func (r *review) open() {
 }
 
 func (r *review) plan() {
-	e, name, request := r.table.Connection.Engine, r.table.Name, r.request
+	e, name, request := r.table.Connection.Engine, r.table.Name, r.request.Request
 	r.sheet.Start(r.queue.workspace.Loop, func(ctx context.Context) (plan.Sheet, error) {
-		return plan.NewSheet(request.Plan(ctx, e, name))
+		return plan.NewSheet(e.Plan(ctx, name, request))
 	}, r.reader.Stale)
 }
 
 func (r *review) Stop() { r.sheet.Stop() }
-
-// option is a switch of a confirmation.
-type option struct {
-	key   *keys.Key
-	label string
-	on    *bool
-}
-
-func (r *review) options() []option {
-	switch r.request.Kind {
-	case engine.KindReset:
-		return nil
-	case engine.KindRepair:
-		return []option{
-			{keys.DeleteExtra, "delete extra rows", &r.request.Repair.DeleteExtra},
-			{keys.MassDelete, "allow a mass delete", &r.request.Repair.AllowMassDelete},
-		}
-	}
-	return []option{{keys.MassDelete, "allow a mass delete", &r.request.Load.AllowMassDelete}}
-}
-
-func (o option) view() string {
-	if *o.on {
-		return theme.Accent.Paint(o.key.Label()) + theme.Bad.Bold().Paint(" [x] "+o.label)
-	}
-	return theme.Accent.Paint(o.key.Label()) + theme.Dim.Paint(" [ ] "+o.label)
-}
-
-func (r *review) destructive() bool {
-	return r.request.Kind != engine.KindLoad || r.request.Load.AllowMassDelete
-}
 
 func (r *review) Commands() []keys.Command {
 	blocked := keys.If(r.sheet.Err != nil, "There is no plan to run")
@@ -123,22 +57,12 @@ func (r *review) Commands() []keys.Command {
 	}
 	commands := slices.Concat(r.buttons.Commands(r.agree, r.queue.workspace.Closer(r), blocked), r.reader.Commands(), r.reader.StepCommands())
 	ws, p := r.queue.workspace, r.sheet.Value.Plan
-	commands = append(commands, askReason(ws, r.request.reason(), r.plan), r.limit.command(ws, r.reader.Stale), keys.SavePlan.Do(func() {
+	return append(slices.Concat(commands, r.request.commands(ws, r.plan)), r.limit.command(ws, r.reader.Stale), keys.SavePlan.Do(func() {
 		dialog.SaveText(ws, "the script", r.table.Name+"-"+string(p.Kind), ".sql", p.Script())
 	}).Unless(blocked))
-	for _, o := range r.options() {
-		commands = append(commands, o.key.Do(func() {
-			*o.on = !*o.on
-			r.plan()
-		}))
-	}
-	return commands
 }
 
-func (r *review) action() string {
-	kind := string(r.request.Kind)
-	return strings.ToUpper(kind[:1]) + kind[1:] + " " + r.table.Name + " on " + r.table.Connection.Name
-}
+func (r *review) action() string { return r.request.action(r.table.Name, r.table.Connection) }
 
 func (r *review) agree() {
 	ws, p := r.queue.workspace, r.sheet.Value.Plan
@@ -149,7 +73,7 @@ func (r *review) agree() {
 			replan: (&review{queue: r.queue, table: r.table, request: r.request, limit: r.limit, stale: true}).open,
 		})
 	}
-	if r.table.Connection.Production && r.destructive() {
+	if r.table.Connection.Production && r.request.destructive() {
 		question := r.action() + "."
 		if r.table.Incremental() {
 			question += " The watermark:\n" + text.Move(p.Before, p.After)
@@ -163,12 +87,8 @@ func (r *review) agree() {
 func (r *review) View(width, height int) widget.Panel {
 	width = min(width, dialog.Wide-10)
 	question := []string{theme.Dim.Paint(text.Repeat("─", width))}
-	if options := r.options(); options != nil {
-		line := ""
-		for _, o := range options {
-			line += o.view() + "   "
-		}
-		question = append(question, line)
+	if switches := r.request.switches(); switches != "" {
+		question = append(question, switches)
 	}
 	question = append(question, r.buttons.View(r.action()+"?", width))
 
@@ -178,7 +98,7 @@ func (r *review) View(width, height int) widget.Panel {
 	}
 	return widget.Panel{
 		Title: r.action(), Aside: productionNote(r.table.Connection), Foot: r.reader.Position(),
-		Lines: append(lines, question...), Width: width, Danger: r.destructive(),
+		Lines: append(lines, question...), Width: width, Danger: r.request.destructive(),
 	}
 }
 

@@ -106,6 +106,10 @@ func (t *Tab) live(doc *widget.Doc, j *job) {
 
 func report(doc *widget.Doc, j *job) {
 	outcome, run := j.run.Status, j.run
+	if outcome == engine.Skipped {
+		doc.Warnings(whySkipped(run))
+		return
+	}
 	headline := fmt.Sprintf("The %s %s", j.kind, map[engine.Outcome]string{
 		engine.OK: "is done.", engine.Failed: "failed. ", engine.Cancelled: "was cancelled. ", engine.Busy: "did not start. ",
 	}[outcome])

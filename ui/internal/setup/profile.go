@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -15,6 +16,19 @@ import (
 // AddProfile asks for a profile, tests it and saves it.
 func AddProfile(ws *workspace.Workspace) {
 	newDraft(ws, profiles.Profile{Connection: profiles.Connection{Driver: engine.SQLServer}}).ask()
+}
+
+// CopyProfile is AddProfile that starts from another one, sources included.
+func CopyProfile(ws *workspace.Workspace, name string) {
+	p, err := ws.Config.Profile(name)
+	if err != nil {
+		dialog.Fail(ws, "Copy "+name, err)
+		return
+	}
+	p.Name, p.Default = "", false
+	copied := newDraft(ws, p)
+	copied.like = name
+	copied.ask()
 }
 
 // EditProfile is AddProfile for one that exists. What the form does not show is kept.
@@ -43,12 +57,11 @@ func TestProfile(ws *workspace.Workspace, name string) {
 // RemoveProfile takes a profile out of the configuration, once the user agrees.
 func RemoveProfile(ws *workspace.Workspace, name string) {
 	config := ws.Config
-	remove(ws, "profile", name, "Its password leaves the keyring too. Nothing changes in its database.",
+	remove(ws, "Remove the profile "+name, name, "Its password leaves the keyring too. Nothing changes in its database.",
 		func() error { return config.RemoveProfile(name) })
 }
 
-func remove(ws *workspace.Workspace, kind, name, consequence string, change func() error) {
-	title := "Remove the " + kind + " " + name
+func remove(ws *workspace.Workspace, title, name, consequence string, change func() error) {
 	dialog.Confirm(ws, title, "This takes "+name+" out of the configuration. "+consequence, "Remove "+name+"?", func() {
 		edit(ws, change, func(err error) {
 			if err != nil {
@@ -93,12 +106,16 @@ type submission struct {
 	title     string
 	profile   profiles.Profile
 	isNew     bool
-	back      func()
+	// like names the profile that a new one is a copy of.
+	like string
+	back func()
 }
 
 func (s submission) test() {
 	ws, config, profile := s.workspace, s.workspace.Config, s.profile
-	probe(ws, profile.Name, func() (engine.Profile, error) { return config.ResolveDraft(profile) }, func(servers []engine.Server, err error) {
+	// Under the original's name, a copy is tested with the passwords that the form has hidden.
+	profile.Name = cmp.Or(s.like, profile.Name)
+	probe(ws, s.profile.Name, func() (engine.Profile, error) { return config.ResolveDraft(profile) }, func(servers []engine.Server, err error) {
 		if err != nil {
 			retry(ws, s.title, err, s.back, dialog.Item{Label: "Save it anyway", Run: s.save})
 			return
@@ -113,7 +130,8 @@ func (s submission) test() {
 func (s submission) save() {
 	ws, profile, store, selected := s.workspace, s.profile, s.workspace.Config.EditProfile, s.workspace.Selected()
 	if s.isNew {
-		store, selected = ws.Config.AddProfile, profile.Name
+		config := ws.Config
+		store, selected = func(p profiles.Profile) ([]string, error) { return config.AddProfileLike(p, s.like) }, profile.Name
 	}
 	var notes []string
 	edit(ws, func() (err error) {

@@ -17,6 +17,7 @@ type draft struct {
 	profiles.Profile
 	workspace          *workspace.Workspace
 	isNew, moreOptions bool
+	like               string
 	connection         connection
 	control            engine.Control
 }
@@ -46,7 +47,7 @@ func (p *draft) submit() {
 	if profile.Control = nil; p.control.Table != "" {
 		profile.Control = new(p.control)
 	}
-	submission{workspace: p.workspace, title: p.title(), profile: profile, isNew: p.isNew, back: p.ask}.test()
+	submission{workspace: p.workspace, title: p.title(), profile: profile, isNew: p.isNew, like: p.like, back: p.ask}.test()
 }
 
 func (p *draft) ask() {

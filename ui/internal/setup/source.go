@@ -85,7 +85,7 @@ func (s *sourceDraft) submit() {
 
 func (s *sourceDraft) remove() {
 	config, without := s.workspace.Config, s.replacedBy()
-	remove(s.workspace, "source", s.name, "Nothing changes in its database.", func() error {
+	remove(s.workspace, "Remove the source "+s.name, s.name, "Nothing changes in its database.", func() error {
 		_, err := config.EditProfile(without)
 		return err
 	})

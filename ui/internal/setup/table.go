@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/huh"
-
 	"tidemark/engine"
 	"tidemark/profiles"
 	"tidemark/ui/internal/dialog"
@@ -19,32 +17,27 @@ import (
 
 const registerTitle = "Register a table"
 
-// registration is a new table while the user is asked about it.
+// registration is the way from a catalog to new tables.
 type registration struct {
-	engine.Table
-	workspace   *workspace.Workspace
-	conn        *workspace.Connection
-	suggestion  engine.Suggestion
-	moreOptions bool
-	added       func(name string)
-
-	// The form holds these in another shape than the Table does.
-	batchRows, onlyOn, every string
-	missing                  bool
-	loaded                   []string
+	workspace *workspace.Workspace
+	conn      *workspace.Connection
+	// like has the defaults, and what has been chosen so far.
+	like  profiles.Table
+	added func(name string)
 }
 
-// AddTable registers a table of the selected profile, and calls added with its name.
+// AddTable registers tables of the selected profile, and calls added with the name of the first.
 func AddTable(ws *workspace.Workspace, added func(name string)) {
-	r := &registration{workspace: ws, conn: ws.Connection, added: added}
+	r := &registration{workspace: ws, conn: ws.Connection, like: ws.Config.Defaults(), added: added}
 	sources := r.conn.Resolved.Sources
 	if len(sources) == 0 {
+		r.like.From = ""
 		r.readCatalog()
 		return
 	}
 	from := func(name string) func() {
 		return func() {
-			r.From = name
+			r.like.From = name
 			r.readCatalog()
 		}
 	}
@@ -55,19 +48,39 @@ func AddTable(ws *workspace.Workspace, added func(name string)) {
 	dialog.Offer(ws, menu)
 }
 
-// RemoveTable takes a table out of the configuration, once the user agrees.
-func RemoveTable(ws *workspace.Workspace, name string) {
-	config := ws.Config
-	remove(ws, "table", name, "That holds for every profile. Its target, watermark and history stay in the database.",
-		func() error { return config.RemoveTable(name) })
+// EditTable changes a table in place.
+func EditTable(ws *workspace.Workspace, name string) {
+	config, title := ws.Config, "Edit "+name
+	t, err := config.Table("", name)
+	if err != nil {
+		dialog.Fail(ws, title, err)
+		return
+	}
+	openForm(ws, title, t, func(changed profiles.Table, back func()) {
+		edit(ws, func() error { return config.EditTables(changed) }, func(err error) {
+			if err != nil {
+				retry(ws, title, err, back)
+				return
+			}
+			ws.Reconnect(ws.Selected())
+			ws.Tell("Saved " + name)
+		})
+	})
 }
 
-func (r *registration) registered(name string) bool {
-	return slices.ContainsFunc(r.workspace.Config.Tables(""), func(t profiles.Table) bool { return strings.EqualFold(t.Name, name) })
+// RemoveTables takes tables out of the configuration, once the user agrees.
+func RemoveTables(ws *workspace.Workspace, tables []*workspace.Table) {
+	config, names, subject := ws.Config, workspace.Names(tables), workspace.Subject(tables)
+	remove(ws, "Remove "+subject, subject, "That holds for every profile. Targets, watermarks and histories stay in the database.",
+		func() error { return config.RemoveTables(names...) })
+}
+
+func isRegistered(ws *workspace.Workspace, name string) bool {
+	return slices.ContainsFunc(ws.Config.Tables(""), func(t profiles.Table) bool { return strings.EqualFold(t.Name, strings.TrimSpace(name)) })
 }
 
 func (r *registration) readCatalog() {
-	e, from := r.conn.Engine, r.From
+	e, from := r.conn.Engine, r.like.From
 	dialog.Await(r.workspace, registerTitle, "Reading the catalog", func(ctx context.Context) (engine.Candidates, error) {
 		return e.Candidates(ctx, from)
 	}, func(c engine.Candidates, err error) {
@@ -87,9 +100,9 @@ func (r *registration) offerControlRows(c engine.Candidates) {
 	menu := &dialog.Menu{Title: "Take over a row of the control table?"}
 	for _, row := range c.ControlRows {
 		// A table of another profile may have the name, and names are unique in the whole file.
-		if !r.registered(row.Name) {
+		if !isRegistered(r.workspace, row.Name) {
 			menu.Items = append(menu.Items, dialog.Item{Label: row.Name, Note: "watermark " + text.Mark(row.Watermark), Run: func() {
-				r.Name = row.Name
+				r.like.Name = row.Name
 				r.pickSource(c)
 			}})
 		}
@@ -103,61 +116,63 @@ func (r *registration) offerControlRows(c engine.Candidates) {
 }
 
 func (r *registration) pickSource(c engine.Candidates) {
-	list := huh.NewSelect[string]().Title("Source table or view").Options(options(c.Ranked(r.Name))...).Value(&r.Source)
-	ask(r.workspace, registerTitle, r.suggest, huh.NewGroup(list))
-}
-
-func (r *registration) suggest() {
-	e, from, source := r.conn.Engine, r.From, r.Source
-	dialog.Await(r.workspace, registerTitle, "Reading its columns", func(ctx context.Context) (engine.Suggestion, error) {
-		return e.Suggest(ctx, from, source)
-	}, func(s engine.Suggestion, err error) {
-		if err != nil {
-			dialog.Fail(r.workspace, registerTitle, err)
+	pick(r.workspace, c, r.like.Name, func(sources []string) {
+		if len(sources) > 1 {
+			r.review(sources)
 			return
 		}
-		r.suggestion, r.Key = s, s.Key
-		for _, column := range s.Columns {
-			r.loaded = append(r.loaded, column.Name)
-		}
-		switch {
-		case len(s.Watermarks) > 0:
-		case len(s.Key) > 0:
-			r.Mode = engine.ModeCompare
-		default:
-			r.Mode = engine.ModeReplace
-		}
-		r.Table = e.WithDefaults(r.Table)
-		r.ask()
-	})
-}
-
-// examine shows doctor's findings before the table is saved.
-func (r *registration) examine() {
-	ws, e, table := r.workspace, r.conn.Engine, r.table().Table
-	dialog.Await(ws, registerTitle, "Examining the table", func(ctx context.Context) ([]engine.Finding, error) {
-		return e.DoctorUnregistered(ctx, table)
-	}, func(findings []engine.Finding, err error) {
-		if err != nil {
-			retry(ws, registerTitle, err, r.ask)
-			return
-		}
-		dialog.Offer(ws, &dialog.Menu{
-			Title: "Doctor on " + r.Name, Intro: func(doc *widget.Doc) { health.Findings(doc, findings) },
-			Items: []dialog.Item{{Label: "Register it", Note: "nothing is loaded yet", Run: r.save}, {Label: "Back to the form", Run: r.ask}},
+		t := r.like
+		t.Source = sources[0]
+		suggest(r.workspace, registerTitle, t, func(s engine.Suggestion, err error) {
+			if err != nil {
+				dialog.Fail(r.workspace, registerTitle, err)
+				return
+			}
+			form := &tableForm{workspace: r.workspace, title: "Register " + t.Source, done: r.examine, isNew: true}
+			form.open(r.suggested(t, s), s)
 		})
 	})
 }
 
-func (r *registration) save() {
-	ws, config, table := r.workspace, r.workspace.Config, r.table()
-	edit(ws, func() error { return config.AddTable(table) }, func(err error) {
+func (r *registration) suggested(t profiles.Table, s engine.Suggestion) profiles.Table {
+	if t.Key = s.Key; !hasName(s.Watermarks, t.Watermark) {
+		t.Watermark = s.Evident
+	}
+	// A row of the control table is there to hold a watermark.
+	wantsWatermark := t.Watermark != "" || t.Name != "" && len(s.Watermarks) > 0
+	if t.Incremental() && (!wantsWatermark || len(s.Key) == 0 && t.Name == "") {
+		t.Mode = s.Mode
+	}
+	t.Table = r.conn.Engine.WithDefaults(t.Table)
+	return t
+}
+
+// examine shows doctor's findings before the table is saved.
+func (r *registration) examine(t profiles.Table, back func()) {
+	ws, e := r.workspace, r.conn.Engine
+	dialog.Await(ws, registerTitle, "Examining the table", func(ctx context.Context) ([]engine.Finding, error) {
+		return e.DoctorUnregistered(ctx, t.Table)
+	}, func(findings []engine.Finding, err error) {
 		if err != nil {
-			retry(ws, registerTitle, err, r.ask)
+			retry(ws, registerTitle, err, back)
 			return
 		}
-		r.added(r.Name)
+		dialog.Offer(ws, &dialog.Menu{
+			Title: "Doctor on " + t.Name, Intro: func(doc *widget.Doc) { health.Findings(doc, findings) },
+			Items: []dialog.Item{{Label: "Register it", Note: "nothing is loaded yet", Run: func() { r.save(t, back) }}, {Label: "Back to the form", Run: back}},
+		})
+	})
+}
+
+func (r *registration) save(t profiles.Table, back func()) {
+	ws, config := r.workspace, r.workspace.Config
+	edit(ws, func() error { return config.AddTable(t) }, func(err error) {
+		if err != nil {
+			retry(ws, registerTitle, err, back)
+			return
+		}
+		r.added(t.Name)
 		ws.Reconnect(r.conn.Name)
-		ws.Tell("Registered " + r.Name + ". l shows the plan of its first load")
+		ws.Tell("Registered " + t.Name + ". l shows the plan of its first load")
 	})
 }

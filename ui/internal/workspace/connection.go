@@ -9,6 +9,7 @@ import (
 
 	"tidemark/engine"
 	"tidemark/engine/demo"
+	"tidemark/engine/human"
 	"tidemark/profiles"
 	"tidemark/ui/internal/task"
 )
@@ -55,6 +56,23 @@ type Table struct {
 	Marked          bool
 	// Activity is "queued" or "running" while this workbench has a run of the table.
 	Activity string
+}
+
+// Names lists the names of some tables.
+func Names(tables []*Table) []string {
+	names := make([]string, len(tables))
+	for i, t := range tables {
+		names[i] = t.Name
+	}
+	return names
+}
+
+// Subject is the name of one table, or the count of several.
+func Subject(tables []*Table) string {
+	if len(tables) == 1 {
+		return tables[0].Name
+	}
+	return human.Plural(len(tables), "table")
 }
 
 // Invalidate marks what is known of the table as out of date, so that the panes read it again.

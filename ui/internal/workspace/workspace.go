@@ -78,6 +78,9 @@ func (ws *Workspace) Dialog() Dialog {
 	return ws.dialogs[len(ws.dialogs)-1]
 }
 
+// Dialogs lists the open dialogs, with the top one last.
+func (ws *Workspace) Dialogs() []Dialog { return ws.dialogs }
+
 // Tell shows good news until the next key. Failures belong in a pane or a dialog, where they stay.
 func (ws *Workspace) Tell(message string) { ws.notify(theme.Good.Paint("✓ " + message)) }
 
