@@ -137,20 +137,22 @@ func (c Candidates) SourcesFor(t Table) []string {
 }
 
 // Ranked lists every table and view, with the likeliest sources for a new table of the given name
-// first and those that are in use last. The name may be empty.
+// first, then tables, then views, and those that are in use last. The name may be empty.
 func (c Candidates) Ranked(name string) []string {
-	var same, similar, others []string
+	var same, similar, tables, views []string
 	for _, relation := range c.Relations {
 		switch {
 		case name != "" && strings.EqualFold(defaultTableName(relation), name):
 			same = append(same, relation)
 		case name != "" && strings.Contains(strings.ToLower(relation), strings.ToLower(name)):
 			similar = append(similar, relation)
+		case c.IsView(relation):
+			views = append(views, relation)
 		default:
-			others = append(others, relation)
+			tables = append(tables, relation)
 		}
 	}
-	return slices.Concat(same, similar, others, c.inUse)
+	return slices.Concat(same, similar, tables, views, c.inUse)
 }
 
 // BareName is the name of a table or view without its schema and its quotes. Text that is not a

@@ -66,7 +66,8 @@ func printEffects(to display.Stream, set []engine.Planned) {
 }
 
 func effects(t engine.Planned) []string {
-	plan, effect := t.Plan, ""
+	var effect string
+	plan := t.Plan
 	switch {
 	case errors.Is(t.Err, engine.ErrNotApplicable):
 		return []string{"skipped: " + t.Err.Error()}

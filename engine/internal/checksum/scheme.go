@@ -73,41 +73,53 @@ func (s Scheme) in(m *mapping.Mapping) Scheme {
 // would be spelt in two ways, or where equal spellings would not prove that a load leaves the row alone.
 func commonKind(f mapping.Field) (schema.Kind, bool) {
 	from, to := f.Origin, f.Target.Type
-	whole := func(t schema.Type) bool {
-		return t.Kind == schema.Bool || t.Kind == schema.Int || t.Kind == schema.Decimal && t.Precision > 0 && t.Scale == 0
-	}
-	textual := func(t schema.Type) bool {
-		return t.Kind == schema.Text || t.Kind == schema.JSON || t.Kind == schema.UUID
-	}
-	bytes := func(t schema.Type) bool {
-		return t.Kind == schema.Binary || t.Kind == schema.RowVersion || t.Kind == schema.Other && t.Family == schema.TSQL
-	}
-	sameFamily := from.Family == to.Family
 	switch {
 	case f.Type.Zone != nil, to.Family == schema.SQLite && f.Lossy:
 		return schema.Other, false
 	case from.Kind == schema.Int && to.Kind == schema.Int:
 		return schema.Int, true
-	case sameFamily && from.Family == schema.Postgres && from.Native == to.Native && !to.Local:
+	case from.Family == schema.Postgres && to.Family == schema.Postgres && from.Native == to.Native && !to.Local:
 		return schema.Other, true
 	case from.Kind == schema.UUID && to.Kind == schema.UUID:
 		return schema.UUID, true
 	case textual(from) && (textual(to) || to.Local):
 		return schema.Text, true
-	case bytes(from) && bytes(to):
+	case binary(from) && binary(to):
 		return schema.Binary, true
 	case to.Family == schema.SQLite && to.Kind == schema.Text:
 		// It holds numbers and times as their drivers spell them.
 		return from.Kind, from.Kind.Exact() || from.Kind.Temporal()
+	default:
+		return from.Kind, measuredAlike(from, to)
+	}
+}
+
+func textual(t schema.Type) bool {
+	return t.Kind == schema.Text || t.Kind == schema.JSON || t.Kind == schema.UUID
+}
+
+func binary(t schema.Type) bool {
+	return t.Kind == schema.Binary || t.Kind == schema.RowVersion || t.Kind == schema.Other && t.Family == schema.TSQL
+}
+
+func whole(t schema.Type) bool {
+	return t.Kind == schema.Bool || t.Kind == schema.Int || t.Kind == schema.Decimal && t.Precision > 0 && t.Scale == 0
+}
+
+// measuredAlike reports whether a number or a time keeps its digits from one type to the other.
+func measuredAlike(from, to schema.Type) bool {
+	switch {
 	case whole(from) && whole(to):
-		return from.Kind, true
+		return true
+	case from.Kind != to.Kind:
+		return false
 	case from.Kind == schema.Decimal:
-		return from.Kind, to.Kind == from.Kind && from.Precision > 0 && to.Precision > 0 && from.Scale == to.Scale && from.Scale >= 0
+		return from.Precision > 0 && to.Precision > 0 && from.Scale == to.Scale && from.Scale >= 0
 	case from.Kind.Temporal():
 		// Within T-SQL, a datetime widens to thirds of a millisecond.
-		return from.Kind, to.Kind == from.Kind && !(sameFamily && (from.Base == "datetime") != (to.Base == "datetime"))
+		return from.Family != to.Family || (from.Base == "datetime") == (to.Base == "datetime")
 	default:
-		return from.Kind, from.Kind == schema.Float && to.Kind == schema.Float
+		return from.Kind == schema.Float
 	}
 }
 

@@ -51,17 +51,22 @@ func (t *together) Commands() []keys.Command {
 }
 
 func (t *together) View(width, height int) widget.Panel {
-	width = min(width, dialog.Wide)
-	nameWidth, chosen := max(min(width-70, 28), 12), t.runs[t.cursor.At]
-	rest := width - nameWidth - 4
-	lines := []string{theme.Dim.Paint("    " + text.Fit("table", nameWidth) + columns(rest, "run", "started", "kind", "result", "new", "changed", "deleted", "took", "by"))}
+	width = min(width, dialog.Wide-20)
+	line := func(bar, table, started, kind, result, rows, took string) string {
+		rest := " " + text.Fit(started, 13) + text.Fit(kind, 9) + text.Fit(result, 11) + text.FitRight(rows, 8) + text.FitRight(took, 7)
+		return bar + text.Fit(table, width-4-text.Width(rest)) + rest
+	}
+	chosen := t.runs[t.cursor.At]
+	lines := []string{"  " + theme.Dim.Paint(line("  ", "table", "started", "kind", "result", "rows", "took"))}
 	from, to := t.cursor.Window(len(t.runs), height-1)
 	for i, run := range t.runs[from:to] {
 		bar := "  "
 		if run.Command != "" && run.Command == chosen.Command {
 			bar = theme.Accent.Paint("┃ ")
 		}
-		lines = append(lines, widget.Row(bar+text.Fit(theme.Plain.Paint(run.Table), nameWidth)+row(run, rest), width, from+i == t.cursor.At, true))
+		row := line(bar, theme.Plain.Paint(fmt.Sprint(run.Table, " #", run.ID)), run.Started.Local().Format("01-02 15:04"), theme.Plain.Paint(string(run.Kind)),
+			result(run), count(run.Inserted+run.Updated+run.Deleted, theme.Plain), text.Took(run.Duration))
+		lines = append(lines, widget.Row(row, width, from+i == t.cursor.At, true))
 	}
 	return widget.Panel{Title: t.title, Aside: "┃ started together", Foot: t.cursor.Position(len(t.runs)), Lines: lines, Width: width}
 }

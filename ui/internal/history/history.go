@@ -137,25 +137,29 @@ func columns(width int, id, started, kind, result, inserted, updated, deleted, t
 	return line
 }
 
-func row(run engine.Run, width int) string {
-	count := func(n int64, style theme.Style) string {
-		switch {
-		case n == 0:
-			return theme.Dim.Paint("·")
-		case n >= 1e6:
-			return style.Paint(text.Rough(float64(n)))
-		}
-		return style.Paint(text.Count(n))
+func count(n int64, style theme.Style) string {
+	switch {
+	case n == 0:
+		return theme.Dim.Paint("·")
+	case n >= 1e6:
+		return style.Paint(text.Rough(float64(n)))
 	}
+	return style.Paint(text.Count(n))
+}
+
+func result(run engine.Run) string {
+	if run.Unusual {
+		return theme.Warn.Paint("ok, unusual")
+	}
+	return widget.OutcomeStyle(run.Status).Paint(string(run.Status))
+}
+
+func row(run engine.Run, width int) string {
 	layout := "01-02 15:04"
 	if width >= roomy {
 		layout = time.DateTime
 	}
-	result := widget.OutcomeStyle(run.Status).Paint(string(run.Status))
-	if run.Unusual {
-		result += theme.Warn.Paint(", unusual")
-	}
-	return columns(width, fmt.Sprint("#", run.ID), run.Started.Local().Format(layout), theme.Plain.Paint(string(run.Kind)), result,
+	return columns(width, fmt.Sprint("#", run.ID), run.Started.Local().Format(layout), theme.Plain.Paint(string(run.Kind)), result(run),
 		count(run.Inserted, theme.Good), count(run.Updated, theme.Warn), count(run.Deleted, theme.Bad),
 		text.Took(run.Duration), theme.Plain.Paint(run.Actor)+"  "+theme.Dim.Paint(run.Reason))
 }

@@ -1,7 +1,9 @@
 package platforms
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -216,6 +218,20 @@ func TestTheProcedureRespectsTheLock(t *testing.T) {
 	}
 }
 
+func TestTheProcedureHeedsAPauseThatCameAfterIt(t *testing.T) {
+	p := onServer(t, sales)
+	p.sell(1)
+	s := p.install()
+	s.calls(changes{insert: 1})
+	p.sell(2)
+	p.ok(p.engine().Pause(t.Context(), "sales", ""))
+	if p.ok(s.call()); len(p.history()) != 1 {
+		t.Errorf("the paused table was loaded: %+v", p.history())
+	}
+	p.ok(p.engine().Resume(t.Context(), "sales"))
+	s.calls(changes{insert: 1})
+}
+
 func TestTheProcedureRefusesACallersTransaction(t *testing.T) {
 	s := onServer(t, sales).install()
 	s.ok(s.send("BEGIN TRANSACTION;"))
@@ -296,6 +312,35 @@ func TestThePipelinesCallTheExportedProcedure(t *testing.T) {
 		text, err := p.engine().Export(t.Context(), "sales", engine.ExportOptions{As: format, Dialect: engine.Fabric})
 		if p.ok(err); !strings.Contains(text, name) || !strings.Contains(text, "no lock") {
 			t.Errorf("the %s does not name %s and what it lacks:\n%s", format, name, text)
+		}
+	}
+}
+
+func TestAPipelineCallsASetInTheOrderOfItsDependencies(t *testing.T) {
+	p := newProject(t, engine.SQLite, sales)
+	child, between, other := *p.table, *p.table, *p.table
+	between.Name, between.Target, between.DependsOn = "between", "between", []string{"sales"}
+	child.Name, child.Target, child.DependsOn = "child", "child", []string{"between"}
+	other.Name, other.Target = "other", "other"
+	p.profile.Tables = []engine.Table{*p.table, child, between, other}
+	e := must(engine.Open(p.profile, engine.Options{}))
+	defer e.Close()
+	for dialect, want := range map[engine.Driver]string{
+		engine.SQLServer: "[{Load_1_sales []} {Load_2_child [{Load_1_sales}]} {Load_3_other []}]",
+		engine.Fabric:    "[{Load_1_sales []} {Load_2_child [{Load_1_sales}]} {Load_3_other [{Load_2_child}]}]",
+	} {
+		var pipeline struct {
+			Properties struct {
+				Activities []struct {
+					Name      string
+					DependsOn []struct{ Activity string }
+				}
+			}
+		}
+		text := must(e.ExportAll(t.Context(), []string{"child", "sales", "other"}, engine.ExportOptions{As: engine.ADFPipeline, Dialect: dialect}))
+		p.ok(json.Unmarshal([]byte(text), &pipeline))
+		if got := fmt.Sprint(pipeline.Properties.Activities); got != want {
+			t.Errorf("on %s the activities are %s, want %s", dialect, got, want)
 		}
 	}
 }
