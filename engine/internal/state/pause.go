@@ -53,31 +53,16 @@ func (s Store) Pause(ctx context.Context, c *conn.Writer, reason string) error {
 		if _, err := c.Exec(ctx, nil, d.Serially(d.CreateTable(pauses, []string{"table_name", "target_table"}))...); err != nil {
 			return err
 		}
-		defer s.sharePauses(ctx, c)
+		if _, hasLogins := d.(sqlgen.Granting); hasLogins {
+			// A scheduler's login is seldom the person's own, and SQL Server would not even show it this table.
+			// Whoever may not grant can still pause their own loads.
+			_, _ = c.Exec(ctx, nil, "GRANT SELECT ON "+s.name(pauses)+" TO PUBLIC")
+		}
 	}
 	values := s.Owner().With(sqlgen.Bindings{sqlgen.Actor: sqlgen.Text(actor()), sqlgen.Reason: sqlgen.Optional(reason)})
 	entry := append(owner(), bind("actor", sqlgen.Actor), bind("reason", sqlgen.Reason), setting{"paused_at", d.Now()})
 	_, err := c.Exec(ctx, values, d.Begin(), s.endPause(), insert(s.name(pauses), entry), d.Commit())
 	return err
-}
-
-// sharePauses lets the logins that may read the log read the new table too, since a scheduler's is seldom the person's own.
-// The catalog may hide them, and the grant may be refused. Such a login's loads then warn that they cannot see a pause.
-func (s Store) sharePauses(ctx context.Context, c *conn.Writer) {
-	if _, hasLogins := s.Dialect.(sqlgen.Granting); !hasLogins {
-		return
-	}
-	d, log := s.Dialect, s.Runs.Name
-	query := sqlgen.SelectOne("DISTINCT GRANTEE", "INFORMATION_SCHEMA.TABLE_PRIVILEGES",
-		"TABLE_SCHEMA = "+d.Literal(log.Schema), "TABLE_NAME = "+d.Literal(log.Table), "PRIVILEGE_TYPE = 'SELECT'")
-	var readers []string
-	_ = c.Each(ctx, nil, query, func(row db.Row) error {
-		readers = append(readers, row.Text(0))
-		return nil
-	})
-	for _, reader := range readers {
-		_, _ = c.Exec(ctx, nil, "GRANT SELECT ON "+s.name(s.Pauses)+" TO "+d.Quote(reader))
-	}
 }
 
 // Resume ends a pause, if there is one.
