@@ -36,7 +36,18 @@ type ColumnInfo struct{ Name, Type string }
 
 // Suggest proposes a mode, a key and a watermark column for a source table.
 func (e *Engine) Suggest(ctx context.Context, from, source string) (Suggestion, error) {
-	s, err := register.Suggest(ctx, e.registry, from, source)
+	return e.suggestion(register.Suggest(ctx, e.registry, from, source))
+}
+
+// SuggestFor is Suggest for a table's Source, or for its Query.
+func (e *Engine) SuggestFor(ctx context.Context, t Table) (Suggestion, error) {
+	if t.Query == "" {
+		return e.Suggest(ctx, t.From, t.Source)
+	}
+	return e.suggestion(register.SuggestQuery(ctx, e.registry, t.From, t.Query))
+}
+
+func (e *Engine) suggestion(s register.Suggestion, err error) (Suggestion, error) {
 	columns := convert(s.Columns, func(c schema.Column) ColumnInfo { return ColumnInfo{Name: c.Name, Type: c.Type.Native} })
 	return Suggestion{Columns: columns, Key: s.Key, Watermarks: s.Watermarks, Evident: s.Evident, Mode: Mode(s.Mode), Why: s.Why, IncreasingID: s.IncreasingID}, e.explain(err)
 }

@@ -79,6 +79,24 @@ func TestALostCommitThatCannotBeLookedUpIsReportedAsUnknown(t *testing.T) {
 	})
 }
 
+func TestARetrySendsNoBeforeSQLTwice(t *testing.T) {
+	proof.On(t, proof.Within(), func(t *testing.T, r *proof.Rig) {
+		r.Target.Exec("CREATE TABLE {notes} (n {:int})")
+		r.Table.BeforeSQL, r.Table.AfterSQL = []string{r.Target.Expand("INSERT INTO {notes} VALUES (1)")}, []string{r.Target.Expand("INSERT INTO {notes} VALUES (10)")}
+		inEach(t, r, named("delta"), func(t *testing.T, b *bench) {
+			for _, f := range []*fault{&deadlock, &answerLost} {
+				b.Target.Exec("DELETE FROM {notes}")
+				b.tap.choose = onCommit(1, f)
+				_, err := b.engine.Load(t.Context(), b.Table.Name, engine.LoadOptions{}, nil)
+				b.Check(err)
+				if sum, last := b.Target.Int("SELECT SUM(n) FROM {notes}"), b.History(b.engine); sum != 11 || last[1].Status != engine.Failed {
+					t.Errorf("after a %s the hooks add up to %d, and the history is %+v", f.name, sum, last)
+				}
+			}
+		})
+	})
+}
+
 // runThroughOutage loses the answer to the first commit, and then drops so many more trips.
 func (c *course) runThroughOutage(trips int) (engine.Run, error) {
 	defer c.tap.take()

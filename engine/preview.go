@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"tidemark/engine/internal/compare"
@@ -32,6 +33,26 @@ type Row struct {
 	New     []Cell
 	Old     []Cell
 	Changed []bool
+	// Opens and Closes say what the change does to the versions of a table with SCD2. At is when, or empty where
+	// only the run can tell. A key that comes back starts no earlier than its last version ended.
+	Opens, Closes bool
+	At            string
+}
+
+// Version words what the change does to the row's versions. It is empty where none opens or closes.
+func (r Row) Version() string {
+	when := " at " + cmp.Or(r.At, "the run")
+	switch {
+	case r.Opens && r.Closes:
+		return "closes and opens" + when
+	case r.Opens && r.At == "":
+		return "opens"
+	case r.Opens:
+		return "opens" + when
+	case r.Closes:
+		return "closes" + when
+	}
+	return ""
 }
 
 // Page picks pending rows, which are ordered by watermark and key. Those that have left the source come last.
@@ -73,7 +94,12 @@ type Preview struct {
 	WarningAdvice []Advice
 	// Mode is the table's. Only ModeWatermark has a window and a histogram.
 	Mode Mode
+	// Versions is nil unless the table has SCD2.
+	Versions *VersionCounts
 }
+
+// VersionCounts says how many versions a run would open, and how many it would close.
+type VersionCounts struct{ Open, Close int64 }
 
 // Pending counts the rows that would change the target.
 func (p Preview) Pending() int64 { return p.Insert + p.Update + p.Delete }
@@ -90,6 +116,9 @@ func (e *Engine) Preview(ctx context.Context, name string, o PreviewOptions) (Pr
 		Insert: n.All.Inserted, Update: n.All.Updated, Delete: n.All.Deleted, Unchanged: n.All.Unchanged, Matching: n.Passing.Changes(),
 		Headings: convert(p.Headings, headingOf), Rows: convert(p.Rows, rowOf),
 		Histogram: p.Histogram, Oldest: Watermark(n.Oldest.Text), Newest: Watermark(n.Newest.Text), Mode: Mode(p.Mode),
+	}
+	if p.Versioned {
+		preview.Versions = &VersionCounts{Open: n.All.Inserted + n.NewVersions, Close: n.All.Deleted + n.NewVersions}
 	}
 	preview.Warnings, preview.WarningAdvice = warningsOf(p.Warnings)
 	return preview, err
@@ -112,5 +141,5 @@ func (e *Engine) Explain(ctx context.Context, name string) (string, error) {
 func headingOf(h inspect.Heading) Heading { return Heading(h) }
 
 func rowOf(r compare.Row) Row {
-	return Row{Change: Change(r.Action), New: cellsOf(r.New), Old: cellsOf(r.Old), Changed: r.Changed}
+	return Row{Change: Change(r.Action), New: cellsOf(r.New), Old: cellsOf(r.Old), Changed: r.Changed, Opens: r.Opens, Closes: r.Closes, At: r.Start}
 }

@@ -16,6 +16,7 @@ type scenario struct {
 	staging   bool
 	mode      engine.Mode
 	missing   bool
+	versions  bool
 	// change, if set, follows a first load.
 	change func(*proof.Rig)
 	// plan is nil for a load.
@@ -55,6 +56,7 @@ func scenarios() []scenario {
 		{name: "delta", change: editAndAdd, step: "Merge into the target", changes: delta, watermark: 10},
 		{name: "delta_in_ranges", change: editAndAdd, batchRows: 3, step: "Empty the staging", changes: delta, watermark: 10},
 		{name: "hard_deletes", missing: true, change: deleteAndAdd, batchRows: 3, step: findMissing, changes: replaced, watermark: 10},
+		{name: "versions", versions: true, change: editAndAdd, batchRows: 3, step: "Open the new versions", changes: delta, watermark: 10},
 		{name: "compare", mode: engine.ModeCompare, change: deleteAndAdd, step: "Merge into the target", changes: replaced},
 		{name: "replace", mode: engine.ModeReplace, change: deleteAndAdd, step: "Replace the target's rows", changes: replaced},
 		{
@@ -112,6 +114,9 @@ func prepare(r *proof.Rig, s scenario) *bench {
 	}
 	if r.Table.Mode = s.mode; s.missing {
 		r.Table.Deletes.Missing = new(true)
+	}
+	if s.versions {
+		r.Table.SCD2, r.Table.Audit.UpdatedAt = &engine.SCD2{}, "written"
 	}
 	b := &bench{Rig: r, scenario: s, engine: r.Open()}
 	b.tap = tapInto(b.engine)

@@ -92,7 +92,7 @@ func (s *standIn) Tables(_ context.Context, names ...schema.Name) (tables []sche
 
 func (*standIn) Clock(context.Context) (time.Time, error) { return time.Now().UTC(), nil }
 
-func (*standIn) ResultTypes(context.Context, string) ([]schema.Type, error) { return nil, nil }
+func (*standIn) ResultColumns(context.Context, string) ([]schema.Column, error) { return nil, nil }
 
 func (s *standIn) OpenTransactions(context.Context, string) ([]db.Transaction, error) {
 	if s.server.Replica {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"strings"
 	"time"
 
 	"tidemark/engine/internal/config"
@@ -47,6 +48,26 @@ type Table struct {
 	// Inherited names the configuration keys whose values were meant for many tables. An inherited
 	// "exclude" or "lookback" is ignored where it does not fit this one.
 	Inherited []string
+	// Query is a SELECT in the source's dialect, which is read in place of Source.
+	Query string
+	Audit Audit
+	// SCD2 makes the target keep each row's history. Nil means that it has one row for each key.
+	SCD2 *SCD2
+	// BeforeSQL and AfterSQL are statements in the target's dialect. Every load, backfill and repair sends
+	// them once: before its first write, and after its last commit.
+	BeforeSQL, AfterSQL []string
+}
+
+// Audit names columns of the target that say when a row was inserted, when it was last written, and by
+// which run. Any may be empty. The times are the target's, in UTC, and no comparison looks at them.
+type Audit struct{ InsertedAt, UpdatedAt, RunID string }
+
+// SCD2 describes a type 2 history, in which a change closes a row's version and opens another.
+type SCD2 struct {
+	// ValidFrom, ValidTo and Current name its columns. Empty means valid_from, valid_to and is_current.
+	ValidFrom, ValidTo, Current string
+	// Track lists the columns whose changes open a version. Empty means all but the watermark.
+	Track []string
 }
 
 // Expand fills in a template for the name of a target: {schema} and {table} from the Source, and {name} from the Name.
@@ -89,6 +110,7 @@ func (t Table) config() config.Table {
 		Where:   t.Where, Lookback: t.Lookback, Timezone: t.Timezone, Deletes: config.Deletes(t.Deletes),
 		OnNewColumn: string(t.OnNewColumn), BatchRows: t.BatchRows, Strategy: string(t.Strategy), Mode: string(t.Mode),
 		Exclude: t.Exclude, Tags: t.Tags, DependsOn: t.DependsOn, MaxAge: t.MaxAge, Inherited: t.Inherited,
+		Query: strings.TrimSpace(t.Query), Audit: config.Audit(t.Audit), SCD2: (*config.SCD2)(t.SCD2), BeforeSQL: t.BeforeSQL, AfterSQL: t.AfterSQL,
 	}
 }
 

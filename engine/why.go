@@ -33,6 +33,16 @@ type Answer struct {
 	Changed        []bool
 	// HintAdvice is the Hint with its remedy as data.
 	HintAdvice Advice
+	// Versions are the key's newest 100 in a table with SCD2, newest first.
+	Versions []Version
+}
+
+// Version is a row as it was from one moment until just before another. To is empty while it is open.
+type Version struct {
+	From, To string
+	Current  bool
+	// Cells follow the headings.
+	Cells []Cell
 }
 
 // Why finds a key on both sides and says what a run would make of it. It takes one value for each
@@ -42,5 +52,6 @@ func (e *Engine) Why(ctx context.Context, name string, key []string) (Answer, er
 	return Answer{
 		Reason: Reason(a.Reason), Detail: a.Detail, Hint: a.Hint.String(), HintAdvice: adviceOf(a.Hint),
 		Headings: convert(a.Headings, headingOf), Source: cellsOf(a.Source), Target: cellsOf(a.Target), Changed: a.Changed,
+		Versions: convert(a.Versions, func(v inspect.Version) Version { return Version{v.From, v.To, v.Current, cellsOf(v.Cells)} }),
 	}, err
 }

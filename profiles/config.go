@@ -245,8 +245,12 @@ func (t Table) belongsTo(profile string) bool {
 
 func (t Table) clone() Table {
 	t.Columns = slices.Clone(t.Columns)
-	for _, names := range []*[]string{&t.Key, &t.Profiles, &t.Exclude, &t.Tags, &t.DependsOn, &t.Inherited} {
+	for _, names := range []*[]string{&t.Key, &t.Profiles, &t.Exclude, &t.Tags, &t.DependsOn, &t.Inherited, &t.BeforeSQL, &t.AfterSQL} {
 		*names = slices.Clone(*names)
+	}
+	if t.SCD2 != nil {
+		t.SCD2 = new(*t.SCD2)
+		t.SCD2.Track = slices.Clone(t.SCD2.Track)
 	}
 	return t
 }

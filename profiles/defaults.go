@@ -15,7 +15,7 @@ import (
 type defaults struct{ Table }
 
 // ownKeys say which table is meant, so no default can stand for them.
-var ownKeys = []string{"source", "key"}
+var ownKeys = []string{"source", "query", "key"}
 
 // Defaults returns the file's defaults as a table to start a new one from. Its Target and Staging
 // may be templates, and Inherited lists the keys that it has.
@@ -61,7 +61,7 @@ func (d *defaults) suitedTo(t Table) *Table {
 		suited.Watermark, suited.Lookback = "", ""
 	}
 	if t.Deletes = d.Deletes; t.Mode == engine.ModeReplace {
-		suited.Deletes = engine.Deletes{}
+		suited.Deletes, suited.SCD2 = engine.Deletes{}, nil
 	} else if !t.FollowsMissing() {
 		suited.Deletes.Every = 0
 	}

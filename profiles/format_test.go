@@ -78,6 +78,7 @@ func sectionsOfTheParser() map[string][]field {
 	return map[string][]field{
 		"": new(file).fields(), "profile": new(Profile).fields(), "source": new(Source).fields(), "table": new(Table).fields(),
 		"control": controlFields(new(engine.Control)), "deletes": deletesFields(new(engine.Deletes)), "column": columnFields(new(engine.Column)),
+		"audit": auditFields(new(engine.Audit)), "scd2": scd2Fields(new(engine.SCD2)),
 	}
 }
 

@@ -126,13 +126,13 @@ func require(where string, fields ...field) *yamlfile.Problem {
 	return nil
 }
 
-func (t *Table) requiredFields() []field {
-	return []field{sqlName("source", &t.Source), sqlName("target", &t.Target)}
-}
-
-// requireForMode asks for the key and the watermark, and names the mode that does without.
-func (t *Table) requireForMode(where string) *yamlfile.Problem {
+// require asks for what a table cannot do without. For a key or a watermark, it names the mode that can.
+func (t *Table) require(where string) *yamlfile.Problem {
 	switch {
+	case t.Source == "" && t.Query == "":
+		return problemf(0, "%s has no source", where).Advise("Add the key source, or query.").In("source")
+	case t.Target == "":
+		return problemf(0, "%s has no target", where).Advise("Add the key target.").In("target")
 	case len(t.Key) == 0 && t.Mode != engine.ModeReplace:
 		return problemf(0, "%s has no key", where).Advise("Add key: with the columns that identify a row, or mode: replace if there are none.").In("key")
 	case t.Watermark == "" && t.Incremental():
@@ -142,7 +142,10 @@ func (t *Table) requireForMode(where string) *yamlfile.Problem {
 }
 
 func (t *Table) fields() []field {
-	return append(t.requiredFields(),
+	return []field{
+		sqlName("source", &t.Source),
+		text("query", &t.Query),
+		sqlName("target", &t.Target),
 		choice("mode", &t.Mode, string(engine.ModeWatermark), string(engine.ModeCompare), string(engine.ModeReplace)),
 		names("key", &t.Key),
 		sqlName("watermark", &t.Watermark),
@@ -161,7 +164,11 @@ func (t *Table) fields() []field {
 		names("tags", &t.Tags),
 		names("depends_on", &t.DependsOn),
 		duration("max_age", &t.MaxAge),
-	)
+		section("audit", auditFields(&t.Audit)...),
+		scd2(&t.SCD2),
+		statements("before_sql", &t.BeforeSQL),
+		statements("after_sql", &t.AfterSQL),
+	}
 }
 
 func (t *Table) section(d *defaults) field {
@@ -173,13 +180,41 @@ func (t *Table) section(d *defaults) field {
 		}
 		return d.fill(t, entry)
 	}
-	return checked(field{own.key, read, own.write}, func() *yamlfile.Problem {
-		return cmp.Or(require(where, t.requiredFields()...), t.requireForMode(where))
-	})
+	return checked(field{own.key, read, own.write}, func() *yamlfile.Problem { return t.require(where) })
 }
 
 func deletesFields(d *engine.Deletes) []field {
 	return []field{text("when", &d.When), optionalToggle("missing", &d.Missing), duration("every", &d.Every), sqlName("target_flag", &d.TargetFlag)}
+}
+
+func auditFields(a *engine.Audit) []field {
+	return []field{sqlName("inserted_at", &a.InsertedAt), sqlName("updated_at", &a.UpdatedAt), sqlName("run_id", &a.RunID)}
+}
+
+func scd2Fields(v *engine.SCD2) []field {
+	return []field{sqlName("valid_from", &v.ValidFrom), sqlName("valid_to", &v.ValidTo), sqlName("current", &v.Current), names("track", &v.Track)}
+}
+
+// scd2 is a switch, or the settings of one that is on.
+func scd2(value **engine.SCD2) field {
+	read := func(n *yaml.Node) error {
+		if *value = new(engine.SCD2); n.Kind != yaml.ScalarNode {
+			return section("scd2", scd2Fields(*value)...).read(n)
+		}
+		var on bool
+		err := toggle("scd2", &on).read(n)
+		if !on {
+			*value = nil
+		}
+		return err
+	}
+	write := func() *yaml.Node {
+		if *value == nil {
+			return nil
+		}
+		return cmp.Or(section("scd2", scd2Fields(*value)...).write(), yamlfile.Scalar("true"))
+	}
+	return field{"scd2", read, write}
 }
 
 func columnFields(c *engine.Column) []field {

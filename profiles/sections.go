@@ -90,6 +90,7 @@ var otherNames = map[string]string{
 	"uri": "url", "connection_string": "url", "sslmode": "encrypt", "authentication": "auth", "primary_key": "key",
 	"unique_key": "key", "cursor": "watermark", "incremental_key": "watermark", "filter": "where", "destination": "target",
 	"default": "defaults", "needs": "depends_on", "after": "depends_on", "freshness": "max_age", "except": "exclude",
+	"sql": "query", "pre_hook": "before_sql", "post_hook": "after_sql", "pre_sql": "before_sql", "post_sql": "after_sql", "history": "scd2",
 }
 
 // unknownKey reports the last of entries, without repeating what may be a piece of a password.

@@ -180,6 +180,35 @@ func names(key string, values *[]string) field {
 	return field{key, read, write}
 }
 
+// statements reads a list of SQL texts, or one. A comma in it separates nothing.
+func statements(key string, values *[]string) field {
+	read := func(n *yaml.Node) error {
+		items := []*yaml.Node{n}
+		if n.Kind == yaml.SequenceNode {
+			items = n.Content
+		}
+		*values = make([]string, len(items))
+		for i, item := range items {
+			if err := text(key, &(*values)[i]).read(yamlfile.Follow(item)); err != nil {
+				return err
+			}
+		}
+		*values = slices.DeleteFunc(*values, func(sql string) bool { return sql == "" })
+		return nil
+	}
+	write := func() *yaml.Node {
+		list := &yaml.Node{Kind: yaml.SequenceNode}
+		for _, sql := range *values {
+			list.Content = append(list.Content, yamlfile.Scalar(sql))
+		}
+		if len(list.Content) == 1 {
+			return list.Content[0]
+		}
+		return unlessEmpty(list)
+	}
+	return field{key, read, write}
+}
+
 // splitNames splits at the commas that are outside brackets and double quotes.
 func splitNames(joined string) []string {
 	var closer rune

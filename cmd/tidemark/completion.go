@@ -42,7 +42,7 @@ func (a *app) completeTables(_ *cobra.Command, given []string, prefix string) (n
 		profile, _ := config.Profile(a.profileName)
 		for _, t := range config.Tables(profile.Name) {
 			if strings.HasPrefix(t.Name, prefix) && !slices.Contains(given, t.Name) {
-				names = append(names, cobra.CompletionWithDesc(t.Name, t.Source+" → "+t.Target))
+				names = append(names, cobra.CompletionWithDesc(t.Name, sourceOf(t.Table)+" → "+t.Target))
 			}
 			for _, tag := range t.Tags {
 				if tag = "tag:" + tag; strings.HasPrefix(tag, prefix) && !slices.Contains(given, tag) && !slices.Contains(names, tag) {

@@ -21,6 +21,12 @@ type previewReport struct {
 	Matching  int64            `json:"matching"`
 	Columns   []column         `json:"columns"`
 	Rows      []pendingRow     `json:"rows"`
+	Versions  *versionCounts   `json:"versions,omitempty"`
+}
+
+type versionCounts struct {
+	Open  int64 `json:"open"`
+	Close int64 `json:"close"`
 }
 
 type pendingRow struct {
@@ -28,6 +34,9 @@ type pendingRow struct {
 	New     cells         `json:"new"`
 	Old     cells         `json:"old"`
 	Changed []string      `json:"changed"`
+	Opens   bool          `json:"opens,omitempty"`
+	Closes  bool          `json:"closes,omitempty"`
+	At      string        `json:"at,omitempty"`
 }
 
 func (a *app) previewCommand() *cobra.Command {
@@ -62,9 +71,9 @@ func newPreviewReport(table string, p engine.Preview) *previewReport {
 	return &previewReport{
 		entry: newEntry(table, p.Warnings), Watermark: p.Watermark, Since: p.Since, Mode: p.Mode,
 		Insert: p.Insert, Update: p.Update, Delete: p.Delete, Unchanged: p.Unchanged, Matching: p.Matching,
-		Columns: mapped(p.Headings, newColumn),
+		Columns: mapped(p.Headings, newColumn), Versions: (*versionCounts)(p.Versions),
 		Rows: mapped(p.Rows, func(row engine.Row) pendingRow {
-			return pendingRow{row.Change, newCells(p.Headings, row.New), newCells(p.Headings, row.Old), changedColumns(p.Headings, row.Changed)}
+			return pendingRow{row.Change, newCells(p.Headings, row.New), newCells(p.Headings, row.Old), changedColumns(p.Headings, row.Changed), row.Opens, row.Closes, row.At}
 		}),
 	}
 }
@@ -78,8 +87,11 @@ func (a *app) printPreview(table string, p engine.Preview, page engine.Page) {
 	}
 	a.say("%s: %s new, %s changed, %s deleted, %s unchanged %s", table,
 		display.Number(p.Insert), display.Number(p.Update), display.Number(p.Delete), display.Number(p.Unchanged), window)
+	if v := p.Versions; v != nil {
+		a.say("Versions: %s to open, %s to close", display.Number(v.Open), display.Number(v.Close))
+	}
 	if len(p.Rows) > 0 {
-		columns := display.Left("")
+		columns := append(display.Left(""), display.Optional("(version)")...)
 		for _, heading := range p.Headings {
 			columns = append(columns, display.Column{Title: heading.Name, Right: heading.Numeric})
 		}
@@ -100,7 +112,7 @@ func (a *app) printPreview(table string, p engine.Preview, page engine.Page) {
 func previewRow(row engine.Row) []string {
 	const widest = 40
 	signs := map[engine.Change]string{engine.Insert: "+", engine.Update: "~", engine.Delete: "-"}
-	texts := []string{signs[row.Change]}
+	texts := []string{signs[row.Change], row.Version()}
 	for i, cell := range row.New {
 		text := display.Shorten(cellText(cell), widest)
 		if row.Change == engine.Update && row.Changed[i] {

@@ -19,6 +19,7 @@ import (
 type registeredTable struct {
 	entry
 	Source          string      `json:"source"`
+	Query           string      `json:"query,omitempty"`
 	Target          string      `json:"target"`
 	Key             []string    `json:"key"`
 	WatermarkColumn string      `json:"watermark_column"`
@@ -33,7 +34,7 @@ type registeredTable struct {
 
 func newRegisteredTable(t profiles.Table) *registeredTable {
 	return &registeredTable{
-		entry: newEntry(t.Name, nil), Source: t.Source, Target: t.Target, Key: list(t.Key), Mode: t.EffectiveMode(),
+		entry: newEntry(t.Name, nil), Source: t.Source, Query: t.Query, Target: t.Target, Key: list(t.Key), Mode: t.EffectiveMode(),
 		WatermarkColumn: t.Watermark, From: t.From, Profiles: list(t.Profiles), Tags: list(t.Tags), DependsOn: list(t.DependsOn),
 	}
 }
@@ -91,8 +92,10 @@ func (a *app) listTables(config *profiles.Config, tables []profiles.Table) error
 	return nil
 }
 
+func sourceOf(t engine.Table) string { return cmp.Or(t.Source, "(query)") }
+
 func tableRow(t engine.Table) []string {
-	source := t.Source
+	source := sourceOf(t)
 	if t.From != "" {
 		source += " in " + t.From
 	}

@@ -96,7 +96,7 @@ func (a *app) reportAdded(config *profiles.Config, name string, findings []engin
 	if len(t.Key) > 0 {
 		how = "key " + strings.Join(t.Key, ", ") + ", " + how
 	}
-	a.say("Added table %s to %s: %s → %s, %s.", t.Name, nearby(config.Path()), t.Source, t.Target, how)
+	a.say("Added table %s to %s: %s → %s, %s.", t.Name, nearby(config.Path()), sourceOf(t.Table), t.Target, how)
 	if !offline {
 		result.Findings = mapped(findings, newFinding)
 		a.printFindings(t.Name, findings)
@@ -125,7 +125,11 @@ func (a *app) addOne(ctx context.Context, config *profiles.Config, e *engine.Eng
 }
 
 func (a *app) complete(ctx context.Context, e *engine.Engine, t *engine.Table) error {
-	if t.Name == "" || t.Source == "" {
+	if t.Query != "" {
+		if err := a.askFor(ctx, &t.Name, "name", "", "Name it, as in `tidemark table add facto_vendas --query ...`."); err != nil {
+			return err
+		}
+	} else if t.Name == "" || t.Source == "" {
 		candidates, err := e.Candidates(ctx, t.From)
 		if err != nil {
 			return err
@@ -140,7 +144,7 @@ func (a *app) complete(ctx context.Context, e *engine.Engine, t *engine.Table) e
 	t.Target, t.Staging = t.Expand(t.Target), t.Expand(t.Staging)
 	settled := t.Mode == engine.ModeReplace || len(t.Key) > 0 && (t.Watermark != "" || !t.Incremental())
 	if !settled || slices.Contains(t.Inherited, "watermark") {
-		suggestion, err := e.Suggest(ctx, t.From, t.Source)
+		suggestion, err := e.SuggestFor(ctx, *t)
 		if err != nil {
 			return err
 		}
@@ -220,7 +224,7 @@ func (a *app) chooseKey(ctx context.Context, s engine.Suggestion, columns string
 		suggested = none
 		a.note(s.Why + " Without a key, each load replaces the target if it differs.")
 	}
-	hint := fmt.Sprintf("%s has no primary key or unique index. Pass --mode replace, or --key with some of: %s.", t.Source, columns)
+	hint := fmt.Sprintf("%s has no primary key or unique index. Pass --mode replace, or --key with some of: %s.", cmp.Or(t.Source, "A query"), columns)
 	if err := a.askFor(ctx, &key, "key", suggested, hint); err != nil {
 		return err
 	}

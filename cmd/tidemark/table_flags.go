@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,17 +12,20 @@ import (
 	"tidemark/profiles"
 )
 
-// tableFlags has a flag for each key of a table. Two keys have types that no flag has, so they stand apart.
+// tableFlags has a flag for each key of a table. Some keys have types that no flag has, so they stand apart.
 type tableFlags struct {
 	profiles.Table
 	columns []string
 	missing bool
+	scd2    bool
+	track   []string
 }
 
 func (t *tableFlags) declare(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&t.Source, "source", t.Source, "the `TABLE` or view to read")
+	flags.StringVar(&t.Query, "query", t.Query, "read this `SELECT` in place of a table")
 	flags.StringVar(&t.Target, "target", t.Target, "the `TABLE` to load, which may use {schema}, {table} and {name}; the first run creates it")
 	choiceFlag(cmd, &t.Mode, "mode", "the `WAY` in which loads find changes", engine.ModeWatermark, engine.ModeCompare, engine.ModeReplace)
 	flags.StringSliceVar(&t.Key, "key", t.Key, "the `COLUMNS` that identify a row")
@@ -44,6 +48,13 @@ func (t *tableFlags) declare(cmd *cobra.Command) {
 	flags.StringSliceVar(&t.Tags, "tags", t.Tags, "the `TAGS` by which tag:NAME selects the table")
 	flags.StringSliceVar(&t.DependsOn, "depends-on", t.DependsOn, "the `TABLES` that must be loaded first")
 	durationFlag(cmd, &t.MaxAge, "max-age", "make status exit with 1 after `DURATION` without a successful load")
+	flags.StringVar(&t.Audit.InsertedAt, "audit-inserted-at", t.Audit.InsertedAt, "keep the time of each row's insert in this `COLUMN`")
+	flags.StringVar(&t.Audit.UpdatedAt, "audit-updated-at", t.Audit.UpdatedAt, "keep the time of its last write in this `COLUMN`")
+	flags.StringVar(&t.Audit.RunID, "audit-run-id", t.Audit.RunID, "keep the ID of the run that wrote it in this `COLUMN`")
+	flags.BoolVar(&t.scd2, "scd2", false, "keep a version of each row for every change")
+	flags.StringSliceVar(&t.track, "scd2-track", nil, "open a version only when one of these `COLUMNS` changes")
+	flags.StringArrayVar(&t.BeforeSQL, "before-sql", t.BeforeSQL, "run this `STATEMENT` on the target before the first write; may be repeated")
+	flags.StringArrayVar(&t.AfterSQL, "after-sql", t.AfterSQL, "run this `STATEMENT` on the target after the last commit; may be repeated")
 }
 
 // emptyRemoves lets each flag so far be given an empty value.
@@ -77,18 +88,37 @@ func withFlags(t profiles.Table, given *pflag.FlagSet) (_ profiles.Table, count 
 			return key == strings.TrimSuffix(flag.Name, "-columns") && flag.Value.String() != ""
 		})
 	})
+	changed.settle(given)
+	return changed.Table, count
+}
+
+// settle carries the flags that stand apart into the table, and lets a source and a query replace each other.
+func (t *tableFlags) settle(given *pflag.FlagSet) {
+	switch source, query := given.Changed("source"), given.Changed("query"); {
+	case source && !query && t.Source != "":
+		t.Query = ""
+	case query && !source && t.Query != "":
+		t.Source = ""
+	}
+	if t.scd2 || len(t.track) > 0 {
+		t.SCD2 = cmp.Or(t.SCD2, new(engine.SCD2))
+	} else if given.Changed("scd2") {
+		t.SCD2 = nil
+	}
+	if given.Changed("scd2-track") && t.SCD2 != nil {
+		t.SCD2.Track = t.track
+	}
 	if given.Changed("deletes-missing") {
-		changed.Deletes.Missing = &changed.missing
+		t.Deletes.Missing = &t.missing
 	}
 	if given.Changed("columns") {
-		changed.Columns = mapped(changed.columns, func(name string) engine.Column {
+		t.Columns = mapped(t.columns, func(name string) engine.Column {
 			if i := slices.IndexFunc(t.Columns, func(c engine.Column) bool { return strings.EqualFold(c.Name, name) }); i >= 0 {
 				return t.Columns[i] // It keeps its from or its expr.
 			}
 			return engine.Column{Name: name}
 		})
 	}
-	return changed.Table, count
 }
 
 func trimmed(names []string) []string {

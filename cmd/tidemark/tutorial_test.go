@@ -19,11 +19,16 @@ func asOnATerminal(output string) string {
 	return strings.Join(strings.Fields(varying.ReplaceAllString(logStamp.ReplaceAllString(output, ""), "")), " ")
 }
 
-// TestTheManualsSessions runs the console blocks of each page, in order, in one empty folder. A
+// TestTheManualsSessions runs the console blocks of the pages, in order, each story in an empty folder. A
 // command's output must be what the page shows, where "..." stands for any text.
 func TestTheManualsSessions(t *testing.T) {
+	replayPages(t, "tutorial.md", "backfilling.md")
+	replayPages(t, "modelling.md")
+}
+
+func replayPages(t *testing.T, pages ...string) {
 	dir := t.TempDir()
-	for _, page := range []string{"tutorial.md", "backfilling.md"} {
+	for _, page := range pages {
 		text, err := os.ReadFile("../../docs/" + page)
 		succeed(t, err)
 		blocks := regexp.MustCompile("(?s)```console(\n.*?)```").FindAllStringSubmatch(string(text), -1)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -11,13 +12,29 @@ import (
 
 type whyReport struct {
 	entry
-	Reason  engine.Reason `json:"reason"`
-	Detail  string        `json:"detail"`
-	Hint    string        `json:"hint"`
-	Columns []column      `json:"columns"`
-	Source  cells         `json:"source"`
-	Target  cells         `json:"target"`
-	Changed []string      `json:"changed"`
+	Reason   engine.Reason `json:"reason"`
+	Detail   string        `json:"detail"`
+	Hint     string        `json:"hint"`
+	Columns  []column      `json:"columns"`
+	Source   cells         `json:"source"`
+	Target   cells         `json:"target"`
+	Changed  []string      `json:"changed"`
+	Versions []rowVersion  `json:"versions,omitempty"`
+}
+
+type rowVersion struct {
+	From    string  `json:"valid_from"`
+	To      *string `json:"valid_to"`
+	Current bool    `json:"current"`
+	Row     cells   `json:"row"`
+}
+
+func newVersion(headings []engine.Heading, v engine.Version) rowVersion {
+	result := rowVersion{From: v.From, Current: v.Current, Row: newCells(headings, v.Cells)}
+	if v.To != "" {
+		result.To = &v.To
+	}
+	return result
 }
 
 func (a *app) whyCommand() *cobra.Command {
@@ -37,10 +54,12 @@ Give one value for each key column, in order. Put -- before a value that starts 
 					return nil, err
 				}
 				a.printAnswer(table, answer)
+				a.printVersions(answer)
 				return &whyReport{
 					entry: newEntry(table, nil), Reason: answer.Reason, Detail: answer.Detail, Hint: answer.Hint,
 					Columns: mapped(answer.Headings, newColumn), Changed: changedColumns(answer.Headings, answer.Changed),
 					Source: newCells(answer.Headings, answer.Source), Target: newCells(answer.Headings, answer.Target),
+					Versions: mapped(answer.Versions, func(v engine.Version) rowVersion { return newVersion(answer.Headings, v) }),
 				}, nil
 			})
 		}),
@@ -72,4 +91,18 @@ func (a *app) printAnswer(table string, answer engine.Answer) {
 	}
 	a.say("")
 	display.Table(a.out(), display.Left("", "COLUMN", "SOURCE", "TARGET"), rows)
+}
+
+func (a *app) printVersions(answer engine.Answer) {
+	if len(answer.Versions) == 0 {
+		return
+	}
+	columns := display.Left("VALID FROM", "VALID TO")
+	for _, heading := range answer.Headings {
+		columns = append(columns, display.Column{Title: heading.Name, Right: heading.Numeric})
+	}
+	a.say("")
+	display.Table(a.out(), columns, mapped(answer.Versions, func(v engine.Version) []string {
+		return append([]string{v.From, cmp.Or(v.To, "(open)")}, mapped(v.Cells, cellText)...)
+	}))
 }

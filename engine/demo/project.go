@@ -25,13 +25,17 @@ profiles:
 tables:
 `
 
+const stockValue = `SELECT s.loja, s.sku, s.quantidade, round(s.quantidade * p.preco, 2) AS valor,
+  max(s.carregado_em, p.carregado_em) AS carregado_em
+FROM dw_stock s JOIN dim_produtos p ON p.sku = s.sku AND p.is_current`
+
 type example struct {
 	about string
 	engine.Table
 }
 
 func examples() []example {
-	const modified = "data_modificacao"
+	const modified, written = "data_modificacao", "carregado_em"
 	table := func(name, watermark string, key ...string) engine.Table {
 		t := engine.Table{Name: name, Source: "origem_" + name, Target: "dw_" + name, Key: key, Watermark: watermark}
 		if watermark == modified {
@@ -45,6 +49,15 @@ func examples() []example {
 	clientes.Deletes = engine.Deletes{When: "encerrado_em IS NOT NULL", TargetFlag: "eliminado"}
 	stock := table("stock", modified, "loja", "sku")
 	stock.Deletes.Missing = new(true)
+	stock.Audit.UpdatedAt = written
+	dimension := engine.Table{
+		Name: "dim_produtos", Source: "origem_produtos", Target: "dim_produtos", Key: []string{"sku"}, Mode: engine.ModeCompare,
+		SCD2: &engine.SCD2{Track: []string{"preco"}}, Audit: stock.Audit,
+	}
+	fact := engine.Table{
+		Name: "facto_stock", Query: stockValue, Target: "facto_stock", Key: stock.Key, Watermark: written, Timezone: "UTC",
+		Deletes: stock.Deletes, DependsOn: []string{stock.Name, dimension.Name},
+	}
 	paises := table("paises", "", "codigo")
 	paises.Mode = engine.ModeCompare
 	leituras := table("leituras", "id_leitura", "id_leitura")
@@ -58,6 +71,8 @@ func examples() []example {
 		{"Sensor readings: a backlog large enough to watch, committed in ranges.", leituras},
 		{"Something is wrong with the products. Try verify, why and doctor.", table("produtos", modified, "sku")},
 		{"Countries have no modification date, so each load compares them all.", paises},
+		{"A dimension that keeps a version of each product for every price.", dimension},
+		{"A fact: the value of the stock. It follows the loads of both its parents.", fact},
 	}
 }
 
@@ -66,27 +81,32 @@ func configText() string {
 	var b strings.Builder
 	b.WriteString(configHead)
 	for _, t := range examples() {
-		fmt.Fprintf(&b, "  # %s\n  %s:\n    source: %s\n    target: %s\n    key: [%s]\n", t.about, t.Name, t.Source, t.Target, strings.Join(t.Key, ", "))
-		if t.Incremental() {
-			fmt.Fprintf(&b, "    watermark: %s\n", t.Watermark)
-		} else {
-			fmt.Fprintf(&b, "    mode: %s\n", t.Mode)
+		fmt.Fprintf(&b, "  # %s\n  %s:\n", t.about, t.Name)
+		line := func(format, value string) {
+			if value != "" {
+				fmt.Fprintf(&b, "    "+format+"\n", value)
+			}
 		}
-		if t.Timezone != "" {
-			fmt.Fprintf(&b, "    timezone: %s\n", t.Timezone)
-		}
+		line("source: %s", t.Source)
+		line("query: |\n      %s", strings.ReplaceAll(t.Query, "\n", "\n      "))
+		line("target: %s", t.Target)
+		line("key: [%s]", strings.Join(t.Key, ", "))
+		line("watermark: %s", t.Watermark)
+		line("mode: %s", string(t.Mode))
+		line("timezone: %s", t.Timezone)
 		if t.BatchRows > 0 {
-			fmt.Fprintf(&b, "    batch_rows: %d\n", t.BatchRows)
+			line("batch_rows: %s", fmt.Sprint(t.BatchRows))
 		}
-		if t.Deletes.When != "" {
-			fmt.Fprintf(&b, "    deletes:\n      when: %q\n", t.Deletes.When)
-		}
+		line("deletes:\n      when: %q", t.Deletes.When)
+		line("  target_flag: %s", t.Deletes.TargetFlag)
 		if t.Deletes.Missing != nil {
-			fmt.Fprintf(&b, "    deletes:\n      missing: %t\n", *t.Deletes.Missing)
+			line("deletes: {missing: %s}", fmt.Sprint(*t.Deletes.Missing))
 		}
-		if t.Deletes.TargetFlag != "" {
-			fmt.Fprintf(&b, "      target_flag: %s\n", t.Deletes.TargetFlag)
+		line("audit: {updated_at: %s}", t.Audit.UpdatedAt)
+		if t.SCD2 != nil {
+			line("scd2: {track: [%s]}", strings.Join(t.SCD2.Track, ", "))
 		}
+		line("depends_on: [%s]", strings.Join(t.DependsOn, ", "))
 	}
 	return b.String()
 }

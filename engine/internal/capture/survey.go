@@ -173,7 +173,7 @@ func (s *Survey) changes(m *mapping.Mapping, next state.Position) Changes {
 		c.Costs.Note(problem.Data, "%s has a foreign key to itself, so all the rows are written in one commit.", m.TargetTable.Name)
 	}
 	if !m.WatermarkIndexed() && !m.SourceTable.View && !m.Source.Traits().Warehouse {
-		c.Costs.Add(problem.NoIndex, "No index of %s starts with %s, so every run scans the whole source.", m.Config.Source, m.Watermark.Name)
+		c.Costs.Add(problem.NoIndex, "No index of %s starts with %s, so every run scans the whole source.", m.Config.SourceTitle(), m.Watermark.Name)
 	}
 	return c
 }

@@ -68,7 +68,12 @@ func (w Window) Condition(m *mapping.Mapping) string {
 }
 
 func (w Window) bounded(m *mapping.Mapping) string {
-	return sqlgen.And(sqlgen.If(w.Lower, ColumnOf(m).is(">=", sqlgen.Lower)), w.belowUpper(m))
+	lower := sqlgen.If(w.Lower, ColumnOf(m).is(">=", sqlgen.Lower))
+	// Behind a view or a query, such a planner would rather scan in the order of a join or of the key.
+	if guessing, ok := m.Source.(sqlgen.Guessing); ok && w.Lower && m.SourceTable.View && m.Watermark.Column != "" {
+		lower = guessing.Selective(lower)
+	}
+	return sqlgen.And(lower, w.belowUpper(m))
 }
 
 func (w Window) belowUpper(m *mapping.Mapping) string {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"tidemark/engine/internal/config"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
@@ -45,6 +46,9 @@ func (c Comparison) Labelled(more ...string) string {
 	}
 	if c.joins() {
 		from += "\n" + c.lookup()
+	}
+	if c.Versioned() {
+		columns = append(columns, c.start()+" AS "+StartColumn)
 	}
 	columns = append(columns,
 		sqlgen.If(c.Extract.KeepWatermark, "s."+WatermarkColumn),
@@ -88,6 +92,9 @@ func (c Comparison) labelledAs(more ...string) string {
 // Columns are those of Labelled.
 func (c Comparison) Columns() []mapping.Field {
 	columns, number := slices.Clone(c.Fields), sqlgen.BigInt(c.Target)
+	if c.Versioned() {
+		columns = append(columns, startField(c.Mapping))
+	}
 	if c.Extract.KeepWatermark {
 		columns = append(columns, sortableWatermark(c.Mapping))
 	}
@@ -171,10 +178,15 @@ func (c Comparison) tieBreaks() []string {
 	return append(live, sqlgen.Each(fields, func(f mapping.Field) string { return descending(c.Staged(f), c.Target.Exact(c.Staged(f), f.Type)) })...)
 }
 
-// lookup joins each row to the target's row with its key.
+// lookup joins each row to the target's row with its key, or to the current one of its versions.
 func (c Comparison) lookup() string {
 	columns := sqlgen.Each(c.FieldsThat(func(f mapping.Field) bool { return !f.Added }), c.Stored)
-	return c.Target.Lookup(c.TargetName(), columns, c.sameKey(), c.Extract.Seek)
+	for _, role := range []config.StampRole{config.ValidFrom, config.Current} {
+		if s, found := c.Stamp(role); found && !s.Added {
+			columns = append(columns, c.Stamped(role))
+		}
+	}
+	return c.Target.Lookup(c.TargetName(), columns, sqlgen.And(c.sameKey(), c.IsCurrent()), c.Extract.Seek)
 }
 
 func (c Comparison) sameKey() string {

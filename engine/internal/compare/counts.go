@@ -19,6 +19,8 @@ type Counts struct {
 	All, Passing state.Totals
 	// SoftDeleted counts the keys that are soft-deleted in the source.
 	SoftDeleted int64
+	// NewVersions counts the updates that close a version and open another.
+	NewVersions int64
 	// Matched counts the keys that have a live row in the target.
 	Matched int64
 	// Oldest and Newest are the watermarks of the changed rows, if those are marked.
@@ -56,6 +58,9 @@ func (n *Counts) add(g group) {
 	n.Passing = n.Passing.Plus(totalsOf(g.action, g.passing))
 	n.SoftDeleted += g.softDeleted
 	n.Matched += g.matched
+	if g.action == sqlgen.Update {
+		n.NewVersions += g.starting
+	}
 	for i, keys := range g.failing {
 		n.Failures[i].Keys += keys
 	}
@@ -102,6 +107,7 @@ type group struct {
 	keys, read, passing, softDeleted, matched int64
 	oldest, newest                            Point
 	failing                                   []int64
+	starting                                  int64
 }
 
 func (g *group) result(c Comparison, filter Filter) db.Result {
@@ -116,6 +122,9 @@ func (g *group) result(c Comparison, filter Filter) db.Result {
 		db.IntOf(sqlgen.Sum("s.tidemark_matched"), &g.matched),
 		db.TextOf(oldest, &g.oldest.Text), db.TextOf(newest, &g.newest.Text),
 		db.FloatOf(number(oldest), &g.oldest.Number), db.FloatOf(number(newest), &g.newest.Number),
+	}
+	if c.Versioned() {
+		result = append(result, db.IntOf(d.Count("s."+StartColumn), &g.starting))
 	}
 	checks := Checks(c)
 	g.failing = make([]int64, len(checks))

@@ -85,7 +85,7 @@ func (x Extract) Columns(m *mapping.Mapping) []mapping.Field {
 			Name: name, Expr: sqlgen.Cast(sqlgen.Flag(condition), "bigint"), Origin: sqlgen.BigInt(m.Source), Type: sqlgen.BigInt(m.Target),
 		})
 	}
-	if x.KeepWatermark || !m.OneRowPerKey() && m.HasWatermark() {
+	if x.KeepWatermark || m.DatesVersions() || !m.OneRowPerKey() && m.HasWatermark() {
 		columns = append(columns, sortableWatermark(m))
 	}
 	if m.RemoveWhen != "" {

@@ -54,6 +54,9 @@ type Row struct {
 	Changed  []bool
 	// Pending says that the next load reads the row, and Deleted that it is soft-deleted in the source.
 	Pending, Deleted bool
+	// Start is its StartColumn, where that is known. Whoever shows the row works out whether it Opens a version, or Closes one.
+	Start         string
+	Opens, Closes bool
 }
 
 // result reads the columns that come before a row's cells.
@@ -62,10 +65,14 @@ func (r *Row) result(c Comparison, changed *string) db.Result {
 	if c.Extract.readsOutsideWindow() {
 		pending = "s." + pendingColumn
 	}
-	return db.Result{
+	result := db.Result{
 		db.TextOf("s."+sqlgen.ActionColumn, &r.Action), db.TextOf("s.tidemark_changed", changed),
 		db.BoolOf(pending, &r.Pending), db.BoolOf(sqlgen.Flag(c.deletedAtSource()), &r.Deleted),
 	}
+	if c.Versioned() {
+		result = append(result, db.TextOf("s."+StartColumn, &r.Start))
+	}
+	return result
 }
 
 // rowReader returns a function that reads the rows of RowsQuery.

@@ -41,7 +41,7 @@ func (t Table) FollowsMissing() bool {
 
 // RemovesRows reports whether a load can take rows out of the target.
 func (t Table) RemovesRows() bool {
-	return t.Deletes.TargetFlag == "" && (t.Deletes.When != "" || t.FollowsMissing())
+	return t.Deletes.TargetFlag == "" && t.SCD2 == nil && (t.Deletes.When != "" || t.FollowsMissing())
 }
 
 // NeedsWatermark refuses something that has no meaning without one, or gives nil.

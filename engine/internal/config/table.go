@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,6 +30,10 @@ type Table struct {
 	Exclude, Tags, DependsOn []string
 	MaxAge                   time.Duration
 	Inherited                []string
+	Query                    string
+	Audit                    Audit
+	SCD2                     *SCD2
+	BeforeSQL, AfterSQL      []string
 }
 
 // Column is an entry of a table's columns.
@@ -67,9 +72,15 @@ func Name(text string) schema.Name {
 	return name
 }
 
-// OwnSQL is all the SQL that the user wrote, without the space around it.
+// SourceName is what to ask the catalog for. For a query, the answer tells only how its database is read.
+func (t Table) SourceName() schema.Name { return Name(cmp.Or(t.Source, "tidemark_query")) }
+
+// SourceTitle names the source in a message.
+func (t Table) SourceTitle() string { return cmp.Or(t.Source, "query") }
+
+// OwnSQL is all the SQL that the user wrote for the source, without the space around it.
 func (t Table) OwnSQL() string {
-	sql := t.Where + "\n" + t.Deletes.When
+	sql := t.Query + "\n" + t.Where + "\n" + t.Deletes.When
 	for _, c := range t.Columns {
 		sql += "\n" + c.Expr
 	}
@@ -79,11 +90,11 @@ func (t Table) OwnSQL() string {
 var subquery = regexp.MustCompile(`(?i)\bselect\b|\bin\s+[^(\s]`)
 
 // NamesTables reports whether the user's SQL may read other tables than the source.
-func (t Table) NamesTables() bool { return subquery.MatchString(t.OwnSQL()) }
+func (t Table) NamesTables() bool { return t.Query != "" || subquery.MatchString(t.OwnSQL()) }
 
 // Validate checks what can be checked without a database.
 func (t Table) Validate() error {
-	for _, check := range []func() *problem.Error{t.validateNames, t.validateMode, t.validateColumns, t.validateOptions} {
+	for _, check := range []func() *problem.Error{t.validateNames, t.validateMode, t.validateColumns, t.validateStamps, t.validateOptions} {
 		if err := check(); err != nil {
 			err.Message = "table " + t.Name + ": " + err.Message
 			return err
@@ -99,9 +110,12 @@ func (t Table) validateNames() *problem.Error {
 	if t.Name == "" || len([]rune(t.Name)) > MaxNameLength {
 		return problem.Misuse("its name must have 1 to %d characters", MaxNameLength).Advise("Give it a short name.")
 	}
+	if t.Source != "" && t.Query != "" {
+		return problem.Misuse("it has both `source` and `query`").In("query").Advise("Remove one of them.")
+	}
 	for _, field := range [][2]string{{"source", t.Source}, {"target", t.Target}, {"staging", t.Staging}} {
 		key, text := field[0], field[1]
-		if text == "" && key == "staging" {
+		if text == "" && (key == "staging" || key == "source" && t.Query != "") {
 			continue
 		}
 		if text == "" {
@@ -170,7 +184,11 @@ func (t Table) validateOptions() *problem.Error {
 	if t.BatchRows < 0 {
 		return problem.Misuse("`batch_rows` cannot be %d", t.BatchRows).In("batch_rows").Advise("Give a number of rows, such as 100000.")
 	}
-	if strings.ContainsAny(t.Name+t.OwnSQL(), "\x00\x01") {
+	hooks := slices.Concat(t.BeforeSQL, t.AfterSQL)
+	if slices.ContainsFunc(hooks, func(sql string) bool { return strings.Trim(sql, "; \t\r\n") == "" }) {
+		return problem.Misuse("`before_sql` or `after_sql` has an empty statement").Advise("Remove it.")
+	}
+	if strings.ContainsAny(t.Name+t.OwnSQL()+strings.Join(hooks, ""), "\x00\x01") {
 		return problem.Misuse("its name or its SQL holds a control character").Advise("Remove it.")
 	}
 	return nil

@@ -25,6 +25,8 @@ type Reader struct {
 	Broken bool
 	// Snapshot makes each query ask for row versions. The Dialect must have sqlgen.Snapshots.
 	Snapshot bool
+	// ReadOnly is passed on to each query.
+	ReadOnly bool
 
 	lease *puddle.Resource[session]
 }
@@ -49,6 +51,7 @@ func (r *Reader) Each(ctx context.Context, values sqlgen.Bindings, query string,
 	if err != nil {
 		return err
 	}
+	statement.ReadOnly = r.ReadOnly
 	return r.Pool.Traced(r.Shown(values, query+";"), func() error {
 		return r.Query(ctx, statement, func(cells []any) error { return each(cells) })
 	})

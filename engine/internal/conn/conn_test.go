@@ -126,7 +126,7 @@ func TestTheTraceShowsTheQueriesOfTheCatalogWithTheirValues(t *testing.T) {
 	p, _ := newPool(t, func(s Sent) { sent = append(sent, s.SQL) })
 	w := take(t, p)
 	_, tablesErr := w.Tables(t.Context(), schema.Name{Table: "it's"})
-	_, typesErr := w.ResultTypes(t.Context(), "SELECT 42")
+	_, typesErr := w.ResultColumns(t.Context(), "SELECT 42")
 	if err := errors.Join(tablesErr, typesErr); err != nil {
 		t.Fatal(err)
 	}

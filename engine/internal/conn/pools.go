@@ -115,7 +115,7 @@ func (p *Pools) DescribeLockWait(ctx context.Context, cause error, t config.Tabl
 	defer cancel()
 	var writers, open []string
 	var hidden bool
-	for _, side := range [][2]string{{t.From, t.Source}, {"", t.Target}} {
+	for _, side := range [][2]string{{t.From, t.SourceTitle()}, {"", t.Target}} {
 		r, err := p.Reader(ctx, side[0])
 		if err != nil {
 			continue // The names only improve the message.

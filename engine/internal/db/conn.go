@@ -96,6 +96,8 @@ type Creator interface {
 type Statement struct {
 	SQL  string
 	Args []Arg
+	// ReadOnly asks the server to refuse a query that writes, where one could: PostgreSQL's functions can.
+	ReadOnly bool
 }
 
 // Arg is the value of a placeholder: nil, int64, string or Moment. Args are in the order of their
@@ -144,8 +146,8 @@ type Catalog interface {
 	Relations(ctx context.Context) ([]schema.Relation, error)
 	// ForeignKeys lists the references among the users' tables.
 	ForeignKeys(ctx context.Context) ([]schema.ForeignKey, error)
-	// ResultTypes gives the types of a query's columns.
-	ResultTypes(ctx context.Context, query string) ([]schema.Type, error)
+	// ResultColumns gives the names and the types of a query's columns. They may all be NULL.
+	ResultColumns(ctx context.Context, query string) ([]schema.Column, error)
 	// Clock is the server's time, in a location that has the server's offset and zone name.
 	Clock(ctx context.Context) (time.Time, error)
 	// OpenTransactions lists the transactions that could yet commit rows to a database (empty:

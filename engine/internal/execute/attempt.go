@@ -3,6 +3,7 @@ package execute
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"tidemark/engine/internal/conn"
@@ -52,6 +53,8 @@ type attempt struct {
 	unconverted bool
 	// stray describes the session whose lock kept the attempt out, if the log has no run at work that could own it.
 	stray string
+	// prepared has the titles of the before_sql steps that have succeeded, in this attempt or an earlier one. None is sent twice.
+	prepared []string
 }
 
 func newAttempt(pools *conn.Pools, p *load.Plan, command string, report func(Event)) *attempt {
@@ -109,14 +112,23 @@ func (a *attempt) send(ctx context.Context) (err error) {
 		}
 		a.reportRows(a.run.Read)
 	}
-	a.outcome, a.event.Range = succeeded, 0
+	if a.event.Range = 0; program.Last != nil {
+		if err := a.sendSteps(ctx, program.Last, len(program.Once)+len(program.EachRange), nil); err != nil {
+			return err
+		}
+		if err := a.readRun(ctx); err != nil {
+			return err
+		}
+	}
+	a.outcome = succeeded
 	if a.run.MayBeUnusual() {
 		earlier, _ := state.Log{Store: a.plan.Store, Conn: a.target.Reader}.Before(ctx, a.run.ID) // The run has succeeded in any case.
 		a.run = a.run.CompareWith(earlier)
 	}
 	a.target.Conn.Pin(false)
 	// The work is done. If the clean-up fails, closing the connection releases the same things.
-	a.target.Broken = a.sendSteps(ctx, program.Cleanup, len(program.Once)+len(program.EachRange), nil) != nil
+	// The user's own statements may have changed the session, so no other run gets it after them.
+	a.target.Broken = a.sendSteps(ctx, program.Cleanup, a.event.Steps-len(program.Cleanup), nil) != nil || a.prepared != nil || program.Last != nil
 	a.releaseTarget()
 	return nil
 }
@@ -130,6 +142,9 @@ func (a *attempt) sendSteps(ctx context.Context, steps []plan.Step, before int, 
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		if slices.Contains(a.prepared, step.Title) {
+			continue
+		}
 		if step.Role == plan.Starts {
 			a.outcome = unknown
 		}
@@ -141,8 +156,11 @@ func (a *attempt) sendSteps(ctx context.Context, steps []plan.Step, before int, 
 			a.failedRole = step.Role
 			return a.describe(ctx, step, values, err)
 		}
-		if step.Role == plan.Appends {
+		switch step.Role {
+		case plan.Appends:
 			values[sqlgen.Copied] = sqlgen.Number(changed)
+		case plan.Prepares:
+			a.prepared = append(a.prepared, step.Title)
 		}
 	}
 	return nil
@@ -186,6 +204,13 @@ func (a *attempt) describe(ctx context.Context, step plan.Step, values sqlgen.Bi
 	case (db.Is(err, db.Failure) || db.Is(err, db.Invalid)) && step.Converts != "" && errors.Is(described, err):
 		described.Message += "; the step converts " + step.Converts
 		a.unconverted = true
+	}
+	switch {
+	case errors.Is(err, context.Canceled):
+	case step.Role == plan.Prepares:
+		described.Message, described.Hint = "`before_sql` failed: "+described.Message, problem.Say("No row was loaded. Each entry is one statement, in the target's dialect.")
+	case step.Role == plan.Concludes:
+		described.Message, described.Hint = "`after_sql` failed: "+described.Message, problem.Say("The rows and the watermark are committed. The next run sends `after_sql` again.")
 	}
 	described.Step = step.Title
 	described.SQL, _ = a.plan.SQL(step, values) // If a value is missing, then that is the error being described.

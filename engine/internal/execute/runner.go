@@ -139,7 +139,11 @@ func (r *runner) begin(p *load.Plan) {
 			r.earlier.Warnings = append(r.earlier.Warnings, warning)
 		}
 	}
-	r.last = newAttempt(r.Registry.Pools, p, r.call.Command, r.report)
+	next := newAttempt(r.Registry.Pools, p, r.call.Command, r.report)
+	if r.last != nil {
+		next.prepared = r.last.prepared
+	}
+	r.last = next
 }
 
 // warnings are those of the plans, and then those that only the last attempt's own steps have logged.

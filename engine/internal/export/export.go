@@ -152,7 +152,7 @@ func writeProcedure(t *table.Table, platform driver.Driver) (string, error) {
 	if t.Assessment.Refusal != nil {
 		return "", t.Assessment.Refusal
 	}
-	if added := m.Added(); len(added) > 0 {
+	if added := m.AddedColumns(); len(added) > 0 {
 		return "", problem.Misuse("the target lacks the column %s, which the next load adds", added[0].Name).Advise("Run %s once, and then export it.", t.Config.Name)
 	}
 	if len(m.Relaxed) > 0 {

@@ -67,7 +67,7 @@ func (p procedure) body() string {
 			plan.Bookkeeping("Check the source and the target", p.checkTables()...),
 			plan.Do("Find the next watermark", p.findNext()...),
 		},
-		program.Once[started:], program.EachRange, program.Cleanup)
+		program.Once[started:], program.EachRange, program.Last, program.Cleanup)
 	spell := func(from, to int) string {
 		var texts []string
 		for i := from; i < to; i++ {

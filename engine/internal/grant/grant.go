@@ -112,7 +112,7 @@ func (g *survey) addTable(ctx context.Context, target *database, t config.Table)
 	if err != nil {
 		return err
 	}
-	read, err := source.Tables(ctx, config.Name(t.Source))
+	read, err := source.Tables(ctx, t.SourceName())
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,12 @@ func (g *survey) addTable(ctx context.Context, target *database, t config.Table)
 	if err != nil {
 		return err
 	}
-	source.add(sqlgen.Need{Table: existing(read[0]), Privileges: sqlgen.MaySelect, Columns: columnsRead(t, read[0])})
+	if t.Query == "" {
+		source.add(sqlgen.Need{Table: existing(read[0]), Privileges: sqlgen.MaySelect, Columns: columnsRead(t, read[0])})
+	}
+	if len(t.BeforeSQL)+len(t.AfterSQL) > 0 {
+		target.notes = append(target.notes, "Grant also what the before_sql and after_sql of "+t.Name+" need.")
+	}
 	mark, _ := read[0].Column(t.Watermark)
 	source.needs.Watches = source.needs.Watches || t.Incremental() && mark.Type.Kind != schema.RowVersion
 	if t.NamesTables() {
@@ -164,10 +169,15 @@ func targetNeed(t config.Table, source, target schema.Table) sqlgen.Need {
 	if t.Replaces() {
 		n.Privileges &^= sqlgen.MayUpdate
 	}
-	if t.RemovesRows() {
+	// Where two versions cannot start together, one that lasted no time may have to go.
+	if t.RemovesRows() || t.SCD2 != nil && slices.ContainsFunc(target.Indexes, func(index schema.Index) bool { return index.Unique }) {
 		n.Privileges |= sqlgen.MayDelete
 	}
-	if _, flagged := target.Column(t.Deletes.TargetFlag); t.OnNewColumn == config.AddNewColumn || t.Deletes.TargetFlag != "" && !flagged {
+	own := append(sqlgen.Each(t.Stamps(), func(s config.Stamp) string { return s.Name }), t.Deletes.TargetFlag)
+	if t.OnNewColumn == config.AddNewColumn || slices.ContainsFunc(sqlgen.NonEmpty(own), func(name string) bool {
+		_, found := target.Column(name)
+		return !found
+	}) {
 		n.Privileges |= sqlgen.MayAlter
 	}
 	loaded := sqlgen.Each(t.Columns, func(c config.Column) string { return schema.Unquote(c.Name) })

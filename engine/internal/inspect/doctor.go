@@ -52,7 +52,7 @@ type examination func(context.Context, *table.Table) ([]Finding, error)
 var examinations = []examination{
 	assessment, versioning, incremental(watermarkIndex), keyed(keyIndex), permissions,
 	incremental(watermarkValues), incremental(hiddenRows), incremental(ties), incremental(spellings),
-	keyed(keys), siblings, values, incremental(lateCommits), incremental(localTime), checksums,
+	keyed(keys), siblings, values, incremental(lateCommits), incremental(localTime), checksums, incremental(joinedWatermark), clocks,
 }
 
 // incremental and keyed keep an examination to the tables that have what it looks at.

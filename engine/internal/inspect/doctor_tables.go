@@ -53,7 +53,7 @@ func watermarkIndex(_ context.Context, t *table.Table) (findings []Finding, _ er
 	case m.WatermarkIndexed() || m.Source.Traits().Warehouse:
 	case m.SourceTable.View || column == "":
 		findings = append(findings, found("no-watermark-index", Info,
-			"The watermark %s is computed or comes from a view, so it may have no index, and every run may scan the source.", m.Watermark.Name).
+			"The watermark %s is computed or comes from a view or a query, so it may have no index, and every run may scan the source.", m.Watermark.Name).
 			advise("Read the server's plan with %s.", problem.Explain.For(t.Config.Name)))
 	default:
 		f := found("no-watermark-index", Warning, "No index of %s starts with %s, so every run scans the whole source.", source, column).
@@ -66,7 +66,13 @@ func watermarkIndex(_ context.Context, t *table.Table) (findings []Finding, _ er
 
 func keyIndex(_ context.Context, t *table.Table) (findings []Finding, _ error) {
 	m := t.Mapping
-	if target := m.TargetTable; !m.TargetKeyed() && !target.View && !m.Target.Traits().Warehouse {
+	switch target := m.TargetTable; {
+	case m.KeyIndexed() || target.View || m.Target.Traits().Warehouse:
+	case m.Versioned():
+		f := found("no-key-index", Warning, "%s has no index on %s, so finding a key's versions may scan it.", target.Name, strings.Join(m.KeyNames(), ", ")).advise("Add an index in the target.")
+		f.SQL = sqlgen.CreateIndex(m.Target, target.Name, false, m.KeyNames()...)
+		findings = append(findings, f)
+	default:
 		f := found("no-key-index", Warning, "%s has no unique index on %s, so a merge may scan it, and nothing stops a second row with the same key.",
 			target.Name, strings.Join(m.KeyNames(), ", ")).advise("Add a unique index in the target.").
 			inCommon("The target has no unique index on the key, so a merge may scan it, and nothing stops a second row with the same key.")
@@ -93,7 +99,10 @@ func needs(t *table.Table) []need {
 	loaded.Columns = mapping.StagedColumns(m.FieldsThat(func(f mapping.Field) bool { return !f.Added }))
 	updated := loaded
 	updated.Columns = mapping.StagedColumns(m.FieldsThat(func(f mapping.Field) bool { return !f.Added && f.Updatable() }))
-	all := []need{{t.Source, source, []string{"SELECT"}}}
+	var all []need
+	if t.Config.Query == "" {
+		all = append(all, need{t.Source, source, []string{"SELECT"}})
+	}
 	if t.ReadOnly {
 		return all
 	}
@@ -158,7 +167,7 @@ func keys(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
 	if err != nil || !m.TargetTable.Exists || m.TargetKeyed() {
 		return findings, err
 	}
-	if repeated, err = t.Conn.Count(ctx, nil, countRepeatedKeys(m, m.Target, m.TargetName())); repeated > 0 {
+	if repeated, err = t.Conn.Count(ctx, nil, countRepeatedKeys(m, m.Target, m.TargetName()+" AS t"+sqlgen.Where(m.IsCurrent()))); repeated > 0 {
 		findings = append(findings, found("target-duplicate", Error,
 			"The key (%s) is not unique in the target: %s duplicate rows. A run that reads one stops.", key, problem.Count(repeated, "key has", "keys have")).
 			advise("Delete the copies, and then add a unique index."))

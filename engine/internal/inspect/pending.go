@@ -18,6 +18,7 @@ type pending struct {
 	extra *compare.Extra
 	// keysApart says that extra has a comparison of its own.
 	keysApart bool
+	versioned bool
 }
 
 // pendingExtract reads the rows that the next load would compare.
@@ -36,7 +37,7 @@ func pendingExtract(ctx context.Context, t *table.Table) (compare.Extract, captu
 
 // findPending opens the comparisons, which must be closed. With ordered, the rows keep their watermarks.
 func findPending(ctx context.Context, t *table.Table, page Page, ordered bool) (_ *pending, err error) {
-	p := new(pending)
+	p := &pending{versioned: t.Mapping.Versioned()}
 	if p.filter, err = page.filter(); err != nil {
 		return nil, err
 	}
@@ -93,6 +94,9 @@ func (p *pending) countExtra(ctx context.Context) (all, passing int64, err error
 // rows streams a page of the labelled rows, which the rows that have left the source follow.
 // labelled is how many of the former pass the filter, if that is known.
 func (p *pending) rows(ctx context.Context, page Page, labelled *int64, each func(compare.Row) error) error {
+	if p.versioned {
+		each = withVersions(each)
+	}
 	listed := 0
 	err := p.delta.Rows(ctx, p.filter, page.Offset, page.Limit, func(row compare.Row) error {
 		listed++

@@ -57,6 +57,7 @@ type Preview struct {
 	Histogram        []int64
 	Warnings         []problem.Advice
 	Mode             string
+	Versioned        bool
 }
 
 // PreviewOf counts the pending rows, and lists a page of them unless its Limit is zero. With
@@ -68,7 +69,7 @@ func PreviewOf(ctx context.Context, t *table.Table, page Page, buckets int) (Pre
 	}
 	defer next.close(ctx)
 	m := t.Mapping
-	p := Preview{Watermark: m.Axis.Text(t.Start.Watermark), Since: m.Axis.Text(next.survey.Window.From), Headings: headings(m), Mode: t.Config.EffectiveMode()}
+	p := Preview{Watermark: m.Axis.Text(t.Start.Watermark), Since: m.Axis.Text(next.survey.Window.From), Headings: headings(m), Mode: t.Config.EffectiveMode(), Versioned: m.Versioned()}
 	if p.Counts, err = next.delta.Counts(ctx, next.filter); err != nil {
 		return p, err
 	}

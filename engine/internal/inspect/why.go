@@ -36,6 +36,7 @@ type Answer struct {
 	Headings       []Heading
 	Source, Target db.Row
 	Changed        []bool
+	Versions       []Version
 }
 
 // Why finds a key on both sides, and says what a run would make of it.
@@ -58,6 +59,12 @@ func Why(ctx context.Context, t *table.Table, key []string) (Answer, error) {
 	}
 	if err == nil {
 		err = answer.noteCopies(ctx, t, w.Values)
+	}
+	if err == nil {
+		answer.Versions, err = versionsOf(ctx, t, w.Values)
+	}
+	if answer.Reason == NotFound && answer.Versions != nil {
+		answer.Reason, answer.Detail, answer.Hint = Deleted, "The source no longer has this key, and its last version is closed.", problem.Advice{}
 	}
 	if db.Is(err, db.Failure) {
 		err = problem.Misuse("%s is not a key of %s: %v", strings.Join(key, ", "), name, err).Advise("The key is %s.", strings.Join(columns, ", "))
@@ -160,7 +167,7 @@ func explainAbsence(ctx context.Context, t *table.Table, key sqlgen.Bindings) (a
 	if err == nil && m.TargetTable.Exists {
 		// The last column says whether the row is live.
 		columns := append(sqlgen.Each(m.KeysFirst(), m.Stored), sqlgen.Flag(sqlgen.And("1 = 1", m.Live())))
-		target, err = t.Conn.First(ctx, key, m.Target.Page(sqlgen.Select(columns, m.TargetName()+" AS t", targetKeyIs(m)), 0, 1))
+		target, err = t.Conn.First(ctx, key, m.Target.Page(sqlgen.Select(columns, m.TargetName()+" AS t", targetKeyIs(m), m.IsCurrent()), 0, 1))
 	}
 	if live := len(target) - 1; target != nil {
 		a.Target = target[:live]

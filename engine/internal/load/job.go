@@ -67,6 +67,9 @@ func (j Job) features() (features []write.Feature) {
 // allows lists the shortcuts to which the way of finding the rows, and every feature, agree.
 func (j Job) allows() plan.Shortcuts {
 	allowed := j.Changes.Allows
+	if len(j.Config.BeforeSQL) > 0 {
+		allowed &^= plan.Append // The target may not be empty after it.
+	}
 	for _, feature := range j.features() {
 		allowed &= feature.Allows(j.Mapping)
 	}
@@ -98,7 +101,7 @@ func (j Job) inRanges() bool { return len(j.Ranges.Cuts) > 0 }
 func (j Job) commit(counts state.Counts) state.Commit {
 	return state.Commit{
 		Target: j.TargetName(), Counts: counts, Advances: j.Changes.Advances, Whole: !j.Config.Incremental(), ChecksDeletes: j.Changes.ChecksDeletes,
-		InRanges: j.inRanges(), Refills: j.Refills, Retyped: j.Retyped,
+		InRanges: j.inRanges(), Refills: j.Refills, Retyped: j.Retyped, GoesOn: len(j.Config.AfterSQL) > 0,
 	}
 }
 

@@ -77,7 +77,7 @@ func retyped(m *mapping.Mapping) (conditions []string) {
 		}
 	}
 	watch(!m.Remote, m.SourceTable)
-	watch(len(m.Added()) == 0, m.TargetTable)
+	watch(len(m.AddedColumns()) == 0, m.TargetTable)
 	return conditions
 }
 
@@ -102,8 +102,8 @@ func (r request) assemble(ctx context.Context, t *table.Table, found capture.Cha
 	switch {
 	case r.shownFor == nil && t.Attach != "":
 		program.Once = slices.Insert(program.Once, 0, plan.Do("Attach the source", t.Attach))
-	case r.shownFor != nil && t.Config.OwnSQL() != "" && !job.Remote:
-		e.Hazards.Add(problem.Data, "`where`, `expr` and `deletes.when` are shown as they were written, for %s.", t.Conn.Driver.Title)
+	case r.shownFor != nil && (t.Config.OwnSQL() != "" && !job.Remote || len(t.Config.BeforeSQL)+len(t.Config.AfterSQL) > 0):
+		e.Hazards.Add(problem.Data, "The table's own SQL, such as `where` or `query`, is shown as it was written, for %s.", t.Conn.Driver.Title)
 	}
 	p, err := newPlan(t.Target, job.Store, e, program, bind(t, job))
 	if paused {

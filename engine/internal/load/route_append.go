@@ -54,8 +54,8 @@ func (a Append) Merge(j Job) []plan.Step {
 		fill.Copy = j.Changes.Extract.Land(j.Mapping)
 		fill.Copy.Into = db.Destination{Table: j.TargetName(), Columns: j.TargetColumns()}
 	} else {
-		rows := sqlgen.Select(sqlgen.Each(j.Fields, j.Converted), j.Changes.Extract.InTarget(j.Mapping)+" AS s")
-		fill.Statements = j.Target.Append(j.TargetName(), j.TargetColumns(), j.Target.Recompile(rows))
+		rows := sqlgen.Select(sqlgen.Values(write.NewRow(j.Mapping, compare.VersionStart(j.Mapping))), j.Changes.Extract.InTarget(j.Mapping)+" AS s")
+		fill.Statements = j.Target.Append(j.TargetName(), j.WrittenColumns(), j.Target.Recompile(rows))
 	}
 	if j.Target.Traits().DDLBlocksCatalog {
 		return []plan.Step{fill}
@@ -66,7 +66,7 @@ func (a Append) Merge(j Job) []plan.Step {
 // copiesIntoTarget reports whether the bulk protocol can fill the target itself.
 func (Append) copiesIntoTarget(j Job) bool {
 	converts := func(f mapping.Field) bool { return j.Converted(f) != j.Staged(f) || f.Type.Base != f.Target.Type.Base }
-	return j.Remote && j.Target.Traits().BulkIntoTarget && !j.TargetTable.RefersToItself && !slices.ContainsFunc(j.Fields, converts)
+	return j.Remote && len(j.Stamps) == 0 && j.Target.Traits().BulkIntoTarget && !j.TargetTable.RefersToItself && !slices.ContainsFunc(j.Fields, converts)
 }
 
 // Counts implements Route.

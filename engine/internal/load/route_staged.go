@@ -59,7 +59,7 @@ type DirectRanges struct{ Staged }
 
 // canReadInRanges needs a key in the target, or each range would scan it. A warehouse has none, and scans well.
 func canReadInRanges(m *mapping.Mapping) bool {
-	return m.WatermarkIndexed() && m.TrustedKey() && (m.TargetKeyed() || m.Target.Traits().Warehouse)
+	return m.WatermarkIndexed() && m.TrustedKey() && (m.KeyIndexed() || m.Target.Traits().Warehouse)
 }
 
 // Stage implements Route.

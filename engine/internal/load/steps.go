@@ -12,12 +12,14 @@ import (
 // Steps writes the five steps of an incremental load. They run under the table's lock. The route
 // decides how steps 3 and 4 are done: Staged is the plain one, and route.go chooses among them.
 func Steps(job Job, route Route) plan.Program {
-	store := job.Store
+	store, staleIf := job.Store, job.staleIf(route)
+	beforeSQL, job := job.beforeSQL()
 	return store.Locked(
 		// 1. Create the control table, which is Tidemark's state, on the first run (package state).
 		store.Create(),
 		// 2. Read the watermark. The run stops if it is no longer the one that the plan started from.
-		store.CheckWatermark(job.staleIf(route)...),
+		store.CheckWatermark(staleIf...),
+		beforeSQL,
 		// 3. Extract and load the new rows into staging (capture). Each is checked, and labelled as
 		// an insert, an update, a delete or unchanged (compare).
 		route.Stage(job),
@@ -28,6 +30,7 @@ func Steps(job Job, route Route) plan.Program {
 			// 5. Update the watermark, and add the counts to the log (state).
 			store.Advance(job.commit(route.Counts(job))),
 		),
+		job.afterSQL(),
 	)
 }
 

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"tidemark/engine/internal/config"
 	"tidemark/engine/internal/schema"
+	"tidemark/engine/internal/sqlgen"
 )
 
 // Definition is what a load was made of. It is stored with the watermark, as JSON, so that the next
@@ -25,6 +27,10 @@ type Definition struct {
 	// SQL is the user's own.
 	SQL     string         `json:"sql,omitempty"`
 	Columns []loadedColumn `json:"columns"`
+	// Query has single spaces for its layout.
+	Query string `json:"query,omitempty"`
+	// Current is the column that marks the open versions, if the target keeps any.
+	Current string `json:"current,omitempty"`
 }
 
 type loadedColumn struct {
@@ -33,6 +39,7 @@ type loadedColumn struct {
 	Type    string `json:"type"`
 	Narrow  bool   `json:"narrow,omitempty"`
 	NotNull bool   `json:"not_null,omitempty"`
+	Late    bool   `json:"late,omitempty"`
 }
 
 // Define describes a mapping.
@@ -42,6 +49,8 @@ func Define(m *Mapping) Definition {
 		Source: t.Source, Database: m.SourceDatabase, Key: m.KeyNames(), Watermark: t.Watermark, Where: strings.TrimSpace(t.Where),
 		Deletes: strings.TrimSpace(t.Deletes.When + " " + t.Deletes.TargetFlag), SQL: t.OwnSQL(),
 	}
+	current, _ := m.Stamp(config.Current)
+	d.Query, d.Current = strings.Join(strings.Fields(sqlgen.WithoutSemicolons(t.Query)), " "), current.Name
 	if !t.Incremental() {
 		d.Mode = t.Mode
 	}
@@ -52,7 +61,7 @@ func Define(m *Mapping) Definition {
 	slices.Sort(d.Listed)
 	slices.Sort(d.Key)
 	for _, f := range m.Fields {
-		d.Columns = append(d.Columns, loadedColumn{Name: f.Name, From: f.Column, Type: f.Origin.Native, Narrow: f.Lossy, NotNull: f.KeepsNotNull})
+		d.Columns = append(d.Columns, loadedColumn{Name: f.Name, From: f.Column, Type: f.Origin.Native, Narrow: f.Lossy, NotNull: f.KeepsNotNull, Late: f.Late})
 	}
 	return d
 }

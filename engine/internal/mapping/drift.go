@@ -75,11 +75,11 @@ func (l LastLoad) drift(m *Mapping) (found problem.Assessment) {
 		found.Hazards.Add(problem.Changed, "%s changed since the last run. Rows before the watermark stay as they were until a backfill: %s.",
 			strings.Join(changed, " and "), backfill)
 	}
-	if slices.Contains(changed, "`where`") && now.Where != "" && m.TargetFilled && !m.Config.FollowsMissing() {
-		found.Hazards.Add(problem.Changed, "Rows that no longer meet `where` stay in the target, even after a backfill. %s removes them.", problem.RepairExtra.For(name))
+	if lost := lostRows(changed, now); lost != "" && m.TargetFilled && !m.Config.FollowsMissing() {
+		found.Hazards.Add(problem.Changed, "Rows that %s stay in the target, even after a backfill. %s removes them.", lost, problem.RepairExtra.For(name))
 	}
 	for _, was := range l.Definition.Columns {
-		if column, kept := m.TargetTable.Column(was.Name); kept && !column.Generated && m.TargetFilled && len(m.Config.Columns)+len(m.Config.Exclude) > 0 && fieldNamed(m.Fields, was.Name) < 0 {
+		if column, kept := m.TargetTable.Column(was.Name); kept && !column.Generated && !m.isStamp(was.Name) && m.TargetFilled && len(m.Config.Columns)+len(m.Config.Exclude) > 0 && fieldNamed(m.Fields, was.Name) < 0 {
 			found.Hazards.Add(problem.Changed, "The column %s is no longer loaded, and no run or backfill clears its old values. To clear them, drop it from %s, or run: %s",
 				column.Name, m.TargetTable.Name, sqlgen.Plain("UPDATE "+m.TargetName()+" SET "+m.Target.Quote(column.Name)+" = NULL;"))
 		}
@@ -92,6 +92,14 @@ func (l LastLoad) drift(m *Mapping) (found problem.Assessment) {
 	return found
 }
 
+// lostRows describes the rows that a change of the configuration may have left out, if there can be any.
+func lostRows(changed []string, now Definition) string {
+	if slices.Contains(changed, "`where`") && now.Where != "" {
+		return "no longer meet `where`"
+	}
+	return sqlgen.If(slices.Contains(changed, "`query`"), "the query no longer returns")
+}
+
 // changedKeys lists the keys of the configuration that have changed, each in backticks.
 func (l LastLoad) changedKeys(now Definition) (changed []string) {
 	note := func(key string, differs bool) {
@@ -101,6 +109,7 @@ func (l LastLoad) changedKeys(now Definition) (changed []string) {
 	}
 	was := l.Definition
 	note("key", !slices.Equal(was.Key, now.Key))
+	note("query", was.Query != now.Query)
 	note("where", was.Where != now.Where)
 	note("columns", !slices.Equal(was.Listed, now.Listed) && !l.onlyNarrowed(now))
 	note("deletes", was.Deletes != now.Deletes)
@@ -127,7 +136,7 @@ func (l LastLoad) droppedColumn(m *Mapping) *problem.Error {
 	for _, was := range l.Definition.Columns {
 		_, inSource := m.SourceTable.Column(was.From)
 		_, inTarget := m.TargetTable.Column(was.Name)
-		if was.From != "" && !inSource && inTarget && fieldNamed(m.Fields, was.Name) < 0 {
+		if was.From != "" && !inSource && inTarget && !m.isStamp(was.Name) && fieldNamed(m.Fields, was.Name) < 0 {
 			return problem.Failure("the source column %s was dropped or renamed since the last run", was.From).
 				Advise("List the wanted `columns` (a renamed one as `{name: %s, from: ...}`), or drop or rename it in %s too.", was.Name, m.TargetTable.Name)
 		}

@@ -34,6 +34,8 @@ type Field struct {
 	Cut bool
 	// Approximate fields only order rows, so a copy between databases may round them.
 	Approximate bool
+	// Tracked fields open a version when they change. A Fresh one was not in the last load, and a Late one not in the first.
+	Tracked, Fresh, Late bool
 }
 
 // MayCollide reports whether the target can take for one value what the source takes for two.

@@ -45,6 +45,9 @@ type Mapping struct {
 
 	// Fields are the loaded columns.
 	Fields []Field
+	Stamps []Stamp
+	// query is the user's query as a table, if that is the source.
+	query string
 	// UniqueKey means that the source holds one row per key, by its own rules.
 	UniqueKey bool
 	// Where and RemoveWhen are conditions on the source, or empty.
@@ -95,9 +98,6 @@ func (m *Mapping) KeysFirst() []Field {
 func (m *Mapping) KeyNames() []string {
 	return sqlgen.Each(m.Keys(), func(f Field) string { return f.Name })
 }
-
-// Added lists the fields whose columns a load adds to the target.
-func (m *Mapping) Added() []Field { return m.FieldsThat(func(f Field) bool { return f.Added }) }
 
 // FieldsThat lists the fields that pass a test.
 func (m *Mapping) FieldsThat(keep func(Field) bool) []Field {
@@ -154,7 +154,7 @@ func (m *Mapping) SplitsKeys() bool { return slices.ContainsFunc(m.Keys(), Field
 // Unfilled names the target's columns that a new row needs, and that nothing fills. A trigger might.
 func (m *Mapping) Unfilled() (columns []string) {
 	for _, column := range m.TargetTable.Columns {
-		if column.Required && !m.TargetTable.Triggers && fieldNamed(m.Fields, column.Name) < 0 {
+		if column.Required && !m.TargetTable.Triggers && fieldNamed(m.Fields, column.Name) < 0 && !m.isStamp(column.Name) {
 			columns = append(columns, column.Name)
 		}
 	}
@@ -164,10 +164,18 @@ func (m *Mapping) Unfilled() (columns []string) {
 // TargetKeyed reports whether an index keeps two rows with one key out of the target.
 func (m *Mapping) TargetKeyed() bool { return m.TargetTable.UniqueOn(m.KeyNames()) }
 
+// KeyIndexed reports whether an index finds a key's row in the target, or its few versions.
+func (m *Mapping) KeyIndexed() bool {
+	return m.TargetKeyed() || m.Versioned() && slices.ContainsFunc(m.TargetTable.Indexes, func(index schema.Index) bool {
+		leading := index.Columns[:min(len(index.Columns), len(m.Keys()))]
+		return !slices.ContainsFunc(m.KeyNames(), func(key string) bool { return !slices.Contains(leading, key) })
+	})
+}
+
 // Seeks reports whether so many rows are better looked up in the target than joined to all of it.
 func (m *Mapping) Seeks(rows int64) bool {
 	const fewerBy = 5
-	return m.TargetTable.Exists && m.TargetKeyed() && rows*fewerBy <= m.TargetTable.Rows
+	return m.TargetTable.Exists && m.KeyIndexed() && rows*fewerBy <= m.TargetTable.Rows
 }
 
 // The rows in a range. A warehouse writes a file or a row group for each commit, so it takes more,
@@ -197,8 +205,10 @@ func (m *Mapping) BatchRows() int {
 	}
 }
 
-// SourceName is the source table, quoted.
-func (m *Mapping) SourceName() string { return m.SourceTable.Name.Quoted(m.Source.Quote) }
+// SourceName is the source table, quoted, or the query that stands for one.
+func (m *Mapping) SourceName() string {
+	return cmp.Or(m.query, m.SourceTable.Name.Quoted(m.Source.Quote))
+}
 
 // OwnSourceName is the source table's name within its own database.
 func (m *Mapping) OwnSourceName() schema.Name {
@@ -329,6 +339,16 @@ func (m *Mapping) In(d sqlgen.Dialect) *Mapping {
 	if !m.Remote {
 		moved.Source, moved.SourceTable, moved.Watermark = d, sqlgen.TableIn(d, m.SourceTable), moved.Watermark.readIn(d)
 		moved.Reads = schema.Versioned
+		if query, err := derived(d, m.Config.Query); err == nil && m.query != "" {
+			moved.query = query
+		}
+	}
+	moved.Stamps = slices.Clone(m.Stamps)
+	for i, s := range m.Stamps {
+		if s.Type.Family == schema.SQLite {
+			s.Type = stampType(m, s.Role)
+		}
+		moved.Stamps[i].Type = sqlgen.Mapped(d, s.Type)
 	}
 	for i, f := range moved.Fields {
 		if dates := m.Watermark.Origin; f.Column != "" && f.Column == m.Watermark.Column && dates.TextDate {
@@ -351,7 +371,7 @@ func (m *Mapping) In(d sqlgen.Dialect) *Mapping {
 		moved.Fields[i] = f
 	}
 	if !m.TargetTable.Exists {
-		moved.TargetTable.Columns = moved.TargetColumns()
+		moved.TargetTable.Columns = moved.WrittenColumns()
 	}
 	return &moved
 }
@@ -375,7 +395,7 @@ func (m *Mapping) AtSource() (*Mapping, bool) {
 	}
 	local := *m
 	local.Target, local.Remote, local.Fields = d, false, slices.Clone(m.Fields)
-	local.TargetTable.Exists = false
+	local.TargetTable.Exists, local.TargetTable.Columns, local.Stamps = false, nil, nil
 	local.Watermark.Type = m.Watermark.Origin
 	if !m.Watermark.Origin.Kind.Dated() {
 		local.Watermark.Type = sqlgen.BigInt(d)

@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -23,6 +24,8 @@ type Catalogs struct {
 	Remote, Attached, TargetFilled bool
 	SourceDatabase                 string
 	Siblings                       []config.Table
+	// UpstreamStamps names the stamps of the targets that the table reads.
+	UpstreamStamps []string
 }
 
 // Resolve maps a table, and assesses how it differs from its target and from its last load.
@@ -43,6 +46,9 @@ func Resolve(ctx context.Context, t config.Table, c Catalogs, last LastLoad) (*M
 	if err := (sourceResolver{m, c.Source, last}).resolve(ctx); err != nil {
 		return nil, none, err
 	}
+	if err := leaveToStamps(m, c.UpstreamStamps); err != nil {
+		return nil, none, err
+	}
 	target := targetResolver{Mapping: m, source: c.Source, target: c.Target.Reader, last: last, shared: len(c.Siblings) > 0}
 	if err := target.resolve(ctx); err != nil {
 		return nil, none, err
@@ -60,9 +66,7 @@ func Resolve(ctx context.Context, t config.Table, c Catalogs, last LastLoad) (*M
 		}
 	}
 	// A renamed column also looks like a new one, so the more telling refusal takes precedence.
-	if dropped := last.droppedColumn(m); dropped != nil {
-		found.Refusal = dropped
-	}
+	found.Refusal = cmp.Or(last.abandonedVersions(m), last.droppedColumn(m), found.Refusal)
 	return m, found, nil
 }
 

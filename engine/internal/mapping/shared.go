@@ -54,10 +54,10 @@ func findSiblings(m *Mapping, others []config.Table) (siblings []Sibling) {
 	return siblings
 }
 
-// OwnRows holds for the target's rows that are not evidently a sibling's. It is empty if that is all of them.
-func (m *Mapping) OwnRows() string { return m.OwnRowsAs(m.Stored) }
+// OwnRows holds for the target's rows that are neither closed versions nor evidently a sibling's. It is empty if that is all of them.
+func (m *Mapping) OwnRows() string { return sqlgen.And(m.IsCurrent(), m.OwnRowsAs(m.Stored)) }
 
-// OwnRowsAs is OwnRows for a statement that names the target's columns in another way.
+// OwnRowsAs leaves out a sibling's rows, in a statement that has its own way to name the target's columns.
 func (m *Mapping) OwnRowsAs(column func(Field) string) string {
 	var conditions []string
 	for _, s := range m.Siblings {

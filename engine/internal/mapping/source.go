@@ -3,6 +3,7 @@ package mapping
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,6 +35,9 @@ type sourceResolver struct {
 }
 
 func (r sourceResolver) resolve(ctx context.Context) error {
+	if err := r.describeQuery(ctx); err != nil {
+		return err
+	}
 	if err := r.listFields(); err != nil {
 		return err
 	}
@@ -50,8 +54,19 @@ func (r sourceResolver) resolve(ctx context.Context) error {
 	return r.findWatermark(ctx)
 }
 
+func (r sourceResolver) describeQuery(ctx context.Context) (err error) {
+	if r.Config.Query == "" {
+		return nil
+	}
+	r.query, r.SourceTable.Columns, err = DescribeQuery(ctx, r.source, r.Config.Query)
+	if refusal, ok := errors.AsType[*problem.Error](err); ok {
+		return r.last.blame(r.Config.OwnSQL(), "query", refusal)
+	}
+	return err
+}
+
 func (r sourceResolver) missingColumn(name, key string) *problem.Error {
-	return r.last.blame(name, key, problem.Failure("the source %s has no column %s", r.Config.Source, name).
+	return r.last.blame(name, key, problem.Failure("the source %s has no column %s", r.Config.SourceTitle(), name).
 		Advise("%s", human.Suggest(name, r.SourceTable.ColumnNames(), "Correct `"+key+"`.")))
 }
 
@@ -147,7 +162,7 @@ func (r sourceResolver) typeExpressions(ctx context.Context) error {
 	if len(computed) == 0 && r.Where == "" && r.Config.Deletes.When == "" {
 		return nil
 	}
-	types, err := r.source.ResultTypes(ctx, sqlgen.Plain(r.Select(columns, userSQL(r.Config.Deletes.When))))
+	typed, err := r.source.ResultColumns(ctx, sqlgen.Plain(r.Select(columns, userSQL(r.Config.Deletes.When))))
 	if db.Is(err, db.Invalid) || db.Is(err, db.Failure) {
 		return r.last.blame(r.Config.OwnSQL(), r.keyWithSQL(), problem.Failure("the source refuses the SQL of %s: %v", r.Config.Name, err).
 			Advise("Check `where`, `expr` and `deletes.when`. They run on the source, in its dialect."))
@@ -156,7 +171,7 @@ func (r sourceResolver) typeExpressions(ctx context.Context) error {
 		return err
 	}
 	for i, f := range computed {
-		f.Origin = types[i+1]
+		f.Origin = typed[i+1].Type
 	}
 	return nil
 }

@@ -53,6 +53,9 @@ func (r *targetResolver) resolve(ctx context.Context) error {
 		return err
 	}
 	keepNotNull(r.Mapping, r.last, r.shared)
+	if err := r.fitStamps(); err != nil {
+		return err
+	}
 	r.found.Hazards = append(r.found.Hazards, otherCollations(r.Mapping, r.target.Server().Collation)...)
 	if !r.TargetTable.Exists && r.Target.Traits().Distributed && !r.Config.Replaces() {
 		hazards, err := distribute(ctx, r.source, r.Mapping)
@@ -61,15 +64,22 @@ func (r *targetResolver) resolve(ctx context.Context) error {
 		}
 	}
 	if !r.TargetTable.Exists {
-		r.TargetTable.Columns = r.TargetColumns()
+		r.TargetTable.Columns = r.WrittenColumns()
 		if !r.Target.Traits().Warehouse && !r.Config.Replaces() {
-			r.TargetTable.Indexes = []schema.Index{{Columns: r.KeyNames(), Unique: true, Primary: true}}
+			r.TargetTable.Indexes = []schema.Index{{Columns: r.KeyNames(), Unique: !r.Versioned(), Primary: !r.Versioned()}}
 		}
 	}
 	for _, column := range r.Unfilled() {
 		r.found.Hazards.Add(problem.Unfilled, "%s requires a value in %s, which no loaded column fills, so a new row stops the run.", r.TargetTable.Name, column)
 	}
 	return nil
+}
+
+func (r *targetResolver) fitStamps() error {
+	if err := findStamps(r.Mapping); err != nil || !r.Versioned() {
+		return err
+	}
+	return cmp.Or(trackFields(r.Mapping, r.last), checkHoldsVersions(r.Mapping))
 }
 
 func (r *targetResolver) fitTypes(ctx context.Context) error {

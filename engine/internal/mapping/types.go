@@ -106,11 +106,11 @@ func (r *typeResolver) carry(ctx context.Context, f *Field, found bool) (staged,
 		if !ok {
 			return staged, staged, r.unmappable(*f)
 		}
-		same, err := r.target.ResultTypes(ctx, "SELECT "+sqlgen.Cast("NULL", f.Origin.Native))
+		same, err := r.target.ResultColumns(ctx, "SELECT "+sqlgen.Cast("NULL", f.Origin.Native))
 		if err != nil {
 			return staged, staged, cmp.Or(ctx.Err(), r.unmappable(*f))
 		}
-		designed = same[0]
+		designed = same[0].Type
 	}
 	f.Expr, f.Origin = r.Source.AsText(f.Expr, f.Origin), sqlgen.Varchar(r.Source, 0)
 	return text, designed, nil

@@ -75,7 +75,7 @@ func New(summary Summary, d sqlgen.Dialect, program Program, v Values) (*Plan, e
 		}
 		return shown
 	}
-	p.Steps = slices.Concat(show(false, program.Once...), show(len(v.Ranges) > 1, program.EachRange...), show(false, program.Cleanup...))
+	p.Steps = slices.Concat(show(false, program.Once...), show(len(v.Ranges) > 1, program.EachRange...), show(false, program.Last...), show(false, program.Cleanup...))
 	values[sqlgen.Status], values[sqlgen.Failure] = failed, sqlgen.Text("the error's message")
 	p.OnFailure = show(false, program.Rollback, program.LogFailure)
 	return p, err

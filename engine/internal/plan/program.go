@@ -40,6 +40,9 @@ const (
 	Appends
 	// Repeats is sent again while it changes rows.
 	Repeats
+	// Prepares and Concludes are the user's own statements, before the first write and after the last.
+	Prepares
+	Concludes
 )
 
 // Do is an ordinary step. Without statements, it is left out of a program.
@@ -58,8 +61,8 @@ func (s Step) As(role Role) Step {
 
 // Part is a piece of a program.
 type Part struct {
-	// Once is sent before the first range, and EachRange for every range.
-	Once, EachRange []Step
+	// Once is sent before the first range, EachRange for every range, and Last after them.
+	Once, EachRange, Last []Step
 	// Temps are the temporary tables that the part creates.
 	Temps []string
 	// Undo removes what else the part creates for its own use, after a failure.
@@ -83,6 +86,7 @@ func Join(parts ...Part) Part {
 	for _, part := range parts {
 		all.Once, all.EachRange = append(all.Once, part.Once...), append(all.EachRange, part.EachRange...)
 		all.Temps, all.Undo = append(all.Temps, part.Temps...), append(all.Undo, part.Undo...)
+		all.Last = append(all.Last, part.Last...)
 		maps.Copy(all.Defaults, part.Defaults)
 	}
 	empty := func(s Step) bool { return len(s.Statements) == 0 && s.Copy == nil }
@@ -93,7 +97,7 @@ func Join(parts ...Part) Part {
 // Program is the steps of a plan. Every write that a run sends is in it.
 type Program struct {
 	Part
-	// Cleanup follows the last range.
+	// Cleanup follows all else.
 	Cleanup []Step
 	// Rollback and LogFailure are sent if a step fails.
 	Rollback, LogFailure Step
@@ -120,7 +124,7 @@ func (p Program) Recovery(d sqlgen.Syntax) sqlgen.Recovery {
 }
 
 // Steps lists the steps of a run with one range that succeeds.
-func (p Program) Steps() []Step { return slices.Concat(p.Once, p.EachRange, p.Cleanup) }
+func (p Program) Steps() []Step { return slices.Concat(p.Once, p.EachRange, p.Last, p.Cleanup) }
 
 // Definitions lists the statements that change the definition of a user's table.
 func (p Program) Definitions() (statements []string) {

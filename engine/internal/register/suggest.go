@@ -4,6 +4,7 @@ package register
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -48,6 +49,19 @@ func Suggest(ctx context.Context, r *table.Registry, from, source string) (Sugge
 			return Suggestion{}, mapping.NoSuchSource(ctx, c, source, described[0].Name).Because(problem.ErrConfig).In("source")
 		}
 		return suggest(described[0]), nil
+	})
+}
+
+// SuggestQuery is Suggest for a query, which has no key that a catalog knows of.
+func SuggestQuery(ctx context.Context, r *table.Registry, from, query string) (Suggestion, error) {
+	return table.WithConn(ctx, r, from, func(c *conn.Reader) (Suggestion, error) {
+		_, columns, err := mapping.DescribeQuery(ctx, c, query)
+		if refusal, ok := errors.AsType[*problem.Error](err); ok {
+			err = refusal.Because(problem.ErrConfig).In("query")
+		}
+		s := suggest(schema.Table{Columns: columns})
+		s.Why = "A query has no key unless it is given one."
+		return s, err
 	})
 }
 

@@ -2,6 +2,8 @@ package sqlgen
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"slices"
 	"strings"
 
@@ -73,4 +75,9 @@ func CreateIndex(d Syntax, table schema.Name, unique bool, columns ...string) st
 	name := d.Quote("ix_" + table.Table + "_" + strings.Join(columns, "_"))
 	return Plain("CREATE " + If(unique, "UNIQUE ") + "INDEX " + name + " ON " + table.Quoted(d.Quote) +
 		" (" + strings.Join(Each(columns, d.Quote), ", ") + ");")
+}
+
+// IndexUnlessExists spells Definitions.IndexTable with IF NOT EXISTS. The name must be unique in the schema, and short.
+func IndexUnlessExists(d Syntax, table schema.Name, columns []string) string {
+	return fmt.Sprintf("CREATE INDEX IF NOT EXISTS tidemark_%08x ON %s (%s)", crc32.ChecksumIEEE([]byte(table.Table)), table.Quoted(d.Quote), strings.Join(Each(columns, d.Quote), ", "))
 }

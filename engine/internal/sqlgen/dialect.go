@@ -75,6 +75,18 @@ type Masks interface {
 	Unmasked(expr string) string
 }
 
+// Nesting is a Source that does not take every query as a subquery.
+type Nesting interface {
+	// Nestable rewrites a user's query so that it can be one, or says why it cannot.
+	Nestable(query string) (string, error)
+}
+
+// Guessing is a Source whose planner has no statistics of values, and takes a lower bound to keep a quarter of the rows.
+type Guessing interface {
+	// Selective says that few rows meet a condition which a Scale has written.
+	Selective(condition string) string
+}
+
 // NarrowSort is a Dialect that limits the width of an ORDER BY.
 type NarrowSort interface {
 	// Abridged orders rows by their values, the greatest first and NULL last, as far as there is room.
@@ -147,6 +159,8 @@ type Definitions interface {
 	Temp(name string) string
 	// CreateTable makes a table unless it exists, and its schema first where that is missing.
 	CreateTable(t schema.Table, key []string) []string
+	// IndexTable gives a table that has just been made an index which is not unique, unless it has it. A Warehouse is never asked to.
+	IndexTable(table schema.Name, columns []string) string
 	CreateTemp(name string, columns []schema.Column) string
 	DropTemp(name string) string
 	// Prepare readies a filled temporary table for queries, with an index if a column is given.
@@ -174,6 +188,8 @@ type Control interface {
 	Rollback() string
 	// Now is the server's clock in UTC.
 	Now() string
+	// NowAs is Now as a column of a type holds it. It is the same throughout a statement.
+	NowAs(t schema.Type) string
 	MillisSince(timestamp string) string
 	// Guard fails if the query returns a row, with that row's one column, named fault, in the
 	// error's text. The name is unique among the guards of a plan.

@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -11,12 +12,33 @@ import (
 const userNewline = "\x01"
 
 // User parenthesises a user's own SQL.
-func User(sql string) string {
+func User(sql string) string { return "(" + verbatim(sql) + ")" }
+
+// UserStatement is a whole statement of a user's.
+func UserStatement(sql string) string { return verbatim(WithoutSemicolons(sql)) }
+
+// pieces matches a quoted text, a comment, or one character of anything else.
+var pieces = regexp.MustCompile(`'[^']*'|"[^"]*"|--.*|(?s:/\*.*?\*/|\$\$.*?\$\$)|\S`)
+
+// WithoutSemicolons takes off those that end a statement, and any comment after them.
+func WithoutSemicolons(sql string) string {
+	end := len(sql)
+	for _, at := range slices.Backward(pieces.FindAllStringIndex(sql, -1)) {
+		if piece := sql[at[0]:at[1]]; piece == ";" {
+			end = at[0]
+		} else if !strings.HasPrefix(piece, "--") && !strings.HasPrefix(piece, "/*") {
+			break
+		}
+	}
+	return sql[:end]
+}
+
+func verbatim(sql string) string {
 	sql = strings.TrimSpace(sql)
 	if strings.Contains(sql, "--") {
 		sql += "\n"
 	}
-	return "(" + strings.ReplaceAll(sql, "\n", userNewline) + ")"
+	return strings.ReplaceAll(sql, "\n", userNewline)
 }
 
 // Indent shifts every line to the right.
@@ -129,6 +151,11 @@ func Exists(from string, conditions ...string) string {
 
 // Flag turns a condition into 1 or 0.
 func Flag(condition string) string { return fmt.Sprintf("CASE WHEN %s THEN 1 ELSE 0 END", condition) }
+
+// Later is the later of two times. It is b if a is NULL.
+func Later(a, b string) string {
+	return "CASE WHEN " + a + " > " + b + " THEN " + a + " ELSE " + b + " END"
+}
 
 // BoolOf turns a condition into the database's own true or false.
 func BoolOf(d Syntax, condition string) string {

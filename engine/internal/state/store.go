@@ -147,6 +147,8 @@ type Commit struct {
 	// Retyped lists the conditions under which a table no longer has the types that the steps
 	// assumed. They are tested last, so that they cover the reading and the writing.
 	Retyped []string
+	// GoesOn says that steps follow the last commit, and so that Finish logs the run's success.
+	GoesOn bool
 }
 
 // Counts is a query with one row: what a range did. Each count is an expression over From.
@@ -166,7 +168,7 @@ func (c Counts) query() string {
 // Advance moves the watermark and adds the counts to the run. It belongs in the transaction that
 // writes the rows, as its last step.
 func (s Store) Advance(c Commit) []plan.Step {
-	title, r := "Record the counts", record{counts: c.Counts.query()}
+	title, r := "Record the counts", record{counts: c.Counts.query(), goesOn: c.GoesOn}
 	r.state = []setting{{"target_had_rows", sqlgen.Flag(sqlgen.Exists(c.Target))}}
 	if c.Advances {
 		r.state = append(r.state, bind("definition", sqlgen.Definition))
@@ -203,6 +205,7 @@ type record struct {
 	state, run []setting
 	// counts is a Counts query, or empty.
 	counts string
+	goesOn bool
 }
 
 func (s Store) withWatermark(r record) record {
@@ -223,6 +226,9 @@ func (s Store) write(r record) []string {
 		sqlgen.Exists(runs, ownRows, "run_id >= "+sqlgen.RunID.SQL(), "token <> "+sqlgen.Token.SQL()))
 	state := append(slices.Clone(r.state), setting{"revision", "revision + 1"}, setting{"updated_at", d.Now()})
 	run := append([]setting{bind("status", sqlgen.Status), bind("timings", sqlgen.Timings), s.duration()}, r.run...)
+	if r.goesOn {
+		run = run[1:]
+	}
 	from := ""
 	if r.counts != "" {
 		from = sqlgen.Nest(r.counts) + " AS c"
@@ -235,6 +241,12 @@ func (s Store) write(r record) []string {
 		}
 	}
 	return slices.Concat(s.lockTables(), []string{overtaken}, r.control, []string{update(s.name(s.State), state, "", ownRows), update(runs, run, from, thisRun)})
+}
+
+// Finish logs the success of a run whose last commit has left it running.
+func (s Store) Finish() plan.Step {
+	settings := []setting{bind("status", sqlgen.Status), bind("timings", sqlgen.Timings), s.duration()}
+	return plan.Bookkeeping("Log the success", update(s.name(s.Runs), settings, "", thisRun))
 }
 
 func (s Store) duration() setting { return setting{"duration_ms", s.Dialect.MillisSince("started_at")} }

@@ -67,6 +67,9 @@ func (o *opener) table(ctx context.Context) (*Table, error) {
 		return nil, err
 	}
 	catalogs.SourceDatabase, catalogs.TargetFilled = o.sourceDatabase(), target.Stored.TargetHasRows
+	if catalogs.UpstreamStamps = o.Profile.UpstreamStamps(o.config); o.config.Query != "" {
+		catalogs.SourceTable, catalogs.Source.ReadOnly = mapping.QueryTable(catalogs.SourceTable.Reads), true
+	}
 	attach, err := o.joinSource(ctx, &catalogs)
 	if err != nil {
 		return nil, err
@@ -159,7 +162,7 @@ func (o *opener) readRemoteSource(ctx context.Context) (source schema.Table, err
 	if o.remote, err = o.Pools.Reader(ctx, o.config.From); err != nil {
 		return source, err
 	}
-	described, err := o.remote.Tables(ctx, config.Name(o.config.Source))
+	described, err := o.remote.Tables(ctx, o.config.SourceName())
 	if err != nil {
 		return source, err
 	}
@@ -180,7 +183,7 @@ func (o *opener) readCatalogs(ctx context.Context) (Target, mapping.Catalogs, er
 		// Connecting takes several round trips, so the two databases are asked at once.
 		remote.Go(func() { c.SourceTable, remoteErr = o.readRemoteSource(ctx) })
 	} else {
-		more = append(more, config.Name(o.config.Source))
+		more = append(more, o.config.SourceName())
 	}
 	if o.config.Staging != "" {
 		more = append(more, config.Name(o.config.Staging))
@@ -229,7 +232,7 @@ func (o *opener) joinSource(ctx context.Context, c *mapping.Catalogs) (statement
 // confirmTarget asks again about a target that lacks something. A concurrent run may have defined it
 // after the catalog was read and before the state was, which no guard on the state would notice.
 func (o *opener) confirmTarget(ctx context.Context, m *mapping.Mapping, stored state.Row, seen schema.Table) error {
-	if !stored.Known || seen.Exists && len(m.Added()) == 0 {
+	if !stored.Known || seen.Exists && len(m.AddedColumns()) == 0 {
 		return nil
 	}
 	now, err := o.target.Tables(ctx, seen.Name)

@@ -13,7 +13,12 @@ func CreateTarget(m *mapping.Mapping) plan.Step {
 	if m.TargetTable.Exists {
 		return plan.Step{}
 	}
-	return plan.Do("Create the target", createTable(m.Target, m.TargetTable, m.KeyNames())...).As(plan.Defines)
+	statements := createTable(m.Target, m.TargetTable, m.KeyNames())
+	// Versions have no primary key, since two that tie start at the same time. A warehouse has none in any case.
+	if m.Versioned() && !m.Target.Traits().Warehouse {
+		statements = append(createTable(m.Target, m.TargetTable, nil), m.Target.IndexTable(m.TargetTable.Name, m.KeyNames()))
+	}
+	return plan.Do("Create the target", statements...).As(plan.Defines)
 }
 
 // CreateSchema is the first half of CreateTarget, which cannot be part of another transaction.
@@ -34,10 +39,10 @@ func CreateTargetInSchema(m *mapping.Mapping) plan.Step {
 
 // AlterTarget adds the columns that the target lacks, and lets those take NULL that now have to.
 func AlterTarget(m *mapping.Mapping) plan.Part {
-	add := func(f mapping.Field) string { return m.Target.AddColumn(m.TargetName(), f.Target) }
+	add := func(c schema.Column) string { return m.Target.AddColumn(m.TargetName(), c) }
 	relax := func(c schema.Column) string { return m.Target.AllowNull(m.TargetName(), c) }
 	return plan.Once(
-		plan.Do("Add columns to the target", sqlgen.Each(m.Added(), add)...).As(plan.Defines),
+		plan.Do("Add columns to the target", sqlgen.Each(m.AddedColumns(), add)...).As(plan.Defines),
 		plan.Do("Allow NULL in the target", sqlgen.Each(m.Relaxed, relax)...).As(plan.Defines))
 }
 
@@ -46,8 +51,8 @@ func Definitions(m *mapping.Mapping) (hazards problem.Hazards) {
 	if !m.TargetTable.Exists {
 		hazards.Add(problem.DDL, "The target %s is created.", m.TargetTable.Name)
 	}
-	for _, f := range m.Added() {
-		hazards.Add(problem.DDL, "The column %s is added to %s.", f.Name, m.TargetTable.Name)
+	for _, column := range m.AddedColumns() {
+		hazards.Add(problem.DDL, "The column %s is added to %s.", column.Name, m.TargetTable.Name)
 	}
 	for _, column := range m.Relaxed {
 		hazards.Add(problem.DDL, "The column %s of %s loses the NOT NULL that it took from the source, since it may now be left empty.", column.Name, m.TargetTable.Name)

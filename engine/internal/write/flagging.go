@@ -35,7 +35,7 @@ func (f flagging) Apply(rows Staged) []plan.Step {
 	}
 	flag, _ := rows.DeleteFlag()
 	m, nullKey := extraKeys(rows)
-	m.Update = []sqlgen.Assignment{assignment(rows, flag, rows.FlagValue(flag, true))}
+	m.Update = rewritten(rows.Mapping, assignment(rows.Mapping, flag, rows.FlagValue(flag, true)))
 	statements := rows.Target.Apply(m)
 	if nullKey != "" {
 		statements = append(statements, "UPDATE "+m.Table+"\n"+m.Set()+sqlgen.Where(nullKey))

@@ -37,6 +37,6 @@ func (replacing) Apply(rows Staged) []plan.Step {
 		wanted = sqlgen.Or(rows.ExtraCount()+" > 0", sqlgen.Exists(rows.Rows+" AS s", wanted))
 		remove = "DELETE FROM " + rows.TargetName() + sqlgen.Where(rows.OwnRowsAs(rows.Quoted), wanted)
 	}
-	insert := rows.Target.Append(rows.TargetName(), rows.TargetColumns(), sqlgen.Select(sqlgen.Each(rows.Fields, rows.Converted), rows.Rows+" AS s", wanted))
+	insert := rows.Target.Append(rows.TargetName(), rows.WrittenColumns(), sqlgen.Select(sqlgen.Values(NewRow(rows.Mapping, "")), rows.Rows+" AS s", wanted))
 	return []plan.Step{plan.Do("Replace the target's rows", sqlgen.NonEmpty(append([]string{remove}, insert...))...)}
 }

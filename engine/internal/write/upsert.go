@@ -41,22 +41,25 @@ func CompareAndMerge(rows Staged, differences []string) []string {
 }
 
 func merge(rows Staged) sqlgen.Merge {
-	assign := func(fields []mapping.Field) []sqlgen.Assignment {
-		assignments := make([]sqlgen.Assignment, len(fields))
-		for i, f := range fields {
-			assignments[i] = assignment(rows, f, rows.Converted(f))
-		}
-		return assignments
-	}
+	m := rows.Mapping
 	return sqlgen.Merge{
 		Target: rows.TargetTable, Table: rows.TargetName(), Rows: rows.Rows, Filter: rows.Range,
-		Keys: assign(rows.Keys()), Insert: assign(rows.Fields), Update: assign(rows.FieldsThat(mapping.Field.Updatable)),
+		Keys: assignments(m, m.Keys()), Insert: NewRow(m, ""), Update: rewritten(m, assignments(m, m.FieldsThat(mapping.Field.Updatable))...),
 		Removes: rows.RemoveWhen != "", Seek: rows.Seek,
 	}
 }
 
-func assignment(rows Staged, f mapping.Field, value string) sqlgen.Assignment {
-	return sqlgen.Assignment{Column: f.Target, Name: rows.Quoted(f), Value: value}
+// assignments give fields their staged values.
+func assignments(m *mapping.Mapping, fields []mapping.Field) []sqlgen.Assignment {
+	all := make([]sqlgen.Assignment, len(fields))
+	for i, f := range fields {
+		all[i] = assignment(m, f, m.Converted(f))
+	}
+	return all
+}
+
+func assignment(m *mapping.Mapping, f mapping.Field, value string) sqlgen.Assignment {
+	return sqlgen.Assignment{Column: f.Target, Name: m.Quoted(f), Value: value}
 }
 
 // extraKeys joins the target to the extra keys. A NULL key joins nothing, so it also gives the
@@ -65,7 +68,7 @@ func extraKeys(rows Staged) (m sqlgen.Merge, nullKey string) {
 	m = sqlgen.Merge{Target: rows.TargetTable, Table: rows.TargetName(), Rows: rows.ExtraKeys, Filter: rows.once(), Split: true}
 	var isNull []string
 	for _, f := range rows.Keys() {
-		m.Keys = append(m.Keys, assignment(rows, f, rows.Staged(f)))
+		m.Keys = append(m.Keys, assignment(rows.Mapping, f, rows.Staged(f)))
 		isNull = append(isNull, sqlgen.If(f.Target.Nullable, rows.Quoted(f)+" IS NULL"))
 	}
 	if nullKey = sqlgen.Or(isNull...); rows.Siblings != nil {

@@ -86,6 +86,9 @@ func For(m *mapping.Mapping, allowMassDelete bool) Method {
 		return replacing{allowMassDelete}
 	}
 	u := upsert{separately: m.Config.Strategy == config.UpdateInsert}
+	if m.Versioned() {
+		return versioning{removing{u, allowMassDelete}}
+	}
 	if _, flags := m.DeleteFlag(); flags {
 		return flagging{u}
 	}

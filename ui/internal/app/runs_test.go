@@ -72,7 +72,7 @@ func TestASetShowsWhatIsWrongBeforeItRuns(t *testing.T) {
 	p := demoProject(t)
 	p.exec("DELETE FROM dw_stock; DROP TABLE origem_pagamentos")
 	u := p.workbench(80, 24).press("L")
-	u.sees("Load 7 tables on dev?", "! A run would stop: the target dw_stock was emptied", "✗ the source origem_pagamentos does not exist")
+	u.sees("Load 9 tables on dev?", "! A run would stop: the target dw_stock was emptied", "✗ the source origem_pagamentos does not exist")
 }
 
 func TestAWarningIsNotRepeatedBeforeALoad(t *testing.T) {

@@ -100,7 +100,7 @@ func TestFilterAndSort(t *testing.T) {
 		t.Fatal("q quit while it was being typed")
 	}
 	u.press("o", "g").sees("by name", "> clientes").press("o", "g").sees("by lag", "> produtos")
-	u.press("o", "g").sees("by pending", "> vendas").press("/", "TO", "enter").sees("/TO", "1 of 3").misses("clientes")
+	u.press("o", "g").sees("by pending", "> vendas").press("/", "TO", "enter").sees("/TO", "1 of 5").misses("clientes")
 }
 
 // silentProject has a profile whose server accepts connections and never answers.

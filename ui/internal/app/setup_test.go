@@ -30,7 +30,7 @@ func TestFromNothingToAFirstLoad(t *testing.T) {
 
 	u.press("n").sees("> origem_vendas").press("enter").sees("> vendas", "> dw_vendas")
 	u.press(enters(3)...).sees("[x] id", "> alterado_em")
-	u.press("enter", "enter", "right", "enter", "total > 0").press(enters(16)...).sees("Doctor on vendas", "NULL").press("enter")
+	u.press("enter", "enter", "right", "enter", "total > 0").press(enters(23)...).sees("Doctor on vendas", "NULL").press("enter")
 	contains(t, p.read("tidemark.yaml"), "path: demo.db", "source: origem_vendas", "watermark: alterado_em", "total > 0")
 
 	u.press("l").sees("ddl", "full-load").press("y").sees("+2 new")
@@ -42,7 +42,7 @@ func TestRegisteringSomeColumns(t *testing.T) {
 		INSERT INTO pessoas VALUES (1, 'Ana', '123'), (2, 'Rui', '456'), (3, 'Eva', '789')`, "")
 	u := p.workbench(80, 24).press("n").press(enters(5)...).press("right").press(enters(9)...)
 	u.press("many", "enter").sees("type a whole number")
-	u.press("ctrl+u", "2", "enter", "dev").press(enters(6)...).sees("Columns to load", "[x] nif")
+	u.press("ctrl+u", "2", "enter", "dev").press(enters(13)...).sees("Columns to load", "[x] nif")
 	u.press("x", "enter").sees("the key needs id")
 	u.press("x", "G", "x", "enter").sees("Doctor on pessoas").press("enter")
 	contains(t, p.read("tidemark.yaml"), "batch_rows: 2", "profiles: [dev]", "exclude: [nif]")

@@ -147,6 +147,8 @@ func (t *Tab) open(row *engine.Row) {
 		Title: looks[row.Change].title, Aside: t.table.Name, Width: dialog.Wide,
 		Extra: []keys.Command{keys.CopyRow.Do(func() { t.copy(row) })},
 		Write: func(doc *widget.Doc) {
+			doc.Field("version", row.Version())
+			doc.Gap()
 			doc.Compare(headings, widget.Side{Title: "target, now", Cells: row.Old}, widget.Side{Title: "source", Cells: row.New}, row.Changed)
 		},
 	})

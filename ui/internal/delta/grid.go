@@ -14,7 +14,9 @@ const (
 	gutter      = 4 // the cursor and the sign of the change
 	gap         = 2
 	arrow       = " → "
-	narrowest   = 12 // a column with less room than this is left for scrolling
+	// newVersionSign stands in for that of a changed row.
+	newVersionSign = "±"
+	narrowest      = 12 // a column with less room than this is left for scrolling
 )
 
 type look struct {
@@ -132,6 +134,9 @@ func (g *grid) header(slots []slot) string {
 
 func (g *grid) row(slots []slot, r *engine.Row, selected, focused bool) string {
 	look := looks[r.Change]
+	if r.Opens && r.Closes {
+		look.sign = newVersionSign
+	}
 	draw := func(s slot) string { return cell(r, s, look.style) }
 	// Only the key is highlighted, which leaves the colours of the changes visible.
 	key := look.style.Bold().Paint(look.sign) + " " + g.line(slots[:g.pinned], draw) + " "

@@ -55,6 +55,9 @@ func (t *Tab) summary(width, height int) *widget.Doc {
 	}
 	doc.Line(counts)
 	doc.Line(theme.Dim.Paint(since))
+	if v := p.Versions; v != nil && p.Pending() > 0 {
+		doc.Line(theme.Dim.Paint(fmt.Sprintf("Versions: %s to open, %s to close. %s marks a row that gets a new one.", text.Count(v.Open), text.Count(v.Close), newVersionSign)))
+	}
 	if p.Pending() > 0 && len(p.Histogram) > 0 && height > 10 {
 		oldest, newest, bars := text.Mark(p.Oldest)+" ", " "+text.Mark(p.Newest), p.Histogram
 		for len(bars) > 4 && len(bars) > width-text.Width(oldest+newest) {

@@ -2,6 +2,7 @@
 package detail
 
 import (
+	"cmp"
 	"time"
 
 	"tidemark/ui/internal/delta"
@@ -153,7 +154,7 @@ func (p *Pane) View(width, height int, focused bool) widget.Panel {
 	if t == nil {
 		return widget.Panel{Title: "No table"}
 	}
-	source := t.Source
+	source := cmp.Or(t.Source, "query")
 	if t.From != "" {
 		source = t.From + ": " + source
 	}

@@ -11,7 +11,7 @@ var (
 	history    = &Group{Title: "History tab"}
 	health     = &Group{Title: "Health tab"}
 	log        = &Group{Title: "SQL log"}
-	proposals  = &Group{Title: "Registering many tables"}
+	proposals  = &Group{Title: "Registering tables"}
 	confirming = &Group{Title: "Before a run"}
 	dialogs    = &Group{Title: "Dialogs"}
 )
@@ -132,8 +132,9 @@ var (
 	CopyStatement = log.add("y", "copy", "Copy it")
 )
 
-// Keys of the review of many new tables.
+// Keys of the catalog, and of the review of many new tables.
 var (
+	WriteQuery   = proposals.add("Q", "query", "In the catalog, register a query in place of a table")
 	RegisterAll  = proposals.add("enter y", "register", "Register them; nothing is loaded yet")
 	LeaveOut     = proposals.add("space", "leave out", "Leave the table out, or take it back")
 	EditProposal = proposals.add("e", "edit", "Change its settings")

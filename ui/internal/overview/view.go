@@ -194,10 +194,14 @@ func About(t *workspace.Table, width int) widget.Panel {
 		}
 	}
 	doc.Field("source", t.Source)
+	doc.Field("query", text.Head(strings.Join(strings.Fields(t.Query), " "), width))
 	doc.Field("from", t.From)
 	doc.Field("target", t.Target)
 	doc.Field("key", strings.Join(t.Key, ", "))
 	doc.Field(columnLabel, t.Watermark)
+	if t.SCD2 != nil {
+		doc.Field("versions of", cmp.Or(strings.Join(t.SCD2.Track, ", "), "every column"))
+	}
 	doc.Field("depends on", strings.Join(t.DependsOn, ", "))
 	doc.Field("tags", strings.Join(t.Tags, ", "))
 	doc.Field("look-back", t.Lookback)

@@ -22,7 +22,8 @@ type picker struct {
 	marked     map[string]bool
 	filter     string
 	cursor     widget.Cursor
-	chosen     func(sources []string)
+	// chosen gets no source if the user wants a query.
+	chosen func(sources []string)
 }
 
 func pick(ws *workspace.Workspace, c engine.Candidates, name string, chosen func([]string)) {
@@ -68,6 +69,10 @@ func (p *picker) Commands() []keys.Command {
 		}).Unless(nothing),
 		keys.MarkShown.Do(p.markShown).Unless(nothing),
 		keys.Filter.Do(func() { dialog.AskFilter(p.workspace, "Filter sources", p.filter, p.setFilter) }),
+		keys.WriteQuery.Do(func() {
+			p.workspace.Close(p)
+			p.chosen(nil)
+		}),
 		keys.Cancel.Do(p.workspace.Closer(p)),
 	)
 }

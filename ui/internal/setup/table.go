@@ -1,10 +1,13 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/charmbracelet/huh"
 
 	"tidemark/engine"
 	"tidemark/profiles"
@@ -117,20 +120,34 @@ func (r *registration) offerControlRows(c engine.Candidates) {
 
 func (r *registration) pickSource(c engine.Candidates) {
 	pick(r.workspace, c, r.like.Name, func(sources []string) {
-		if len(sources) > 1 {
+		switch t := r.like; len(sources) {
+		case 0:
+			r.askQuery(t)
+		case 1:
+			t.Source = sources[0]
+			r.openForm(t)
+		default:
 			r.review(sources)
-			return
 		}
-		t := r.like
-		t.Source = sources[0]
-		suggest(r.workspace, registerTitle, t, func(s engine.Suggestion, err error) {
-			if err != nil {
-				dialog.Fail(r.workspace, registerTitle, err)
-				return
-			}
-			form := &tableForm{workspace: r.workspace, title: "Register " + t.Source, done: r.examine, isNew: true}
+	})
+}
+
+func (r *registration) askQuery(t profiles.Table) {
+	ask(r.workspace, "Register a query", func() { r.openForm(t) },
+		huh.NewGroup(input("Name", "How commands will call this load.", &t.Name).Validate(required), queryField(&t.Query)))
+}
+
+func (r *registration) openForm(t profiles.Table) {
+	suggest(r.workspace, registerTitle, t, func(s engine.Suggestion, err error) {
+		switch {
+		case err != nil && t.Query != "":
+			retry(r.workspace, registerTitle, err, func() { r.askQuery(t) })
+		case err != nil:
+			dialog.Fail(r.workspace, registerTitle, err)
+		default:
+			form := &tableForm{workspace: r.workspace, title: "Register " + cmp.Or(t.Source, t.Name), done: r.examine, isNew: true}
 			form.open(r.suggested(t, s), s)
-		})
+		}
 	})
 }
 
@@ -138,7 +155,7 @@ func (r *registration) suggested(t profiles.Table, s engine.Suggestion) profiles
 	if t.Key = s.Key; !hasName(s.Watermarks, t.Watermark) {
 		t.Watermark = s.Evident
 	}
-	// A row of the control table is there to hold a watermark.
+	// A row of the control table is there to hold a watermark. It has a name by now, as has a query, whose key only the user knows.
 	wantsWatermark := t.Watermark != "" || t.Name != "" && len(s.Watermarks) > 0
 	if t.Incremental() && (!wantsWatermark || len(s.Key) == 0 && t.Name == "") {
 		t.Mode = s.Mode

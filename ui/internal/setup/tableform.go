@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,6 +34,7 @@ type tableForm struct {
 	batchRows, onlyOn, every, tags, parents, maxAge string
 	missing                                         bool
 	loaded                                          []string
+	modelling                                       modelling
 }
 
 // openForm shows a table that is complete. It opens even if the source cannot be read, which may be what needs changing.
@@ -47,12 +47,12 @@ func openForm(ws *workspace.Workspace, title string, t profiles.Table, done func
 
 func suggest(ws *workspace.Workspace, title string, t profiles.Table, then func(engine.Suggestion, error)) {
 	e := ws.Connection.Engine
-	dialog.Await(ws, title, "Reading its columns", func(ctx context.Context) (engine.Suggestion, error) { return e.Suggest(ctx, t.From, t.Source) }, then)
+	dialog.Await(ws, title, "Reading its columns", func(ctx context.Context) (engine.Suggestion, error) { return e.SuggestFor(ctx, t.Table) }, then)
 }
 
 func (f *tableForm) open(t profiles.Table, s engine.Suggestion) {
 	f.Table, f.before, f.suggestion = t, t, s
-	f.Key = slices.Clone(t.Key)
+	f.Key, f.modelling = slices.Clone(t.Key), modellingOf(t.Table)
 	f.onlyOn, f.tags, f.parents = strings.Join(t.Profiles, ", "), strings.Join(t.Tags, ", "), strings.Join(t.DependsOn, ", ")
 	f.every, f.maxAge, f.missing = durationText(t.Deletes.Every), durationText(t.MaxAge), t.Incremental() && t.FollowsMissing()
 	if t.BatchRows > 0 {
@@ -120,7 +120,10 @@ func (f *tableForm) ask() {
 		return huh.NewMultiSelect[string]().Title("Key").Description("The columns that identify a row.").
 			Value(&f.Key).Options(slices.Clone(keys)...).Height(min(len(keys)+2, listHeight)).Validate(someKey)
 	}
-	first := input("Source", "The table or view to read.", &f.Source).Validate(required)
+	var first huh.Field = input("Source", "The table or view to read.", &f.Source).Validate(required)
+	if f.Query != "" {
+		first = queryField(&f.Query)
+	}
 	if f.isNew {
 		first = input("Name", "How commands will call this load.", &f.Name).Validate(f.unused)
 	}
@@ -142,6 +145,7 @@ func (f *tableForm) ask() {
 		huh.NewGroup(key(), more()).WithHideFunc(unlessMode(engine.ModeCompare)),
 		huh.NewGroup(more()).WithHideFunc(unlessMode(engine.ModeReplace)),
 		f.options().WithHideFunc(func() bool { return !f.moreOptions }),
+		f.modelling.page().WithHideFunc(func() bool { return !f.moreOptions }),
 		huh.NewGroup(
 			huh.NewMultiSelect[string]().Title("Columns to load").Description("Untick those that must stay out of the target.").
 				Value(&f.loaded).Options(f.columns(nil, all)...).Validate(f.includesKey),
@@ -196,13 +200,21 @@ func (f *tableForm) table() profiles.Table {
 			t.Exclude = append(t.Exclude, name)
 		}
 	}
-	// A line of the form cannot hold the line breaks of SQL that was written in the file.
-	for _, sql := range [][2]*string{{&t.Where, &f.before.Where}, {&t.Deletes.When, &f.before.Deletes.When}} {
-		if slices.Equal(strings.Fields(*sql[0]), strings.Fields(*sql[1])) {
-			*sql[0] = cmp.Or(*sql[1], *sql[0])
-		}
-	}
+	t.Query, t.Where, t.Deletes.When = asWritten(t.Query, f.before.Query), asWritten(t.Where, f.before.Where), asWritten(t.Deletes.When, f.before.Deletes.When)
+	f.modelling.applyTo(&t.Table)
 	return t
+}
+
+// asWritten keeps the layout of SQL that was left alone, since a field of the form does not hold its line breaks or its tabs.
+func asWritten(typed, before string) string {
+	if slices.Equal(strings.Fields(typed), strings.Fields(before)) {
+		return before
+	}
+	return typed
+}
+
+func queryField(query *string) *huh.Text {
+	return huh.NewText().Title("Query").Description("One SELECT, in the source's dialect.").Lines(5).CharLimit(0).ExternalEditor(false).Value(query).Validate(required)
 }
 
 func words(list string) (names []string) {

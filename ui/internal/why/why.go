@@ -2,6 +2,7 @@
 package why
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -140,5 +141,24 @@ func (q *question) write(doc *widget.Doc) {
 	if a.Source != nil || a.Target != nil {
 		doc.Gap()
 		doc.Compare(a.Headings, widget.Side{Title: "source", Cells: a.Source}, widget.Side{Title: "target", Cells: a.Target}, a.Changed)
+	}
+	writeVersions(doc, a)
+}
+
+// writeVersions shows, of each version but the first, only what it changed.
+func writeVersions(doc *widget.Doc, a engine.Answer) {
+	if len(a.Versions) > 0 {
+		doc.Heading("Versions, newest first")
+	}
+	for i, v := range a.Versions {
+		doc.Text(theme.Accent, v.From+" to "+cmp.Or(v.To, "now"))
+		var values []string
+		for column, cell := range v.Cells {
+			if !a.Headings[column].Key && (i+1 == len(a.Versions) || cell != a.Versions[i+1].Cells[column]) {
+				value, _ := widget.CellText(cell, doc.Width/2, theme.Plain)
+				values = append(values, a.Headings[column].Name+" "+value)
+			}
+		}
+		doc.Item("  ", theme.Plain, strings.Join(values, ", "))
 	}
 }

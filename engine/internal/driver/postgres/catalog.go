@@ -170,12 +170,13 @@ JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace cn ON cn.oid = c.relname
 JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace ORDER BY 1, 2, 3, 4`))
 }
 
-func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {
+func (c *conn) ResultColumns(ctx context.Context, query string) (columns []schema.Column, _ error) {
 	var fields []string
 	err := c.Trace(db.Described(query), func() error {
 		return c.send(ctx, []db.Statement{{SQL: query + "\nLIMIT 0"}}, pgtype.TextFormatCode, false, func(result *pgconn.ResultReader) error {
 			for i, field := range result.FieldDescriptions() {
 				fields = append(fields, fmt.Sprintf("(%d, %d, %d)", i, field.DataTypeOID, field.TypeModifier))
+				columns = append(columns, schema.Column{Name: field.Name, Nullable: true})
 			}
 			return nil
 		})
@@ -185,15 +186,14 @@ func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, er
 	}
 	rows, err := db.Ask(ctx, c, "SELECT "+typeJSON("f.modifier")+" FROM (VALUES "+strings.Join(fields, ", ")+
 		") AS f (position, type, modifier) JOIN pg_type b ON b.oid = f.type::oid ORDER BY f.position")
-	types := make([]schema.Type, len(rows))
 	for i, row := range rows {
 		var found catalogType
 		if err := json.Unmarshal([]byte(row.Text(0)), &found); err != nil {
 			return nil, err
 		}
-		types[i] = found.describe()
+		columns[i].Type = found.describe()
 	}
-	return types, err
+	return columns, err
 }
 
 func (c *conn) Denied(ctx context.Context, table schema.Table, privileges ...string) ([]string, error) {

@@ -72,6 +72,10 @@ func (dialect) Recompile(statement string) string { return statement }
 
 func (dialect) Now() string { return "clock_timestamp()" }
 
+func (dialect) NowAs(t schema.Type) string {
+	return sqlgen.Cast("statement_timestamp()"+sqlgen.If(t.Kind != schema.TimestampTZ, " AT TIME ZONE 'UTC'"), t.Native)
+}
+
 func (d dialect) MillisSince(timestamp string) string {
 	return "GREATEST(0, 1000 * EXTRACT(EPOCH FROM " + d.Now() + " - " + timestamp + "))"
 }
@@ -123,6 +127,10 @@ func (d dialect) CreateTable(t schema.Table, key []string) []string {
 		return []string{"CREATE SCHEMA IF NOT EXISTS " + d.Quote(t.Name.Schema), create}
 	}
 	return []string{create}
+}
+
+func (d dialect) IndexTable(table schema.Name, columns []string) string {
+	return sqlgen.IndexUnlessExists(d, table, columns)
 }
 
 func (d dialect) CreateTemp(name string, columns []schema.Column) string {

@@ -114,7 +114,11 @@ func (s *session) plan(statements []db.Statement, format int16, writes bool) *tr
 		case dialect{}.Rollback():
 			t.rollBack()
 		default:
-			if s.pinned || status != idle || writes {
+			if statement.ReadOnly && !s.begun {
+				t.begin()
+				t.add("SET TRANSACTION READ ONLY")
+				writes = true // The transaction must end with the trip, even on a pinned session.
+			} else if s.pinned || status != idle || writes {
 				t.begin()
 			} else if s.settings != "" {
 				// The statements of one trip share a transaction, so a lone query needs no BEGIN.

@@ -114,7 +114,7 @@ func dottedName(name string) schema.Name {
 	return schema.Name{Table: name}
 }
 
-func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {
+func (c *conn) ResultColumns(ctx context.Context, query string) ([]schema.Column, error) {
 	var prepared *sqlite3.Stmt
 	err := c.Trace(db.Described(query), func() (err error) {
 		prepared, err = c.prepare(ctx, db.Statement{SQL: query})
@@ -124,11 +124,11 @@ func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, er
 		return nil, err
 	}
 	defer prepared.Close()
-	types := make([]schema.Type, prepared.ColumnCount())
-	for i := range types {
-		types[i] = typeOf(prepared.ColumnDeclType(i))
+	columns := make([]schema.Column, prepared.ColumnCount())
+	for i := range columns {
+		columns[i] = schema.Column{Name: prepared.ColumnName(i), Type: typeOf(prepared.ColumnDeclType(i)), Nullable: true}
 	}
-	return types, nil
+	return columns, nil
 }
 
 // Clock is in UTC, as CURRENT_TIMESTAMP is.

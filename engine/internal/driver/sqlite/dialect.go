@@ -90,9 +90,17 @@ func (dialect) Lookup(table string, _ []string, on string, _ bool) string {
 	return "LEFT JOIN " + table + " AS t ON " + on
 }
 
+// Selective implements sqlgen.Guessing. The planner heeds that only around the one comparison which an index serves.
+func (dialect) Selective(condition string) string {
+	indexed, _, _ := strings.Cut(condition, "\n  AND ")
+	return "likelihood(" + indexed + ", 0.001)" + condition[len(indexed):]
+}
+
 func (dialect) Recompile(statement string) string { return statement }
 
 func (dialect) Now() string { return "strftime('%Y-%m-%d %H:%M:%f', 'now')" }
+
+func (d dialect) NowAs(schema.Type) string { return d.Now() }
 
 func (dialect) MillisSince(timestamp string) string {
 	return "CAST(round((julianday('now') - julianday(" + timestamp + ")) * 86400000) AS INTEGER)"
@@ -133,6 +141,10 @@ func (d dialect) Guard(_, query string) string {
 
 func (d dialect) CreateTable(t schema.Table, key []string) []string {
 	return []string{"CREATE TABLE IF NOT EXISTS " + t.Name.Quoted(d.Quote) + " " + sqlgen.TableBody(d, t.Columns, key)}
+}
+
+func (d dialect) IndexTable(table schema.Name, columns []string) string {
+	return sqlgen.IndexUnlessExists(d, schema.Name{Table: table.Table}, columns)
 }
 
 func (d dialect) CreateTemp(name string, columns []schema.Column) string {

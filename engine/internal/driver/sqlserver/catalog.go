@@ -48,20 +48,20 @@ FROM sys.foreign_keys k JOIN sys.tables c ON c.object_id = k.parent_object_id JO
 ORDER BY 1, 2, 3, 4`}))
 }
 
-func (c *conn) ResultTypes(ctx context.Context, query string) ([]schema.Type, error) {
+func (c *conn) ResultColumns(ctx context.Context, query string) ([]schema.Column, error) {
 	// The columns of sp_describe_first_result_set.
-	const typeName, size, precision, scale, collation, userTypeName = 5, 6, 7, 8, 9, 13
+	const columnName, typeName, size, precision, scale, collation, userTypeName = 2, 5, 6, 7, 8, 9, 13
 	rows, err := db.All(ctx, c, db.Statement{
 		SQL:  "EXEC sp_describe_first_result_set @query",
 		Args: []db.Arg{{Name: "query", Value: query}},
 	})
-	types := make([]schema.Type, len(rows))
+	columns := make([]schema.Column, len(rows))
 	for i, row := range rows {
 		// A CLR type has no system name.
 		name, _, _ := strings.Cut(cmp.Or(row.Text(typeName), row.Text(userTypeName)), "(")
-		types[i] = typeOf(name, row.Int(size), row.Int(precision), row.Int(scale), row.Text(collation))
+		columns[i] = schema.Column{Name: row.Text(columnName), Type: typeOf(name, row.Int(size), row.Int(precision), row.Int(scale), row.Text(collation)), Nullable: true}
 	}
-	return types, err
+	return columns, err
 }
 
 // Clock names the zone as Windows does, or by its offset on a server that does not tell.

@@ -145,11 +145,16 @@ func TestTheDatabasesOptionsDecideHowItIsRead(t *testing.T) {
 	}
 }
 
-func TestResultTypes(t *testing.T) {
+func TestResultColumns(t *testing.T) {
 	c := connect(t)
 	in := newSchema(t, c, [2]string{"CREATE TABLE $.t (a nvarchar(9), b decimal(9,2), c datetime2(3), d varbinary(max), e bigint)", "DROP TABLE $.t"})
-	types, err := c.ResultTypes(t.Context(), "SELECT a, b, c, d, e, CAST(e AS varchar(30)) AS f FROM "+in+".t")
+	columns, err := c.ResultColumns(t.Context(), "SELECT a, b, c, d, e, CAST(e AS varchar(30)) AS f FROM "+in+".t")
 	must(t, err)
+	var types []schema.Type
+	for _, column := range columns {
+		types = append(types, column.Type)
+	}
+	equal(t, columns[5].Name, "f")
 	equal(t, nativeTypes(types), "nvarchar(9) decimal(9,2) datetime2(3) varbinary(max) bigint varchar(30)")
 }
 
@@ -255,7 +260,7 @@ func TestTheDriversOwnQueriesUseNoFormThatTheirPlatformRefuses(t *testing.T) {
 		ctx, name := t.Context(), schema.Name{Schema: "dw", Table: "sales"}
 		_, _ = c.Relations(ctx)
 		_, _ = c.ForeignKeys(ctx)
-		_, _ = c.ResultTypes(ctx, "SELECT 1")
+		_, _ = c.ResultColumns(ctx, "SELECT 1")
 		_, _ = c.Clock(ctx)
 		_, _ = c.OpenTransactions(ctx, "")
 		_, _ = c.Writers(ctx, name)

@@ -123,6 +123,8 @@ func (d dialect) Shape(table schema.Name) string {
 
 func (dialect) Now() string { return "SYSUTCDATETIME()" }
 
+func (d dialect) NowAs(t schema.Type) string { return sqlgen.Cast(d.Now(), t.Native) }
+
 func (d dialect) MillisSince(timestamp string) string {
 	return d.millis(sqlgen.Cast(timestamp, "datetime2(3)"), d.Now())
 }

@@ -26,6 +26,13 @@ func (d dialect) CreateTable(t schema.Table, key []string) []string {
 	return append(statements, "IF OBJECT_ID("+d.Literal(name)+") IS NULL\nCREATE TABLE "+name+" "+sqlgen.TableBody(d, t.Columns, key)+options)
 }
 
+// IndexTable clusters the rows, so that a key's versions lie together.
+func (d dialect) IndexTable(table schema.Name, columns []string) string {
+	name := table.Quoted(d.Quote)
+	return "IF NOT " + sqlgen.Exists("sys.indexes", "object_id = OBJECT_ID("+d.Literal(name)+")", "index_id > 0") +
+		"\nCREATE CLUSTERED INDEX tidemark_by_key ON " + name + " (" + strings.Join(sqlgen.Each(columns, d.Quote), ", ") + ")"
+}
+
 // placement hashes on a column of the key, which a MERGE that inserts needs. A columnstore takes no max types.
 func (d dialect) placement(columns []schema.Column, key []string) string {
 	if len(key) == 0 {

@@ -232,6 +232,27 @@ func TestTheProcedureHeedsAPauseThatCameAfterIt(t *testing.T) {
 	s.calls(changes{insert: 1})
 }
 
+func TestTheProcedureBuildsADimensionFromAQuery(t *testing.T) {
+	p := onServer(t, sales)
+	p.db.Exec("CREATE TABLE {notes} (n int CHECK (n <> 4))")
+	p.table.Source, p.table.Query = "", p.db.Expand("WITH named AS (SELECT * FROM {src} WHERE customer <> 'it''s') -- some\nSELECT * FROM named")
+	p.table.SCD2, p.table.Audit = &engine.SCD2{}, engine.Audit{UpdatedAt: "written", RunID: "run"}
+	p.table.BeforeSQL, p.table.AfterSQL = []string{p.db.Expand("DELETE FROM {notes}")}, []string{p.db.Expand("INSERT INTO {notes} SELECT COUNT(*) FROM {dst}")}
+	p.sell(1, 2)
+	s := p.install()
+	s.calls(changes{insert: 2})
+	p.db.Exec("UPDATE {src} SET customer = 'Inês', modified = ? WHERE id = 1", day(3))
+	s.calls(changes{update: 1})
+	if rows, run := p.db.Int("SELECT n FROM {notes}"), p.db.Int("SELECT run FROM {dst} WHERE valid_to = ?", day(3)); rows != 3 || run != 2 {
+		t.Errorf("after_sql saw %d rows, and run %d closed the version", rows, run)
+	}
+	p.sell(4)
+	p.fails(s.call(), "check")
+	if last := p.history()[0]; last.Status != engine.Failed || last.Inserted != 1 {
+		t.Errorf("after_sql failed, and the log has %+v", last)
+	}
+}
+
 func TestTheProcedureRefusesACallersTransaction(t *testing.T) {
 	s := onServer(t, sales).install()
 	s.ok(s.send("BEGIN TRANSACTION;"))

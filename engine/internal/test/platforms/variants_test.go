@@ -68,7 +68,7 @@ func delta(d sqlgen.Dialect, owner string) load.Job {
 
 // program writes the steps of a job that a test has changed.
 func program(j load.Job, route load.Route) plan.Program {
-	j.TargetTable.Columns, j.Writer, j.Hooks = j.TargetColumns(), write.For(j.Mapping, false), write.Hooks(j.Mapping)
+	j.TargetTable.Columns, j.Writer, j.Hooks = j.WrittenColumns(), write.For(j.Mapping, false), write.Hooks(j.Mapping)
 	return load.Steps(j, route)
 }
 
@@ -160,6 +160,30 @@ func variants(d sqlgen.Dialect) []variant {
 	}
 	vary("repeated keys in wide rows", staged, func(j *load.Job) {
 		j.UniqueKey, j.Fields = false, append(j.Fields, field(d, "note", schema.Type{Kind: schema.Text}))
+	})
+	stamp := func(j *load.Job, role config.StampRole, name string, kind schema.Kind) {
+		column := schema.Column{Name: name, Type: sqlgen.Mapped(d, schema.Type{Kind: kind, Scale: 6, Bits: 64})}
+		j.Stamps = append(j.Stamps, mapping.Stamp{Role: role, Column: column})
+	}
+	vary("audit columns and hooks", staged, func(j *load.Job) {
+		stamp(j, config.UpdatedAt, "written", schema.TimestampTZ)
+		stamp(j, config.RunID, "run", schema.Int)
+		j.Config.BeforeSQL, j.Config.AfterSQL = []string{"DELETE FROM dw.totals"}, []string{"INSERT INTO dw.totals SELECT COUNT(*) FROM dw.dst;"}
+	})
+	versions := func(j *load.Job) {
+		stamp(j, config.ValidFrom, "valid_from", schema.Timestamp)
+		stamp(j, config.ValidTo, "valid_to", schema.Timestamp)
+		stamp(j, config.Current, "is_current", schema.Bool)
+		j.Fields[1].Tracked, j.Axis.Type, j.TargetTable.Indexes = true, j.Watermark.Type, nil
+	}
+	vary("versions, in a new target", staged, func(j *load.Job) {
+		versions(j)
+		j.TargetTable.Exists = false
+	})
+	vary("versions that cannot start together, with deletes", staged, func(j *load.Job) {
+		versions(j)
+		missing(j)
+		j.RemoveWhen, j.TargetTable.Indexes = removed, []schema.Index{{Columns: []string{"id", "valid_from"}, Unique: true}}
 	})
 	all = append(all, variant{"a reset", load.ResetSteps(delta(d, "dw").Store)})
 	if _, counts := d.(sqlgen.RowCounters); counts {

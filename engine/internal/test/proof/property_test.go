@@ -48,6 +48,8 @@ type world struct {
 	unseen bool
 	// undoTo is where an undo would lead, if one is allowed.
 	undoTo *int
+	// history is every version in the target, if it keeps them.
+	history []period
 }
 
 func newWorld(t *rapid.T, r *Rig) *world {
@@ -67,6 +69,12 @@ func newWorld(t *rapid.T, r *Rig) *world {
 	}
 	if w.deletes == flagDeletion {
 		r.Table.Deletes.TargetFlag = "flagged"
+	}
+	if w.deletes != flagDeletion && w.mode != engine.ModeReplace && rapid.Bool().Draw(t, "versions") {
+		r.Table.SCD2 = &engine.SCD2{}
+	}
+	if rapid.Bool().Draw(t, "audit") {
+		r.Table.Audit = engine.Audit{UpdatedAt: "written", RunID: "run"}
 	}
 	markType := "{:bigint}"
 	if r.Table.Lookback = fmt.Sprint(lookback); w.dated {
@@ -217,6 +225,9 @@ func (w *world) run(p *engine.Plan, crashAt int, want outcome) engine.Run {
 	}
 	if got, want := ChangesOf(run), w.changes(w.target, target); got != want || w.parse(string(run.After)) != watermark {
 		w.Fatalf("a %s reports %+v up to %q, and did %+v up to %d", p.Kind, got, run.After, want, watermark)
+	}
+	if w.Table.SCD2 != nil {
+		w.checkVersions(w.target, target)
 	}
 	w.target, w.watermark = target, watermark
 	return run

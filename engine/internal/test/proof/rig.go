@@ -197,12 +197,20 @@ func (r *Rig) Snapshot(columns string) (s Snapshot) {
 	r.Helper()
 	tables := r.Target.Tables()
 	if slices.Contains(tables, "dst") {
-		s.Rows = r.Target.Rows("SELECT " + columns + " FROM {dst} ORDER BY id")
+		s.Rows = r.Target.Rows("SELECT " + columns + " FROM " + r.current() + " ORDER BY id")
 	}
 	if slices.Contains(tables, "tidemark_state") {
 		s.Watermark = r.Target.Text("SELECT COALESCE(MAX(watermark), '') FROM {tidemark_state}")
 	}
 	return s
+}
+
+// current is the target without its closed versions.
+func (r *Rig) current() string {
+	if r.Table.SCD2 != nil {
+		return "{dst} WHERE valid_to IS NULL"
+	}
+	return "{dst}"
 }
 
 // Agreement fails unless the target has every sale that its watermark has passed.
@@ -228,7 +236,7 @@ func (r *Rig) Agreement() Snapshot {
 // InStep fails unless the target equals the source.
 func (r *Rig) InStep() {
 	r.Helper()
-	if diff := testdb.Diff(r.Source, "SELECT id, total, modified FROM {src}", r.Target, "SELECT id, total, modified FROM {dst}"); diff != "" {
+	if diff := testdb.Diff(r.Source, "SELECT id, total, modified FROM {src}", r.Target, "SELECT id, total, modified FROM "+r.current()); diff != "" {
 		r.Fatalf("the source (-) and the target (+) differ:\n%s", diff)
 	}
 }

@@ -117,6 +117,17 @@ func newProject(b *testing.B, binary string, source, target *testdb.DB, url stri
 	return project{b: b, binary: binary, config: config, source: source, target: target}
 }
 
+// with gives the table other keys in place of its target.
+func (p project) with(keys string) project {
+	p.b.Helper()
+	text, err := os.ReadFile(p.config)
+	target := fmt.Sprintf("target: %q", p.target.Name("dst"))
+	if err != nil || os.WriteFile(p.config, []byte(strings.Replace(string(text), target, strings.TrimSuffix(keys, ", "), 1)), 0o600) != nil {
+		p.b.Fatal("cannot write the configuration")
+	}
+	return p
+}
+
 // counts are the fields of a command's JSON that the benchmarks check.
 type counts struct{ Inserted, Updated, Insert, Update, Pending int }
 

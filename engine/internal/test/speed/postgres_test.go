@@ -35,6 +35,37 @@ func BenchmarkPostgres(b *testing.B) {
 	}
 }
 
+// BenchmarkFeatures sets the delta of a table with a feature against that of the same table without it.
+func BenchmarkFeatures(b *testing.B) {
+	const rows = 1_000_000
+	binary, db := build(b), testdb.NewDurable(b, engine.Postgres)
+	fillSource(db, rows)
+	type variant struct {
+		name, keys string
+		project
+		series
+	}
+	variants := []*variant{{name: "plain"}, {name: "audit", keys: "audit: {updated_at: written, run_id: run}"}, {name: "scd2", keys: "scd2: true"}}
+	for _, v := range variants {
+		v.project = newProject(b, binary, db, db, db.URL()).with("target: " + db.Name(v.name) + ", " + v.keys)
+		v.call(new(series), "run", counts{Inserted: rows})
+		db.Exec("VACUUM ANALYZE {" + v.name + "}")
+		flush(db, v.name)
+	}
+	for round := range rounds {
+		change(db, rows, round)
+		db.Exec("VACUUM ANALYZE {src}")
+		for _, v := range variants {
+			level(db, db, v.name)
+			v.call(&v.series, "run", counts{Inserted: deltaRows, Updated: deltaRows})
+		}
+	}
+	fmt.Println()
+	for _, v := range variants {
+		report("delta, "+v.name, &v.series, &variants[0].series)
+	}
+}
+
 // flush keeps one job from paying for the dirty pages and the vacuum of the one before.
 func flush(db *testdb.DB, table string) {
 	db.Exec("ALTER TABLE {" + table + "} SET (autovacuum_enabled = off)")
@@ -47,7 +78,7 @@ func level(source, target *testdb.DB, table string) {
 	for _, db := range []*testdb.DB{source, target} {
 		db.Exec("CREATE EXTENSION IF NOT EXISTS pg_prewarm")
 	}
-	target.Exec("SELECT pg_prewarm(?, 'read'), (SELECT SUM(total) FROM {"+table+"})", target.Name(table+"_pkey"))
+	target.Exec("SELECT pg_prewarm(indexrelid, 'read'), (SELECT SUM(total) FROM {"+table+"}) FROM pg_index WHERE indrelid = CAST(? AS regclass)", target.Name(table))
 	for range 3 {
 		source.Exec("SELECT pg_prewarm(?), pg_prewarm(?), pg_prewarm(?)", source.Name("src"), source.Name("src_pkey"), source.Name("by_modified"))
 	}

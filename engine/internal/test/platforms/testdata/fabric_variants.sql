@@ -1218,6 +1218,262 @@ WHEN NOT MATCHED BY TARGET THEN
     s.[modified],
     CAST(s.[note] COLLATE DATABASE_DEFAULT AS varchar(max)));
 
+-- ==== audit columns and hooks ====
+
+-- Run before_sql
+DELETE FROM dw.totals;
+
+-- Merge into the target
+MERGE INTO [dw].[dst] AS t
+USING (SELECT * FROM #tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t.[id] = s.[id]
+WHEN MATCHED THEN
+  UPDATE SET [customer] = CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    [modified] = s.[modified],
+    [written] = CAST(SYSUTCDATETIME() AS datetime2(6)),
+    [run] = CAST(2 AS bigint)
+WHEN NOT MATCHED BY TARGET THEN
+  INSERT ([id], [customer], [modified], [written], [run])
+  VALUES (s.[id],
+    CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+    s.[modified],
+    CAST(SYSUTCDATETIME() AS datetime2(6)),
+    CAST(2 AS bigint));
+
+-- Advance the watermark
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL THROW 50000, @fault_overtaken, 1;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = N'2025-01-03 10:00:00',
+  watermark_column = N'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET timings = NULL,
+  duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME())),
+  watermark_after = N'2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM [dw].[tidemark_runs]
+JOIN (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+) AS c ON 1 = 1
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+
+-- Run after_sql
+INSERT INTO dw.totals SELECT COUNT(*) FROM dw.dst;
+
+-- Log the success
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME()))
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+
+-- ==== versions, in a new target ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] varchar(150) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
+  [modified] datetime2(6) NULL,
+  [tidemark_start] datetime2(6) NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_start], [tidemark_versions],
+  [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified],
+  COALESCE(s.tidemark_mark, CAST(SYSUTCDATETIME() AS datetime2(6))) AS tidemark_start,
+  1 AS tidemark_versions,
+  'insert' AS tidemark_action
+FROM (
+  SELECT [id], [customer], [modified], [modified] AS [tidemark_mark]
+  FROM [dw].[src]
+  WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+) AS s;
+
+-- Create the target
+IF OBJECT_ID(N'[dw].[dst]') IS NULL
+CREATE TABLE [dw].[dst] (
+  [id] bigint NOT NULL,
+  [customer] varchar(150) NULL,
+  [modified] datetime2(6) NULL,
+  [valid_from] datetime2(6) NOT NULL,
+  [valid_to] datetime2(6) NOT NULL,
+  [is_current] bit NOT NULL
+);
+
+-- Close the versions that end
+UPDATE t
+SET [valid_to] = s.tidemark_start, [is_current] = CAST(0 AS bit)
+FROM [dw].[dst] AS t
+JOIN #tidemark_delta AS s ON t.[id] = s.[id]
+WHERE (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND t.[is_current] = CAST(1 AS bit) AND s.tidemark_start IS NOT NULL;
+
+-- Open the new versions
+INSERT INTO [dw].[dst] ([id], [customer], [modified], [valid_from], [valid_to], [is_current])
+SELECT s.[id],
+  CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+  s.[modified],
+  COALESCE(CASE WHEN s.tidemark_action = 'insert' THEN (SELECT MAX(t.[valid_to]) FROM [dw].[dst] AS t WHERE t.[id] = s.[id] AND t.[valid_to] > s.tidemark_start) END, s.tidemark_start),
+  CAST(NULL AS datetime2(6)),
+  CAST(1 AS bit)
+FROM #tidemark_delta AS s
+WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')
+  AND s.tidemark_start IS NOT NULL;
+
+-- Update the versions that stay
+UPDATE t
+SET [customer] = CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+  [modified] = s.[modified]
+FROM [dw].[dst] AS t
+JOIN #tidemark_delta AS s ON t.[id] = s.[id]
+WHERE (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND t.[is_current] = CAST(1 AS bit) AND s.tidemark_start IS NULL;
+
+-- ==== versions that cannot start together, with deletes ====
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] varchar(150) COLLATE Latin1_General_100_BIN2_UTF8 NULL,
+  [modified] datetime2(6) NULL,
+  [tidemark_start] datetime2(6) NULL,
+  [tidemark_deleted] bigint NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN);
+CREATE TABLE #tidemark_extra (
+  [id] bigint NULL,
+  [tidemark_action] varchar(30) COLLATE Latin1_General_100_BIN2_UTF8 NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_start], [tidemark_deleted],
+  [tidemark_versions], [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified],
+  CASE
+    WHEN t.[id] IS NULL THEN COALESCE(s.tidemark_mark, CAST(SYSUTCDATETIME() AS datetime2(6)))
+    WHEN (s.tidemark_deleted = 1 OR ((t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))) AND CASE WHEN t.[valid_from] >= COALESCE(s.tidemark_mark, CAST(SYSUTCDATETIME() AS datetime2(6))) THEN 1 ELSE 0 END = 0)
+    THEN CASE WHEN t.[valid_from] > COALESCE(s.tidemark_mark, CAST(SYSUTCDATETIME() AS datetime2(6))) THEN t.[valid_from] ELSE COALESCE(s.tidemark_mark, CAST(SYSUTCDATETIME() AS datetime2(6))) END
+  END AS tidemark_start,
+  s.tidemark_deleted,
+  1 AS tidemark_versions,
+  CASE
+    WHEN s.tidemark_deleted = 1 AND t.[id] IS NOT NULL THEN 'delete'
+    WHEN s.tidemark_deleted = 1 THEN 'unchanged'
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] <> CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)) COLLATE Latin1_General_100_BIN2_UTF8 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150))), -1))
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT [id], [customer], [modified],
+    [modified] AS [tidemark_mark],
+    CAST(CASE WHEN (customer = 'gone') THEN 1 ELSE 0 END AS bigint) AS [tidemark_deleted]
+  FROM [dw].[src]
+  WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id] AND t.[is_current] = CAST(1 AS bit);
+
+-- Find the keys that have left the source
+INSERT INTO #tidemark_extra ([id], [tidemark_action])
+SELECT s.*, 'delete'
+FROM (
+  SELECT t.[id]
+  FROM [dw].[dst] AS t
+  WHERE t.[is_current] = CAST(1 AS bit)
+  EXCEPT
+  SELECT s.[id]
+  FROM (
+    SELECT [id]
+    FROM [dw].[src]
+  ) AS s
+  EXCEPT
+  SELECT s.[id]
+  FROM #tidemark_delta AS s
+) AS s;
+
+-- Check keys and values
+DECLARE @fault_target_duplicate nvarchar(2048);
+SET @fault_target_duplicate = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/target-duplicate: <<the target has several rows with ' + N'id = ' + COALESCE(CAST(s.[id] AS varchar(max)) COLLATE Latin1_General_100_BIN2_UTF8, 'NULL') + N'>>' AS fault
+    FROM (
+      SELECT s.[id]
+      FROM #tidemark_delta AS s
+      GROUP BY s.[id] HAVING COUNT(*) > 1
+    ) AS s
+  ) AS g
+);
+IF @fault_target_duplicate IS NOT NULL THROW 50000, @fault_target_duplicate, 1;
+DECLARE @fault_emptied nvarchar(2048);
+SET @fault_emptied = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' + CAST(c.n AS varchar(max)) + N')>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS n) AS c
+    WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t WHERE t.[is_current] = CAST(1 AS bit)) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_emptied IS NOT NULL THROW 50000, @fault_emptied, 1;
+DECLARE @fault_mass_delete nvarchar(2048);
+SET @fault_mass_delete = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS varchar(max)) + N' rows, more than a quarter of the target>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS n) AS c
+    WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t WHERE t.[is_current] = CAST(1 AS bit)) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_mass_delete IS NOT NULL THROW 50000, @fault_mass_delete, 1;
+
+-- Open the new versions
+DELETE FROM [dw].[dst]
+WHERE [dw].[dst].[valid_from] = [dw].[dst].[valid_to]
+  AND EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE [dw].[dst].[id] = s.[id] AND s.tidemark_action = 'insert' AND s.tidemark_start <= [dw].[dst].[valid_to]);
+INSERT INTO [dw].[dst] ([id], [customer], [modified], [valid_from], [valid_to], [is_current])
+SELECT s.[id],
+  CAST(s.[customer] COLLATE DATABASE_DEFAULT AS varchar(150)),
+  s.[modified],
+  COALESCE(CASE WHEN s.tidemark_action = 'insert' THEN (SELECT MAX(t.[valid_to]) FROM [dw].[dst] AS t WHERE t.[id] = s.[id] AND t.[valid_to] > s.tidemark_start) END, s.tidemark_start),
+  CAST(NULL AS datetime2(6)),
+  CAST(1 AS bit)
+FROM #tidemark_delta AS s
+WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')
+  AND s.tidemark_start IS NOT NULL;
+
+-- Close the versions of the extra keys
+UPDATE t
+SET [valid_to] = CASE WHEN [valid_from] > CAST(SYSUTCDATETIME() AS datetime2(6)) THEN [valid_from] ELSE CAST(SYSUTCDATETIME() AS datetime2(6)) END,
+  [is_current] = CAST(0 AS bit)
+FROM [dw].[dst] AS t
+JOIN #tidemark_extra AS s ON t.[id] = s.[id]
+WHERE (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND [is_current] = CAST(1 AS bit);
+
 -- ==== a reset ====
 
 -- Move the watermark

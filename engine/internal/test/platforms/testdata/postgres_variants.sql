@@ -1161,6 +1161,239 @@ WHEN NOT MATCHED THEN
   INSERT ("id", "customer", "modified", "note")
   VALUES (s."id", s."customer", s."modified", s."note");
 
+-- ==== audit columns and hooks ====
+
+-- Run before_sql
+DELETE FROM dw.totals;
+
+-- Merge into the target
+MERGE INTO "dw"."dst" AS t
+USING (SELECT * FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action <> 'unchanged') AS s
+  ON t."id" = s."id"
+WHEN MATCHED THEN
+  UPDATE SET "customer" = s."customer",
+    "modified" = s."modified",
+    "written" = CAST(statement_timestamp() AS timestamp with time zone),
+    "run" = CAST(2 AS bigint)
+WHEN NOT MATCHED THEN
+  INSERT ("id", "customer", "modified", "written", "run")
+  VALUES (s."id", s."customer", s."modified",
+    CAST(statement_timestamp() AS timestamp with time zone),
+    CAST(2 AS bigint));
+
+-- Advance the watermark
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM pg_temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- Run after_sql
+INSERT INTO dw.totals SELECT COUNT(*) FROM dw.dst;
+
+-- Log the success
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at))
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- ==== versions, in a new target ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "tidemark_start" timestamp without time zone NULL,
+  "tidemark_versions" bigint NULL,
+  "tidemark_action" character varying(10) NULL
+);
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "tidemark_start", "tidemark_versions",
+  "tidemark_action")
+SELECT s."id", s."customer", s."modified",
+  COALESCE(s.tidemark_mark, CAST(statement_timestamp() AT TIME ZONE 'UTC' AS timestamp without time zone)) AS tidemark_start,
+  1 AS tidemark_versions,
+  'insert' AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified", "modified" AS "tidemark_mark"
+  FROM "dw"."src"
+  WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp)
+) AS s;
+
+-- Create the target
+CREATE TABLE IF NOT EXISTS "dw"."dst" (
+  "id" bigint NOT NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "valid_from" timestamp without time zone NOT NULL,
+  "valid_to" timestamp without time zone NOT NULL,
+  "is_current" boolean NOT NULL
+);
+CREATE INDEX IF NOT EXISTS tidemark_e3e525fe ON "dw"."dst" ("id");
+
+-- Close the versions that end
+UPDATE "dw"."dst" AS t
+SET "valid_to" = s.tidemark_start, "is_current" = FALSE
+FROM pg_temp.tidemark_delta AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND t."is_current" = TRUE AND s.tidemark_start IS NOT NULL;
+
+-- Open the new versions
+INSERT INTO "dw"."dst" ("id", "customer", "modified", "valid_from", "valid_to", "is_current")
+SELECT s."id", s."customer", s."modified",
+  COALESCE(CASE WHEN s.tidemark_action = 'insert' THEN (SELECT MAX(t."valid_to") FROM "dw"."dst" AS t WHERE t."id" = s."id" AND t."valid_to" > s.tidemark_start) END, s.tidemark_start),
+  CAST(NULL AS timestamp without time zone),
+  TRUE
+FROM pg_temp.tidemark_delta AS s
+WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')
+  AND s.tidemark_start IS NOT NULL;
+
+-- Update the versions that stay
+UPDATE "dw"."dst" AS t
+SET "customer" = s."customer", "modified" = s."modified"
+FROM pg_temp.tidemark_delta AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND t."is_current" = TRUE AND s.tidemark_start IS NULL;
+
+-- ==== versions that cannot start together, with deletes ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "tidemark_start" timestamp without time zone NULL,
+  "tidemark_deleted" bigint NULL,
+  "tidemark_versions" bigint NULL,
+  "tidemark_action" character varying(10) NULL
+);
+CREATE TEMP TABLE tidemark_extra (
+  "id" bigint NULL,
+  "tidemark_action" character varying(10) NULL
+);
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "tidemark_start", "tidemark_deleted",
+  "tidemark_versions", "tidemark_action")
+SELECT s."id", s."customer", s."modified",
+  CASE
+    WHEN t."id" IS NULL THEN COALESCE(s.tidemark_mark, CAST(statement_timestamp() AT TIME ZONE 'UTC' AS timestamp without time zone))
+    WHEN (s.tidemark_deleted = 1 OR (t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C") AND CASE WHEN t."valid_from" >= COALESCE(s.tidemark_mark, CAST(statement_timestamp() AT TIME ZONE 'UTC' AS timestamp without time zone)) THEN 1 ELSE 0 END = 0)
+    THEN CASE WHEN t."valid_from" > COALESCE(s.tidemark_mark, CAST(statement_timestamp() AT TIME ZONE 'UTC' AS timestamp without time zone)) THEN t."valid_from" ELSE COALESCE(s.tidemark_mark, CAST(statement_timestamp() AT TIME ZONE 'UTC' AS timestamp without time zone)) END
+  END AS tidemark_start,
+  s.tidemark_deleted,
+  1 AS tidemark_versions,
+  CASE
+    WHEN s.tidemark_deleted = 1 AND t."id" IS NOT NULL THEN 'delete'
+    WHEN s.tidemark_deleted = 1 THEN 'unchanged'
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+      OR t."modified" IS DISTINCT FROM s."modified" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified",
+    "modified" AS "tidemark_mark",
+    CAST(CASE WHEN (customer = 'gone') THEN 1 ELSE 0 END AS bigint) AS "tidemark_deleted"
+  FROM "dw"."src"
+  WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp)
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id" AND t."is_current" = TRUE;
+
+-- Find the keys that have left the source
+INSERT INTO pg_temp.tidemark_extra ("id", "tidemark_action")
+SELECT s.*, 'delete'
+FROM (
+  SELECT t."id"
+  FROM "dw"."dst" AS t
+  WHERE t."is_current" = TRUE
+  EXCEPT
+  SELECT s."id"
+  FROM (
+    SELECT "id"
+    FROM "dw"."src"
+  ) AS s
+  EXCEPT
+  SELECT s."id"
+  FROM pg_temp.tidemark_delta AS s
+) AS s;
+
+-- Check keys and values
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/target-duplicate: <<the target has several rows with ' || 'id = ' || COALESCE(CAST(s."id" AS text) COLLATE "C", 'NULL') || '>>' AS fault
+  FROM (
+    SELECT s."id"
+    FROM pg_temp.tidemark_delta AS s
+    GROUP BY s."id" HAVING COUNT(*) > 1
+  ) AS s
+  LIMIT 1
+) AS g;
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS text) || ')>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS n) AS c
+  WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM pg_temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t WHERE t."is_current" = TRUE) THEN 1 END = 1
+  LIMIT 1
+) AS g;
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS text) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst" AS t WHERE t."is_current" = TRUE) THEN 1 END = 1
+  LIMIT 1
+) AS g;
+
+-- Open the new versions
+DELETE FROM "dw"."dst"
+WHERE "dw"."dst"."valid_from" = "dw"."dst"."valid_to"
+  AND EXISTS (SELECT 1 FROM pg_temp.tidemark_delta AS s WHERE "dw"."dst"."id" = s."id" AND s.tidemark_action = 'insert' AND s.tidemark_start <= "dw"."dst"."valid_to");
+INSERT INTO "dw"."dst" ("id", "customer", "modified", "valid_from", "valid_to", "is_current")
+SELECT s."id", s."customer", s."modified",
+  COALESCE(CASE WHEN s.tidemark_action = 'insert' THEN (SELECT MAX(t."valid_to") FROM "dw"."dst" AS t WHERE t."id" = s."id" AND t."valid_to" > s.tidemark_start) END, s.tidemark_start),
+  CAST(NULL AS timestamp without time zone),
+  TRUE
+FROM pg_temp.tidemark_delta AS s
+WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')
+  AND s.tidemark_start IS NOT NULL;
+
+-- Close the versions of the extra keys
+UPDATE "dw"."dst" AS t
+SET "valid_to" = CASE WHEN "valid_from" > CAST(statement_timestamp() AT TIME ZONE 'UTC' AS timestamp without time zone) THEN "valid_from" ELSE CAST(statement_timestamp() AT TIME ZONE 'UTC' AS timestamp without time zone) END,
+  "is_current" = FALSE
+FROM pg_temp.tidemark_extra AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND "is_current" = TRUE;
+
 -- ==== a reset ====
 
 -- Move the watermark

@@ -1170,6 +1170,257 @@ SELECT s."id", s."customer", s."modified", s."note"
 FROM temp.tidemark_delta AS s
 WHERE s.tidemark_action = 'insert';
 
+-- ==== audit columns and hooks ====
+
+-- Run before_sql
+DELETE FROM dw.totals;
+
+-- Merge into the target
+UPDATE OR ABORT "dw"."dst" AS t
+SET "customer" = s."customer",
+  "modified" = s."modified",
+  "written" = strftime('%Y-%m-%d %H:%M:%f', 'now'),
+  "run" = CAST(2 AS bigint)
+FROM temp.tidemark_delta AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete');
+INSERT OR ABORT INTO "dw"."dst" ("id", "customer", "modified", "written", "run")
+SELECT s."id", s."customer", s."modified",
+  strftime('%Y-%m-%d %H:%M:%f', 'now'),
+  CAST(2 AS bigint)
+FROM temp.tidemark_delta AS s
+WHERE s.tidemark_action = 'insert';
+
+-- Advance the watermark
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+);
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = strftime('%Y-%m-%d %H:%M:%f', 'now')
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET timings = NULL,
+  duration_ms = CAST(round((julianday('now') - julianday(started_at)) * 86400000) AS INTEGER),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
+  FROM temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- Run after_sql
+INSERT INTO dw.totals SELECT COUNT(*) FROM dw.dst;
+
+-- Log the success
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = CAST(round((julianday('now') - julianday(started_at)) * 86400000) AS INTEGER)
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+
+-- ==== versions, in a new target ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL,
+  "tidemark_start" TIMESTAMP NULL,
+  "tidemark_versions" INTEGER NULL,
+  "tidemark_action" TEXT NULL
+);
+
+-- Stage the delta
+INSERT INTO temp.tidemark_delta ("id", "customer", "modified", "tidemark_start", "tidemark_versions",
+  "tidemark_action")
+SELECT s."id", s."customer", s."modified",
+  COALESCE(s.tidemark_mark, strftime('%Y-%m-%d %H:%M:%f', 'now')) AS tidemark_start,
+  1 AS tidemark_versions,
+  'insert' AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified",
+    iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+        datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+        datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+        || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') AS "tidemark_mark"
+  FROM "dw"."src"
+  WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+    AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+      datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+      datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+      || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+      NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
+) AS s;
+
+-- Create the target
+CREATE TABLE IF NOT EXISTS "dw"."dst" (
+  "id" INTEGER NOT NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL,
+  "valid_from" TIMESTAMP NOT NULL,
+  "valid_to" TIMESTAMP NOT NULL,
+  "is_current" BOOLEAN NOT NULL
+);
+CREATE INDEX IF NOT EXISTS tidemark_e3e525fe ON "dst" ("id");
+
+-- Close the versions that end
+UPDATE OR ABORT "dw"."dst" AS t
+SET "valid_to" = s.tidemark_start, "is_current" = 0
+FROM temp.tidemark_delta AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND t."is_current" = 1 AND s.tidemark_start IS NOT NULL;
+
+-- Open the new versions
+INSERT OR ABORT INTO "dw"."dst" ("id", "customer", "modified", "valid_from", "valid_to", "is_current")
+SELECT s."id", s."customer", s."modified",
+  COALESCE(CASE WHEN s.tidemark_action = 'insert' THEN (SELECT MAX(t."valid_to") FROM "dw"."dst" AS t WHERE t."id" = s."id" AND t."valid_to" > s.tidemark_start) END, s.tidemark_start),
+  CAST(NULL AS TIMESTAMP),
+  1
+FROM temp.tidemark_delta AS s
+WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')
+  AND s.tidemark_start IS NOT NULL;
+
+-- Update the versions that stay
+UPDATE OR ABORT "dw"."dst" AS t
+SET "customer" = s."customer", "modified" = s."modified"
+FROM temp.tidemark_delta AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND t."is_current" = 1 AND s.tidemark_start IS NULL;
+
+-- ==== versions that cannot start together, with deletes ====
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL,
+  "tidemark_start" TIMESTAMP NULL,
+  "tidemark_deleted" INTEGER NULL,
+  "tidemark_versions" INTEGER NULL,
+  "tidemark_action" TEXT NULL
+);
+CREATE TEMP TABLE tidemark_extra (
+  "id" INTEGER NULL,
+  "tidemark_action" TEXT NULL
+);
+
+-- Stage the delta
+INSERT INTO temp.tidemark_delta ("id", "customer", "modified", "tidemark_start", "tidemark_deleted",
+  "tidemark_versions", "tidemark_action")
+SELECT s."id", s."customer", s."modified",
+  CASE
+    WHEN t."id" IS NULL THEN COALESCE(s.tidemark_mark, strftime('%Y-%m-%d %H:%M:%f', 'now'))
+    WHEN (s.tidemark_deleted = 1 OR (t."customer" COLLATE BINARY IS NOT s."customer") AND CASE WHEN t."valid_from" >= COALESCE(s.tidemark_mark, strftime('%Y-%m-%d %H:%M:%f', 'now')) THEN 1 ELSE 0 END = 0)
+    THEN CASE WHEN t."valid_from" > COALESCE(s.tidemark_mark, strftime('%Y-%m-%d %H:%M:%f', 'now')) THEN t."valid_from" ELSE COALESCE(s.tidemark_mark, strftime('%Y-%m-%d %H:%M:%f', 'now')) END
+  END AS tidemark_start,
+  s.tidemark_deleted,
+  1 AS tidemark_versions,
+  CASE
+    WHEN s.tidemark_deleted = 1 AND t."id" IS NOT NULL THEN 'delete'
+    WHEN s.tidemark_deleted = 1 THEN 'unchanged'
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE BINARY IS NOT s."customer"
+      OR t."modified" IS NOT s."modified" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified",
+    iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+        datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+        datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+        || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') AS "tidemark_mark",
+    CAST(CASE WHEN (customer = 'gone') THEN 1 ELSE 0 END AS bigint) AS "tidemark_deleted"
+  FROM "dw"."src"
+  WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+    AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+      datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+      datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+      || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+      NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id" AND t."is_current" = 1;
+
+-- Find the keys that have left the source
+INSERT INTO temp.tidemark_extra ("id", "tidemark_action")
+SELECT s.*, 'delete'
+FROM (
+  SELECT t."id"
+  FROM "dw"."dst" AS t
+  WHERE t."is_current" = 1
+  EXCEPT
+  SELECT s."id"
+  FROM (
+    SELECT "id"
+    FROM "dw"."src"
+  ) AS s
+  EXCEPT
+  SELECT s."id"
+  FROM temp.tidemark_delta AS s
+) AS s;
+
+-- Check keys and values
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/target-duplicate: <<the target has several rows with ' || 'id = ' || COALESCE(CAST(s."id" AS TEXT) COLLATE BINARY, 'NULL') || '>>' AS fault
+  FROM (
+    SELECT s."id"
+    FROM temp.tidemark_delta AS s
+    GROUP BY s."id" HAVING COUNT(*) > 1
+  ) AS s
+  LIMIT 1
+);
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS TEXT) || ')>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra) AS n) AS c
+  WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t WHERE t."is_current" = 1) THEN 1 END = 1
+  LIMIT 1
+);
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS TEXT) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra) AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst" AS t WHERE t."is_current" = 1) THEN 1 END = 1
+  LIMIT 1
+);
+
+-- Open the new versions
+DELETE FROM "dw"."dst"
+WHERE "dw"."dst"."valid_from" = "dw"."dst"."valid_to"
+  AND EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE "dw"."dst"."id" = s."id" AND s.tidemark_action = 'insert' AND s.tidemark_start <= "dw"."dst"."valid_to");
+INSERT OR ABORT INTO "dw"."dst" ("id", "customer", "modified", "valid_from", "valid_to", "is_current")
+SELECT s."id", s."customer", s."modified",
+  COALESCE(CASE WHEN s.tidemark_action = 'insert' THEN (SELECT MAX(t."valid_to") FROM "dw"."dst" AS t WHERE t."id" = s."id" AND t."valid_to" > s.tidemark_start) END, s.tidemark_start),
+  CAST(NULL AS TIMESTAMP),
+  1
+FROM temp.tidemark_delta AS s
+WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')
+  AND s.tidemark_start IS NOT NULL;
+
+-- Close the versions of the extra keys
+UPDATE OR ABORT "dw"."dst" AS t
+SET "valid_to" = CASE WHEN "valid_from" > strftime('%Y-%m-%d %H:%M:%f', 'now') THEN "valid_from" ELSE strftime('%Y-%m-%d %H:%M:%f', 'now') END,
+  "is_current" = 0
+FROM temp.tidemark_extra AS s
+WHERE t."id" = s."id"
+  AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND "is_current" = 1;
+
 -- ==== a reset ====
 
 -- Move the watermark
