@@ -20,7 +20,7 @@ var (
 	windowsValue = lazy(`(?i)((?:^|[\s{,])(?:path|certificate|host|user|url):\s+)"([^"]*\\[^"]*)"`)
 	meantEscape  = lazy(`\\\\|\\u[0-9a-fA-F]{4}`)
 	// A key whose value is text on one line, followed by a comment perhaps.
-	textEntry       = lazy(`(?i)^(\s*(?:- +)?(?:password|url|path|source|target|staging|table|key|watermark|name|from|expr|where|when|query|before_sql|after_sql|target_flag|name_column|watermark_column):\s+)(\S.*?)(\s+#.*|\s*)$`)
+	textEntry       = lazy(`(?i)^(\s*(?:- +)?(?:password|url|path|source|target|staging|table|key|watermark|name|from|expr|where|when|target_flag|name_column|watermark_column):\s+)(\S.*?)(\s+#.*|\s*)$`)
 	passwordKey     = lazy(`(?i)^\s*password:\s+`)
 	blockScalar     = lazy(`:\s+[|>][-+0-9]*\s*(#.*)?$`)
 	noBreakAfterKey = lazy(`^([\s\x{a0}-]*[\pL\d_-]+)\x{a0}*:[ \x{a0}]+`)
