@@ -114,13 +114,14 @@ func (s *session) plan(statements []db.Statement, format int16, writes bool) *tr
 		case dialect{}.Rollback():
 			t.rollBack()
 		default:
-			if statement.ReadOnly && !s.begun {
+			switch {
+			case statement.ReadOnly && !s.begun:
 				t.begin()
 				t.add("SET TRANSACTION READ ONLY")
 				writes = true // The transaction must end with the trip, even on a pinned session.
-			} else if s.pinned || status != idle || writes {
+			case s.pinned || status != idle || writes:
 				t.begin()
-			} else if s.settings != "" {
+			case s.settings != "":
 				// The statements of one trip share a transaction, so a lone query needs no BEGIN.
 				t.add(s.settings)
 			}
