@@ -22,6 +22,8 @@ const (
 	RemedyResetFull     = Remedy(problem.ResetFull)
 	RemedyResume        = Remedy(problem.Resume)
 	RemedyStorePassword = Remedy(problem.StorePassword)
+	RemedyRehearse      = Remedy(problem.Rehearse)
+	RemedyRejects       = Remedy(problem.Rejects)
 )
 
 // The remedies that are options of the action which has just been tried.

@@ -55,6 +55,12 @@ type Run struct {
 	Command string
 	// Unusual says that the load was far larger or slower than those before it. Warnings says how.
 	Unusual bool
+	// Rejected counts the bad rows that were set aside. Read includes them.
+	Rejected int64
+	// Rehearsal says that nothing was kept. The counts and After are what a run would have had.
+	Rehearsal bool
+	// BadRows are the first of those that a rehearsal found, or that made a run fail. The history keeps none.
+	BadRows []BadRow
 }
 
 // Timing is the time that a step took, over all its ranges.
@@ -85,7 +91,8 @@ func runOf(r state.Run) Run {
 		From: Watermark(r.From), To: Watermark(r.To), Before: Watermark(r.Before), After: Watermark(r.After),
 		Read: r.Read, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Unchanged: r.Unchanged,
 		Timings: convert(r.Timings, func(t state.Timing) Timing { return Timing(t) }), Error: r.Error, Warnings: problem.Texts(r.Warnings),
-		Table: r.Table, Command: r.Command, Unusual: r.Unusual, CheckedDeletes: r.CheckedDeletes, NoWatermark: r.Status == state.OK && r.Column == "",
+		Table: r.Table, Command: r.Command, Unusual: r.Unusual, CheckedDeletes: r.CheckedDeletes, NoWatermark: r.Status == state.OK && r.Column == "" && !r.Rehearsal,
+		Rejected: r.Rejected, Rehearsal: r.Rehearsal, BadRows: convert(r.BadRows.Rows, badRowOf),
 	}
 }
 

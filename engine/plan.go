@@ -17,6 +17,7 @@ const (
 	KindBackfill Kind = "backfill"
 	KindReset    Kind = "reset"
 	KindRepair   Kind = "repair"
+	KindUndo     Kind = "undo"
 )
 
 // Plan is everything that a run will send. Its exported fields are for reading: changing them
@@ -29,7 +30,7 @@ type Plan struct {
 	Before, After Watermark
 	// From and To are the resolved bounds of what is read, both included; empty means unbounded.
 	From, To Watermark
-	// Rows is how many source rows will be read, or for a repair changed, and Ranges in how many commits.
+	// Rows is how many source rows will be read, or for a repair or an undo changed, and Ranges in how many commits.
 	Rows   int64
 	Ranges int
 	// Reread and Skipped count, for a reset, the source rows that the move brings back or passes over.
@@ -40,6 +41,8 @@ type Plan struct {
 	Hazards   []Hazard
 	// Mode is the table's. Only ModeWatermark has a watermark and bounds.
 	Mode Mode
+	// Rehearsal says that the plan keeps nothing.
+	Rehearsal bool
 
 	prepared *load.Plan
 }
@@ -116,7 +119,7 @@ func (e *Engine) planOf(p *load.Plan, err error) (*Plan, error) {
 		return Hazard{Kind: HazardKind(h.Kind), Message: h.Message.String(), MessageAdvice: adviceOf(h.Message)}
 	}
 	return &Plan{
-		Kind: Kind(p.Kind), Table: p.Table, Dialect: Driver(p.Driver.Name), Mode: Mode(p.Config.EffectiveMode()),
+		Kind: Kind(p.Kind), Table: p.Table, Dialect: Driver(p.Driver.Name), Mode: Mode(p.Config.EffectiveMode()), Rehearsal: p.Rehearsal,
 		Before: Watermark(p.Before), After: Watermark(p.After), From: Watermark(p.From), To: Watermark(p.To),
 		Rows: p.Rows, Ranges: len(p.Values.Ranges), Reread: p.Reread, Skipped: p.Skipped,
 		Steps: convert(p.Steps, step), OnFailure: convert(p.OnFailure, step), Hazards: convert(p.Hazards, hazard), prepared: p,
@@ -132,10 +135,14 @@ type LoadOptions struct {
 	Reason          string
 	// Dialect shows the plan in another database's SQL. Such a plan cannot be run.
 	Dialect Driver
+	// Rehearse sends the real steps, under the real locks, and rolls them all back. It fails if a run would,
+	// and lists the first BadRows. Zero lists 100.
+	Rehearse bool
+	BadRows  int
 }
 
 func (o LoadOptions) internal() load.Options {
-	return load.Options{From: o.From, To: o.To, AllowMassDelete: o.AllowMassDelete, Reason: o.Reason}
+	return load.Options{From: o.From, To: o.To, AllowMassDelete: o.AllowMassDelete, Reason: o.Reason, Rehearse: o.Rehearse, BadRows: max(0, o.BadRows)}
 }
 
 // PlanLoad plans a load or a backfill. It writes nothing.
@@ -173,4 +180,16 @@ type ResetOptions struct {
 // PlanReset plans a move of the watermark. The plan never touches the target.
 func (e *Engine) PlanReset(ctx context.Context, table string, o ResetOptions) (*Plan, error) {
 	return e.planOf(load.Reset(ctx, e.registry, table, load.ResetOptions(o)))
+}
+
+// UndoOptions name the run that is taken back, together with all the later ones.
+type UndoOptions struct {
+	Run    int64
+	Reason string
+}
+
+// PlanUndo plans to put the rows and the watermark back where they were before a run, and to pause the
+// table. It fails if the table's Journal lacks one of the changes, or if someone else has changed those rows since.
+func (e *Engine) PlanUndo(ctx context.Context, table string, o UndoOptions) (*Plan, error) {
+	return e.planOf(load.Undo(ctx, e.registry, table, load.UndoOptions(o)))
 }

@@ -62,10 +62,17 @@ type Page struct {
 	Change Change
 	// Key keeps rows with this text in a key column, or without a key in any column.
 	Key string
+	// Run picks the rows that a past run changed, in the order of their keys. It needs the table's Journal.
+	// With Undo, it picks the rows that PlanUndo would change.
+	Run  int64
+	Undo bool
 }
 
+// LastChange is the Page.Run of the last run that changed a row.
+const LastChange = -1
+
 func (p Page) internal() inspect.Page {
-	return inspect.Page{Offset: p.Offset, Limit: p.Limit, Action: string(p.Change), Key: p.Key}
+	return inspect.Page{Offset: p.Offset, Limit: p.Limit, Action: string(p.Change), Key: p.Key, Run: p.Run, Undo: p.Undo}
 }
 
 // PreviewOptions tune Preview. A Limit of zero returns counts only.
@@ -96,6 +103,8 @@ type Preview struct {
 	Mode Mode
 	// Versions is nil unless the table has SCD2.
 	Versions *VersionCounts
+	// Run is the one that the Page picked, if it picked one.
+	Run *Run
 }
 
 // VersionCounts says how many versions a run would open, and how many it would close.
@@ -116,6 +125,9 @@ func (e *Engine) Preview(ctx context.Context, name string, o PreviewOptions) (Pr
 		Insert: n.All.Inserted, Update: n.All.Updated, Delete: n.All.Deleted, Unchanged: n.All.Unchanged, Matching: n.Passing.Changes(),
 		Headings: convert(p.Headings, headingOf), Rows: convert(p.Rows, rowOf),
 		Histogram: p.Histogram, Oldest: Watermark(n.Oldest.Text), Newest: Watermark(n.Newest.Text), Mode: Mode(p.Mode),
+	}
+	if p.Run != nil {
+		preview.Run = new(runOf(*p.Run))
 	}
 	if p.Versioned {
 		preview.Versions = &VersionCounts{Open: n.All.Inserted + n.NewVersions, Close: n.All.Deleted + n.NewVersions}

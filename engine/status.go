@@ -52,13 +52,15 @@ type Status struct {
 	Overdue bool
 	// Pause is nil unless the table is paused.
 	Pause *Pause
+	// Rejected counts the rows that are set aside now.
+	Rejected int64
 }
 
 // Status reports a table's watermark, lag, pending rows and last run. It writes nothing.
 func (e *Engine) Status(ctx context.Context, name string, o StatusOptions) (Status, error) {
 	s, err := withTable(ctx, e, name, func(t *table.Table) (inspect.Status, error) { return inspect.StatusOf(ctx, t, o.effort()) })
 	status := Status{Watermark: Watermark(s.Watermark), Lag: s.Lag, Pending: s.Pending, DeletesChecked: s.DeletesChecked, DeletesDue: s.DeletesDue, Mode: Mode(s.Mode)}
-	status.LastSuccess, status.Overdue, status.Pause = s.LastSuccess, s.Overdue, (*Pause)(s.Pause)
+	status.LastSuccess, status.Overdue, status.Pause, status.Rejected = s.LastSuccess, s.Overdue, (*Pause)(s.Pause), s.Rejected
 	if s.LastRun != nil {
 		status.LastRun = new(runOf(*s.LastRun))
 	}

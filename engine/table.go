@@ -56,7 +56,24 @@ type Table struct {
 	// BeforeSQL and AfterSQL are statements in the target's dialect. Every load, backfill and repair sends
 	// them once: before its first write, and after its last commit.
 	BeforeSQL, AfterSQL []string
+	// Checks are conditions on the loaded columns, in the target's dialect. A row for which one is false is bad.
+	Checks   []string
+	OnBadRow BadRowPolicy
+	// MaxRejects is how many bad rows a run may set aside before it fails. Zero means 100.
+	MaxRejects int
+	// Journal is how long the old and the new values of changed rows are kept. Zero means that they are not.
+	Journal time.Duration
 }
+
+// BadRowPolicy says what to do with a row that cannot be loaded.
+type BadRowPolicy string
+
+// The zero BadRowPolicy is FailOnBadRow.
+const (
+	FailOnBadRow BadRowPolicy = config.FailOnBadRow
+	// RejectBadRow sets the row aside and loads the others. Every later load tries it again.
+	RejectBadRow BadRowPolicy = config.RejectBadRow
+)
 
 // Audit names columns of the target that say when a row was inserted, when it was last written, and by
 // which run. Any may be empty. The times are the target's, in UTC, and no comparison looks at them.
@@ -111,6 +128,7 @@ func (t Table) config() config.Table {
 		OnNewColumn: string(t.OnNewColumn), BatchRows: t.BatchRows, Strategy: string(t.Strategy), Mode: string(t.Mode),
 		Exclude: t.Exclude, Tags: t.Tags, DependsOn: t.DependsOn, MaxAge: t.MaxAge, Inherited: t.Inherited,
 		Query: strings.TrimSpace(t.Query), Audit: config.Audit(t.Audit), SCD2: (*config.SCD2)(t.SCD2), BeforeSQL: t.BeforeSQL, AfterSQL: t.AfterSQL,
+		Checks: t.Checks, OnBadRow: string(t.OnBadRow), MaxRejects: t.MaxRejects, Journal: t.Journal,
 	}
 }
 

@@ -245,7 +245,7 @@ func (t Table) belongsTo(profile string) bool {
 
 func (t Table) clone() Table {
 	t.Columns = slices.Clone(t.Columns)
-	for _, names := range []*[]string{&t.Key, &t.Profiles, &t.Exclude, &t.Tags, &t.DependsOn, &t.Inherited, &t.BeforeSQL, &t.AfterSQL} {
+	for _, names := range []*[]string{&t.Key, &t.Profiles, &t.Exclude, &t.Tags, &t.DependsOn, &t.Inherited, &t.BeforeSQL, &t.AfterSQL, &t.Checks} {
 		*names = slices.Clone(*names)
 	}
 	if t.SCD2 != nil {

@@ -61,7 +61,7 @@ func (d *defaults) suitedTo(t Table) *Table {
 		suited.Watermark, suited.Lookback = "", ""
 	}
 	if t.Deletes = d.Deletes; t.Mode == engine.ModeReplace {
-		suited.Deletes, suited.SCD2 = engine.Deletes{}, nil
+		suited.Deletes, suited.SCD2, suited.Journal, suited.OnBadRow = engine.Deletes{}, nil, 0, ""
 	} else if !t.FollowsMissing() {
 		suited.Deletes.Every = 0
 	}

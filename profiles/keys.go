@@ -168,6 +168,10 @@ func (t *Table) fields() []field {
 		scd2(&t.SCD2),
 		statements("before_sql", &t.BeforeSQL),
 		statements("after_sql", &t.AfterSQL),
+		statements("checks", &t.Checks),
+		choice("on_bad_row", &t.OnBadRow, string(engine.FailOnBadRow), string(engine.RejectBadRow)),
+		count("max_rejects", &t.MaxRejects),
+		duration("journal", &t.Journal),
 	}
 }
 

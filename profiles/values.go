@@ -122,6 +122,10 @@ func optionalToggle(key string, value **bool) field {
 
 func duration(key string, value *time.Duration) field {
 	read := func(text string) *yamlfile.Problem {
+		if slices.Contains([]string{"off", "false", "no", "0"}, strings.ToLower(strings.TrimSpace(text))) {
+			*value = 0
+			return nil
+		}
 		var err error
 		if *value, err = human.ParseDuration(text); err != nil {
 			return problemf(0, "%s: %v", key, err).Advise("Write a number and its unit, such as 6h or 1d.")

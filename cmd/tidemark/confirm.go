@@ -75,7 +75,9 @@ func effects(t engine.Planned) []string {
 		return []string{"! cannot be planned: " + t.Err.Error()}
 	case plan.Kind == engine.KindReset:
 		effect = fmt.Sprintf("watermark %s; %s to read again, %s to skip", move(plan.Before, plan.After), human.Plural(plan.Reread, "row"), display.Number(plan.Skipped))
-	case plan.Kind == engine.KindRepair:
+	case plan.Kind == engine.KindUndo && plan.Mode == engine.ModeWatermark:
+		effect = human.Plural(plan.Rows, "row") + " of the target to change; watermark " + move(plan.Before, plan.After)
+	case plan.Kind == engine.KindRepair || plan.Kind == engine.KindUndo:
 		effect = human.Plural(plan.Rows, "row") + " of the target to change"
 	default:
 		effect = fmt.Sprintf("%s to read, from %s to %s", human.Plural(plan.Rows, "row"), cmp.Or(plan.From, "the beginning"), cmp.Or(plan.To, "the end"))

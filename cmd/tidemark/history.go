@@ -42,6 +42,7 @@ type runFields struct {
 	CheckedDeletes bool             `json:"checked_deletes"`
 	Command        string           `json:"command,omitempty"`
 	Unusual        bool             `json:"unusual"`
+	Rejected       int64            `json:"rejected"`
 
 	duration    time.Duration
 	noWatermark bool
@@ -64,7 +65,7 @@ func newRunFields(r engine.Run) runFields {
 		ID: r.ID, Kind: r.Kind, Status: r.Status, Actor: r.Actor, Reason: r.Reason, Command: r.Command, Unusual: r.Unusual,
 		Started: r.Started.UTC(), Seconds: seconds(r.Duration), duration: r.Duration, CheckedDeletes: r.CheckedDeletes, noWatermark: r.NoWatermark,
 		From: r.From, To: r.To, Before: r.Before, After: r.After,
-		Read: r.Read, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Unchanged: r.Unchanged,
+		Read: r.Read, Inserted: r.Inserted, Updated: r.Updated, Deleted: r.Deleted, Unchanged: r.Unchanged, Rejected: r.Rejected,
 		Timings: mapped(r.Timings, func(t engine.Timing) timing { return timing{t.Step, seconds(t.Elapsed)} }),
 	}
 }
@@ -136,6 +137,9 @@ func historyRow(r engine.Run) []string {
 	}
 	if r.Unusual {
 		notes = append(notes, "far larger or slower than usual")
+	}
+	if r.Rejected > 0 {
+		notes = append(notes, display.Number(r.Rejected)+" set aside")
 	}
 	if r.NoWatermark {
 		after = "(compared)"

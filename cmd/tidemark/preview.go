@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"tidemark/cmd/tidemark/internal/display"
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 type previewReport struct {
@@ -22,6 +24,7 @@ type previewReport struct {
 	Columns   []column         `json:"columns"`
 	Rows      []pendingRow     `json:"rows"`
 	Versions  *versionCounts   `json:"versions,omitempty"`
+	Run       *pastRun         `json:"run,omitempty"`
 }
 
 type versionCounts struct {
@@ -39,8 +42,10 @@ type pendingRow struct {
 	At      string        `json:"at,omitempty"`
 }
 
+const shownRows = 20
+
 func (a *app) previewCommand() *cobra.Command {
-	page := engine.Page{Limit: 20}
+	page := engine.Page{Limit: shownRows}
 	cmd := a.selecting(&cobra.Command{
 		Use:   "preview TABLE... | --all",
 		Short: "Show the rows that a run would change",
@@ -49,27 +54,37 @@ The counts cover every pending row, whatever the filters. Long values are cut, e
 		Example: `  tidemark preview vendas
   tidemark preview vendas --change update --limit 100
   tidemark preview --all --limit 0`,
-		RunE: a.onChosen(func(ctx context.Context, args []string) error {
-			return a.eachTable(ctx, args, func(p *project, table string) (tableReport, error) {
-				preview, err := p.Preview(ctx, table, engine.PreviewOptions{Page: page})
-				if err != nil {
-					return nil, err
-				}
-				a.printPreview(table, preview, page)
-				return newPreviewReport(table, preview), nil
-			})
-		}),
+		RunE: a.onChosen(func(ctx context.Context, args []string) error { return a.preview(ctx, args, page) }),
 	})
+	pageFlags(cmd, &page)
+	return cmd
+}
+
+func (a *app) preview(ctx context.Context, tables []string, page engine.Page) error {
+	return a.eachTable(ctx, tables, func(p *project, table string) (tableReport, error) {
+		preview, err := p.Preview(ctx, table, engine.PreviewOptions{Page: page})
+		if err != nil {
+			return nil, err
+		}
+		a.printPreview(table, preview, page)
+		return newPreviewReport(table, preview), nil
+	})
+}
+
+func pageFlags(cmd *cobra.Command, page *engine.Page) {
 	countFlag(cmd, &page.Limit, "limit", 0, "show at most `N` rows; 0 shows only the counts")
 	countFlag(cmd, &page.Offset, "offset", 0, "skip the first `N` rows")
 	choiceFlag(cmd, &page.Change, "change", "show one `KIND` of change", engine.Insert, engine.Update, engine.Delete)
 	cmd.Flags().StringVar(&page.Key, "key", "", "show rows with `TEXT` in a key column")
-	return cmd
 }
 
 func newPreviewReport(table string, p engine.Preview) *previewReport {
+	var run *pastRun
+	if p.Run != nil {
+		run = new(newPastRun(*p.Run))
+	}
 	return &previewReport{
-		entry: newEntry(table, p.Warnings), Watermark: p.Watermark, Since: p.Since, Mode: p.Mode,
+		Run: run, entry: newEntry(table, p.Warnings), Watermark: p.Watermark, Since: p.Since, Mode: p.Mode,
 		Insert: p.Insert, Update: p.Update, Delete: p.Delete, Unchanged: p.Unchanged, Matching: p.Matching,
 		Columns: mapped(p.Headings, newColumn), Versions: (*versionCounts)(p.Versions),
 		Rows: mapped(p.Rows, func(row engine.Row) pendingRow {
@@ -79,14 +94,19 @@ func newPreviewReport(table string, p engine.Preview) *previewReport {
 }
 
 func (a *app) printPreview(table string, p engine.Preview, page engine.Page) {
-	window := "from the beginning"
-	if p.Mode != engine.ModeWatermark {
-		window = "in the whole table"
-	} else if p.Since != "" {
-		window = "since " + string(p.Since)
+	counts := fmt.Sprintf("%s new, %s changed, %s deleted", display.Number(p.Insert), display.Number(p.Update), display.Number(p.Delete))
+	switch unchanged := display.Number(p.Unchanged); {
+	case page.Undo:
+		a.say("%s: %s by going back to before run %d", table, counts, p.Run.ID)
+	case p.Run != nil:
+		a.say("%s: %s in run %d (%s by %s, %s)", table, counts, p.Run.ID, p.Run.Kind, p.Run.Actor, localTime(p.Run.Started))
+	case p.Mode != engine.ModeWatermark:
+		a.say("%s: %s, %s unchanged in the whole table", table, counts, unchanged)
+	case p.Since != "":
+		a.say("%s: %s, %s unchanged since %s", table, counts, unchanged, p.Since)
+	default:
+		a.say("%s: %s, %s unchanged from the beginning", table, counts, unchanged)
 	}
-	a.say("%s: %s new, %s changed, %s deleted, %s unchanged %s", table,
-		display.Number(p.Insert), display.Number(p.Update), display.Number(p.Delete), display.Number(p.Unchanged), window)
 	if v := p.Versions; v != nil {
 		a.say("Versions: %s to open, %s to close", display.Number(v.Open), display.Number(v.Close))
 	}
@@ -100,6 +120,8 @@ func (a *app) printPreview(table string, p engine.Preview, page engine.Page) {
 	}
 	switch shown := int64(len(p.Rows)); {
 	case page.Limit == 0 || shown == p.Pending():
+	case page.Undo:
+		a.say("These are the first %d of %s.", shown, human.Plural(p.Matching, "row"))
 	case shown == 0:
 		a.say("No row to show: %s pass the filters.", display.Number(p.Matching))
 	default:

@@ -45,7 +45,8 @@ Without a command, it opens the workbench.`,
 
 	root.AddCommand(
 		a.demoCommand(), a.statusCommand(), a.previewCommand(), a.planCommand(), a.runCommand(), a.resetCommand(),
-		a.pauseCommand(), a.resumeCommand(), a.verifyCommand(), a.doctorCommand(), a.whyCommand(), a.historyCommand(), a.exportCommand(), a.grantsCommand(),
+		a.pauseCommand(), a.resumeCommand(), a.verifyCommand(), a.doctorCommand(), a.whyCommand(), a.historyCommand(),
+		a.changesCommand(), a.undoCommand(), a.rejectsCommand(), a.exportCommand(), a.grantsCommand(),
 		a.profileCommand(), a.tableCommand(), completionCommand(),
 	)
 	root.SetHelpCommand(helpCommand())

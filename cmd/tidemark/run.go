@@ -20,6 +20,10 @@ import (
 type runReport struct {
 	entry
 	runFields
+	Rehearsal bool     `json:"rehearsal,omitempty"`
+	BadRows   []badRow `json:"bad_rows,omitzero"`
+
+	badRows []engine.BadRow
 }
 
 type runOptions struct {
@@ -37,12 +41,17 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Load what changed since the watermark. It never asks. Parents go first, and one table's failure stops only
 those that depend on it. A table without a watermark is compared whole.
 With --from or --to it backfills that range, both ends included, and leaves the watermark alone. A backfill of
-several tables asks first if there is a terminal.`,
+several tables asks first if there is a terminal.
+With --rehearse it sends the real steps, lists the bad rows, and rolls everything back. That takes the real locks
+meanwhile. It exits with 1 if a run would fail.`,
 		Example: `  tidemark run vendas
   tidemark run --all --parallel 4 --timeout 30m
-  tidemark run --failed
+  tidemark run --failed --rehearse
   tidemark run tag:sales --from 2026-03 --to 2026-03 --reason "prices corrected"`,
 		RunE: a.onChosen(func(ctx context.Context, args []string) error {
+			if load.BadRows != 0 && !load.Rehearse {
+				return misuse("--limit is for the bad rows of a rehearsal", "Add --rehearse, or leave it out.")
+			}
 			if options.quiet {
 				a.log = display.NewLog(display.Stream{Writer: io.Discard})
 			}
@@ -53,6 +62,8 @@ several tables asks first if there is a terminal.`,
 	countFlag(cmd, &options.parallel, "parallel", 1, "load up to `N` tables at once, where the database allows it")
 	durationFlag(cmd, &options.timeout, "timeout", "fail whatever is not done after `DURATION`, such as 30m")
 	reasonFlag(cmd, &load.Reason)
+	cmd.Flags().BoolVar(&load.Rehearse, "rehearse", false, "keep nothing, and list the bad rows; it takes the real locks")
+	countFlag(cmd, &load.BadRows, "limit", 1, "list at most `N` bad rows in a rehearsal (default 100)")
 	cmd.Flags().BoolVarP(&options.quiet, "quiet", "q", false, "print only warnings and errors")
 	return cmd
 }
@@ -72,10 +83,13 @@ func reasonFlag(cmd *cobra.Command, reason *string) {
 }
 
 func (a *app) load(ctx context.Context, p *project, load engine.LoadOptions, options runOptions) error {
-	if len(p.tables) > 1 && (load.From != "" || load.To != "") && a.canAsk() {
+	if len(p.tables) > 1 && (load.From != "" || load.To != "") && !load.Rehearse && a.canAsk() {
 		if err := a.confirm(ctx, p, p.PlanAll(ctx, p.tables, engine.Request{Kind: engine.KindBackfill, Load: load})); err != nil {
 			return err
 		}
+	}
+	if load.Rehearse && !options.quiet && !a.json {
+		fmt.Fprintln(a.stderr, "Rehearsing. Nothing is kept, but the real locks are held until it has rolled back.")
 	}
 	jobs := mapped(p.tables, func(table string) engine.Job { return engine.Job{Table: table, Options: load} })
 	results := a.runAll(ctx, p, jobs, options, func(r *runReport) { a.logResult(r, options.quiet) })
@@ -141,7 +155,10 @@ func timedOut(cause error, timeout time.Duration) error {
 }
 
 func newRunReport(table string, run engine.Run, err error) *runReport {
-	result := &runReport{newEntry(table, run.Warnings), newRunFields(run)}
+	result := &runReport{entry: newEntry(table, run.Warnings), runFields: newRunFields(run), Rehearsal: run.Rehearsal, badRows: run.BadRows}
+	if run.Rehearsal || run.BadRows != nil {
+		result.BadRows = mapped(run.BadRows, newBadRow)
+	}
 	result.Error = newFailure(err)
 	// A stale plan has the exit code of a busy table, and the status must agree with that.
 	if result.Error.exitCode() == exitBusy {
@@ -164,7 +181,17 @@ func (a *app) logResult(r *runReport, quiet bool) {
 	if a.json {
 		to = a.stderr
 	}
-	a.log.Print(to, human.Escape(r.Table+": "+r.summary()))
+	if !r.Rehearsal {
+		a.log.Print(to, human.Escape(r.Table+": "+r.summary()))
+		return
+	}
+	var text strings.Builder
+	text.WriteString(human.Escape(r.Table+": rehearsal "+r.summary()) + "\n")
+	if len(r.badRows) > 0 && !a.json {
+		text.WriteString("\n")
+		printBadRows(&text, r.badRows)
+	}
+	a.log.Print(to, strings.TrimSuffix(text.String(), "\n"))
 }
 
 func (r *runFields) summary() string {
@@ -173,6 +200,9 @@ func (r *runFields) summary() string {
 	}
 	text := fmt.Sprintf("%s in %s: %s read, %s inserted, %s updated, %s deleted", r.Status, display.Duration(r.duration),
 		display.Number(r.Read), display.Number(r.Inserted), display.Number(r.Updated), display.Number(r.Deleted))
+	if r.Rejected > 0 {
+		text += ", " + display.Number(r.Rejected) + " set aside"
+	}
 	if r.Kind == engine.KindBackfill {
 		text += fmt.Sprintf("; backfill from %s to %s", cmp.Or(r.From, "the beginning"), cmp.Or(r.To, "the end"))
 	}

@@ -28,6 +28,7 @@ type statusReport struct {
 	Overdue        bool             `json:"overdue"`
 	Paused         bool             `json:"paused"`
 	Pause          *pause           `json:"pause,omitempty"`
+	Rejected       int64            `json:"rejected"`
 }
 
 type pause struct {
@@ -64,7 +65,7 @@ What takes comparing a whole table or all its keys is counted only for tables th
 				return result, nil
 			})
 			if len(rows) > 0 {
-				columns := slices.Concat(display.Left("TABLE", "WATERMARK"), display.Right("LAG", "PENDING"), display.Left("LAST RUN"), display.Optional("DELETES CHECKED", "NOTE"))
+				columns := slices.Concat(display.Left("TABLE", "WATERMARK"), display.Right("LAG", "PENDING"), display.Left("LAST RUN"), display.Optional("SET ASIDE", "DELETES CHECKED", "NOTE"))
 				display.Table(a.out(), columns, rows)
 			}
 			return err
@@ -78,7 +79,7 @@ What takes comparing a whole table or all its keys is counted only for tables th
 }
 
 func newStatusReport(table string, status engine.Status) *statusReport {
-	result := &statusReport{entry: newEntry(table, status.Warnings), Watermark: status.Watermark, Pending: status.Pending, Mode: status.Mode, DeletesDue: status.DeletesDue}
+	result := &statusReport{entry: newEntry(table, status.Warnings), Watermark: status.Watermark, Pending: status.Pending, Mode: status.Mode, DeletesDue: status.DeletesDue, Rejected: status.Rejected}
 	if !status.DeletesChecked.IsZero() {
 		result.DeletesChecked = new(status.DeletesChecked.UTC())
 	}
@@ -108,7 +109,10 @@ func statusRow(table string, status engine.Status) []string {
 	if run := status.LastRun; run != nil {
 		last = fmt.Sprintf("%s %s, %s", run.Kind, run.Status, localTime(run.Started))
 	}
-	var checked, note string
+	var rejected, checked, note string
+	if status.Rejected > 0 {
+		rejected = display.Number(status.Rejected)
+	}
 	if p := status.Pause; p != nil {
 		note = strings.TrimSuffix("paused by "+p.Actor+": "+p.Reason, ": ")
 	} else if status.Overdue {
@@ -119,7 +123,7 @@ func statusRow(table string, status engine.Status) []string {
 	} else if status.DeletesDue {
 		checked = "never"
 	}
-	return []string{table, unlessWhole(status.Mode, mark(status.Watermark)), lag, pending, last, checked, note}
+	return []string{table, unlessWhole(status.Mode, mark(status.Watermark)), lag, pending, last, rejected, checked, note}
 }
 
 // unlessWhole names the mode in place of a watermark, for a table that has none.

@@ -55,6 +55,10 @@ func (t *tableFlags) declare(cmd *cobra.Command) {
 	flags.StringSliceVar(&t.track, "scd2-track", nil, "open a version only when one of these `COLUMNS` changes")
 	flags.StringArrayVar(&t.BeforeSQL, "before-sql", t.BeforeSQL, "run this `STATEMENT` on the target before the first write; may be repeated")
 	flags.StringArrayVar(&t.AfterSQL, "after-sql", t.AfterSQL, "run this `STATEMENT` on the target after the last commit; may be repeated")
+	flags.StringArrayVar(&t.Checks, "checks", t.Checks, "take a row for bad if this `SQL` condition is false; may be repeated")
+	choiceFlag(cmd, &t.OnBadRow, "on-bad-row", "the `POLICY` for a row that cannot be loaded", engine.FailOnBadRow, engine.RejectBadRow)
+	countFlag(cmd, &t.MaxRejects, "max-rejects", 1, "fail if more than `N` rows would be set aside (default 100)")
+	durationFlag(cmd, &t.Journal, "journal", "keep the old and new values of changed rows for `DURATION`, for changes and undo")
 }
 
 // emptyRemoves lets each flag so far be given an empty value.

@@ -3,6 +3,9 @@ package main
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +23,22 @@ type whyReport struct {
 	Target   cells         `json:"target"`
 	Changed  []string      `json:"changed"`
 	Versions []rowVersion  `json:"versions,omitempty"`
+	Runs     []pastChange  `json:"runs"`
+}
+
+type pastChange struct {
+	ID      int64         `json:"id"`
+	Kind    engine.Kind   `json:"kind"`
+	Started time.Time     `json:"started"`
+	Actor   string        `json:"actor"`
+	Change  engine.Change `json:"change"`
+	Old     cells         `json:"old"`
+	New     cells         `json:"new"`
+	Changed []string      `json:"changed"`
+}
+
+func newPastChange(headings []engine.Heading, c engine.PastChange) pastChange {
+	return pastChange{c.Run.ID, c.Run.Kind, c.Run.Started.UTC(), c.Run.Actor, c.Change, newCells(headings, c.Old), newCells(headings, c.New), changedColumns(headings, c.Changed)}
 }
 
 type rowVersion struct {
@@ -41,7 +60,8 @@ func (a *app) whyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "why TABLE KEY...",
 		Short: "Say why a row is, or is not, in the target",
-		Long: `Show a row in the source and in the target, and say why they differ. Nothing is written.
+		Long: `Show a row in the source and in the target, and say why they differ. With a journal, also show which
+run changed which of its values. Nothing is written.
 Give one value for each key column, in order. Put -- before a value that starts with a dash.`,
 		Example: `  tidemark why vendas 1042
   tidemark why stock LIS 77`,
@@ -55,11 +75,13 @@ Give one value for each key column, in order. Put -- before a value that starts 
 				}
 				a.printAnswer(table, answer)
 				a.printVersions(answer)
+				a.printTimeline(answer)
 				return &whyReport{
 					entry: newEntry(table, nil), Reason: answer.Reason, Detail: answer.Detail, Hint: answer.Hint,
 					Columns: mapped(answer.Headings, newColumn), Changed: changedColumns(answer.Headings, answer.Changed),
 					Source: newCells(answer.Headings, answer.Source), Target: newCells(answer.Headings, answer.Target),
 					Versions: mapped(answer.Versions, func(v engine.Version) rowVersion { return newVersion(answer.Headings, v) }),
+					Runs:     mapped(answer.Timeline, func(c engine.PastChange) pastChange { return newPastChange(answer.Headings, c) }),
 				}, nil
 			})
 		}),
@@ -105,4 +127,24 @@ func (a *app) printVersions(answer engine.Answer) {
 	display.Table(a.out(), columns, mapped(answer.Versions, func(v engine.Version) []string {
 		return append([]string{v.From, cmp.Or(v.To, "(open)")}, mapped(v.Cells, cellText)...)
 	}))
+}
+
+// printTimeline has a line for each value that a run changed.
+func (a *app) printTimeline(answer engine.Answer) {
+	var rows [][]string
+	for _, c := range answer.Timeline {
+		run := []string{strconv.FormatInt(c.Run.ID, 10), localTime(c.Run.Started), string(c.Run.Kind), string(c.Change)}
+		if !slices.Contains(c.Changed, true) {
+			rows = append(rows, append(run, "", "", ""))
+		}
+		for i, changed := range c.Changed {
+			if changed {
+				rows, run = append(rows, append(run, answer.Headings[i].Name, cellText(c.Old[i]), cellText(c.New[i]))), make([]string, len(run))
+			}
+		}
+	}
+	if rows != nil {
+		a.say("")
+		display.Table(a.out(), append(display.Right("RUN"), display.Left("STARTED", "KIND", "CHANGE", "COLUMN", "FROM", "TO")...), rows)
+	}
 }

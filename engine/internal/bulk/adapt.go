@@ -2,6 +2,7 @@ package bulk
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -17,11 +18,18 @@ import (
 var ErrOverflow = errors.New("a value does not fit")
 
 func overflow(f mapping.Field, key string, cell any) error {
-	return problem.Failure("the row with %s has a value of %s that does not fit %s: %.60q", key, f.Name, f.Type.Native, db.Text(cell)).Because(ErrOverflow).
+	err := problem.Failure("the row with %s has %s", key, unfit(f, cell)).Because(ErrOverflow).
 		Advise("Correct the row, or convert the column with `{name: %s, expr: ...}` under `columns`. If that gives it another type, change the target's column too.", f.Name)
+	err.BlamesRows = !f.Key
+	return err
 }
 
-// Adapt returns a copy of a source's row as a db.RowSource must yield it.
+func unfit(f mapping.Field, cell any) string {
+	return fmt.Sprintf("a value of %s that does not fit %s: %+.60q", f.Name, f.Type.Native, db.Text(cell))
+}
+
+// Adapt returns a copy of a source's row as a db.RowSource must yield it. If the last field is a
+// mapping.UnfitColumn, a cell outside the key that does not fit becomes NULL, and is described there.
 func Adapt(fields []mapping.Field, cells []any) ([]any, error) {
 	row := make([]any, len(cells))
 	for i, cell := range cells {
@@ -33,7 +41,11 @@ func Adapt(fields []mapping.Field, cells []any) ([]any, error) {
 		if f.Approximate && f.Type.Kind.Dated() {
 			row[i] = approximate(f.Type, cell)
 		} else if row[i], fits = adapt.Cell(&f.Type, cell, f.Cut); !fits {
-			return nil, overflow(fields[i], keyText(fields, cells), cell)
+			last := len(fields) - 1
+			if f.Key || fields[last].Name != mapping.UnfitColumn {
+				return nil, overflow(fields[i], keyText(fields, cells), cell)
+			}
+			row[i], row[last] = nil, unfit(*f, cell)
 		}
 	}
 	return row, nil

@@ -37,7 +37,7 @@ func (Incremental) Find(ctx context.Context, t *table.Table, from state.Position
 	}
 
 	c := survey.changes(m, next.position())
-	c.Advances, c.Hazards = true, nil
+	c.Advances, c.Hazards, c.Extract.Retried = true, nil, survey.Window.Retried(t)
 	if !survey.Window.Lower {
 		say := c.Hazards.Add
 		if survey.Rows == 0 {

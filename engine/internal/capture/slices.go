@@ -18,6 +18,9 @@ func Land(m *mapping.Mapping, c Changes) *bulk.Copy {
 	if _, inRanges := c.Extract.Rows.(SourceRange); !inRanges {
 		c.Extract.Rows, slices.Whole = s.asRange(), rangeValues(m, firstRangeStart(m, s.Window), s.Greatest, true)
 	}
+	if c.Extract.Retried != "" {
+		c.Extract.Retried = sqlgen.And(c.Extract.Retried, sqlgen.FirstRange.SQL()+" = 1")
+	}
 	sliced := c.Extract.Land(m)
 	sliced.Slices = slices
 	return sliced

@@ -24,6 +24,8 @@ type Comparison struct {
 	From string
 	// Absent says that the target does not exist, or need not be read.
 	Absent bool
+	// strict says that the session cannot be prepared to tell which values can be converted.
+	strict bool
 }
 
 // New compares an extract in the target's database.
@@ -34,6 +36,7 @@ func New(m *mapping.Mapping, x Extract) Comparison {
 // Labelled gives one row for each key, with the Columns and then any more that are asked for.
 func (c Comparison) Labelled(more ...string) string {
 	columns := sqlgen.Each(c.Fields, c.Staged)
+	c.From = c.convertible()
 	versions, from, newest := "1 AS "+versionsColumn, c.From+" AS s", ""
 	switch keyless := c.Config.Replaces(); {
 	case keyless && !c.Absent:
@@ -54,6 +57,8 @@ func (c Comparison) Labelled(more ...string) string {
 		sqlgen.If(c.Extract.KeepWatermark, "s."+WatermarkColumn),
 		sqlgen.If(c.RemoveWhen != "", "s."+deletedColumn),
 		sqlgen.If(c.Extract.readsOutsideWindow(), "s."+pendingColumn),
+		sqlgen.If(c.mayBeUnfit(), "s."+mapping.UnfitColumn),
+		c.brokenCheck(),
 		versions,
 		sqlgen.If(c.keysMayCollide(), c.collision()+" AS "+collisionColumn),
 		c.action()+" AS "+sqlgen.ActionColumn)
@@ -103,6 +108,12 @@ func (c Comparison) Columns() []mapping.Field {
 	}
 	if c.Extract.readsOutsideWindow() {
 		columns = append(columns, mapping.Field{Name: pendingColumn, Type: number})
+	}
+	if c.mayBeUnfit() {
+		columns = append(columns, c.UnfitField())
+	}
+	if len(c.Config.Checks) > 0 {
+		columns = append(columns, mapping.Field{Name: brokenColumn, Type: number})
 	}
 	columns = append(columns, mapping.Field{Name: versionsColumn, Type: number})
 	if c.keysMayCollide() {
@@ -233,6 +244,9 @@ func (c Comparison) action() string {
 	when(c.Stored(c.Keys()[0])+" IS NULL", sqlgen.Insert)
 	if f, ok := c.DeleteFlag(); ok {
 		when(sqlgen.And(deleted, c.differs(f)), sqlgen.Delete)
+	}
+	if c.mayBeUnfit() {
+		when("s."+mapping.UnfitColumn+" IS NOT NULL", sqlgen.Update)
 	}
 	if differences := c.Differences(); len(differences) > 0 {
 		when(sqlgen.Chain(differences, "\n    OR "), sqlgen.Update)

@@ -42,9 +42,13 @@ type Failure struct {
 }
 
 // Warnings say what in the rows would stop a run, or deserves a word.
-func (n Counts) Warnings() (warnings []problem.Advice) {
+func (n Counts) Warnings(rejects bool) (warnings []problem.Advice) {
 	for _, f := range n.Failures {
-		if f.Keys > 0 {
+		switch {
+		case f.Keys == 0:
+		case rejects && f.Code.BlamesRows():
+			warnings = append(warnings, problem.Say("A run would set rows aside: %s.", f.Describe(f.Keys)))
+		default:
 			warnings = append(warnings, problem.Say("A run would stop: %s.", f.Describe(f.Keys)))
 		}
 	}

@@ -36,29 +36,40 @@ type Delta struct {
 func Open(ctx context.Context, t *table.Table, x Extract, values sqlgen.Bindings) (*Delta, error) {
 	m := t.Mapping
 	d := &Delta{comparison: New(m, x), values: values, conn: t.Conn.Reader}
-	if !m.Remote {
+	prepare := d.comparison.Preparations()
+	if !m.Remote && prepare == nil {
 		return d, nil
 	}
-	if local, ok := m.AtSource(); ok && !t.Stored.TargetHasRows {
+	if local, ok := m.AtSource(); ok && m.Remote && !t.Stored.TargetHasRows {
 		d.comparison, d.conn = New(local, x), t.Source
 		return d, nil
 	}
 	t.Conn.Conn.Pin(true)
-	_, err := t.Conn.Exec(ctx, nil, x.CreateLanding(m))
+	_, err := t.Conn.Exec(ctx, nil, append(prepare, x.CreateLanding(m))...)
 	if db.Is(err, db.Forbidden) {
 		t.Conn.Conn.Pin(false)
-		d.batches = &batches{source: t.Source, target: d.conn}
+		if d.comparison.strict = true; m.Remote {
+			d.batches = &batches{source: t.Source, target: d.conn}
+		}
 		return d, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	d.landedIn, d.nested, t.Conn.Broken = t.Conn, t.Conn.Broken, true
+	if !m.Remote {
+		return d, nil
+	}
 	x.Complete = false // Looking deletes nothing, and so must not make writers wait.
 	if _, err := x.Land(m).Run(ctx, t.Source, t.Conn, values, func(int64) {}); err != nil {
 		return nil, err
 	}
 	return d, nil
+}
+
+// OpenBetween compares the two sets of rows of a mapping that Mapping.Between has made. It leaves nothing to close.
+func OpenBetween(t *table.Table, between *mapping.Mapping, seek bool) *Delta {
+	return &Delta{comparison: New(between, Extract{Rows: AllRows{}, Seek: seek}), conn: t.Conn.Reader}
 }
 
 // Close drops the temporary table, if there is one.
@@ -116,8 +127,8 @@ func (d *Delta) findUnconvertible(ctx context.Context) error {
 		if server, ok := errors.AsType[*db.Error](refusal); !ok || !server.BadValue {
 			continue
 		}
-		if key, _ := d.conn.First(ctx, d.values, sqlgen.SelectOne(keyText(c), from(converted, 1))); key != nil {
-			return problem.Failure("the row with %s has a value of %s that does not fit %s: %v", key.Text(0), f.Name, f.Target.Type.Native, refusal).
+		if key, _ := d.conn.First(ctx, d.values, sqlgen.SelectOne(KeyText(c.Mapping), from(converted, 1))); key != nil {
+			return problem.Failure("the row with %s has %s: %v", key.Text(0), doesNotFit(f), refusal).
 				Because(bulk.ErrOverflow).Advise("%s", problem.FaultHint(sqlgen.Overflow))
 		}
 	}

@@ -88,6 +88,6 @@ func Undone(c Comparison, inRange string) Doubt {
 // OrKept extends a doubt to the extra keys, in a table, that are still live in the target.
 func (d Doubt) OrKept(m *mapping.Mapping, extraKeys string) Doubt {
 	same := sqlgen.Each(m.Keys(), func(f mapping.Field) string { return m.Stored(f) + " = " + m.Staged(f) })
-	kept := sqlgen.Exists(extraKeys+" AS s JOIN "+m.TargetName()+" AS t ON "+sqlgen.And(same...), m.Live())
+	kept := sqlgen.Exists(extraKeys+" AS s JOIN "+m.TargetName()+" AS t ON "+sqlgen.And(same...), m.Live(), sqlgen.If(m.SetsAside, sqlgen.IsChange))
 	return Doubt{d.Warning, func(rows string) string { return sqlgen.Or(d.Among(rows), kept) }}
 }

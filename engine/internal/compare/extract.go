@@ -37,6 +37,8 @@ type Selection interface {
 // Extract is the source's side of a comparison.
 type Extract struct {
 	Rows Selection
+	// Retried is a condition on the source for more rows, which Rows does not select. It may be empty.
+	Retried string
 	// InWindow is set if rows outside the watermark's window are read too. It is the condition, on
 	// the source, for the rows inside it, which the next load will read anyway.
 	InWindow string
@@ -94,6 +96,9 @@ func (x Extract) Columns(m *mapping.Mapping) []mapping.Field {
 	if x.readsOutsideWindow() {
 		add(pendingColumn, x.InWindow)
 	}
+	if m.LandsUnfit() {
+		columns = append(columns, m.UnfitField())
+	}
 	return columns
 }
 
@@ -104,7 +109,13 @@ func sortableWatermark(m *mapping.Mapping) mapping.Field {
 }
 
 // Query is the extract's SQL, in the source's dialect.
-func (x Extract) Query(m *mapping.Mapping) string { return x.Rows.Query(m, x.Columns(m)) }
+func (x Extract) Query(m *mapping.Mapping) string {
+	columns := x.Columns(m)
+	if x.Retried == "" {
+		return x.Rows.Query(m, columns)
+	}
+	return x.Rows.Query(m, columns) + "\nUNION ALL\n" + m.Read(columns, x.Retried)
+}
 
 // InTarget is the extract as a table in the target's database: a subquery, or the rows that have landed.
 func (x Extract) InTarget(m *mapping.Mapping) string {

@@ -34,6 +34,10 @@ type Table struct {
 	Audit                    Audit
 	SCD2                     *SCD2
 	BeforeSQL, AfterSQL      []string
+	Checks                   []string
+	OnBadRow                 string
+	MaxRejects               int
+	Journal                  time.Duration
 }
 
 // Column is an entry of a table's columns.
@@ -94,7 +98,7 @@ func (t Table) NamesTables() bool { return t.Query != "" || subquery.MatchString
 
 // Validate checks what can be checked without a database.
 func (t Table) Validate() error {
-	for _, check := range []func() *problem.Error{t.validateNames, t.validateMode, t.validateColumns, t.validateStamps, t.validateOptions} {
+	for _, check := range []func() *problem.Error{t.validateNames, t.validateMode, t.validateColumns, t.validateStamps, t.validateOptions, t.validateBadRows, t.validateJournal} {
 		if err := check(); err != nil {
 			err.Message = "table " + t.Name + ": " + err.Message
 			return err
@@ -188,7 +192,7 @@ func (t Table) validateOptions() *problem.Error {
 	if slices.ContainsFunc(hooks, func(sql string) bool { return strings.Trim(sql, "; \t\r\n") == "" }) {
 		return problem.Misuse("`before_sql` or `after_sql` has an empty statement").Advise("Remove it.")
 	}
-	if strings.ContainsAny(t.Name+t.OwnSQL()+strings.Join(hooks, ""), "\x00\x01") {
+	if strings.ContainsAny(t.Name+t.OwnSQL()+strings.Join(slices.Concat(hooks, t.Checks), ""), "\x00\x01") {
 		return problem.Misuse("its name or its SQL holds a control character").Advise("Remove it.")
 	}
 	return nil

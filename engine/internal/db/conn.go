@@ -212,10 +212,12 @@ func NameTransactions(open []Transaction) string {
 	return FirstFew(descriptions)
 }
 
-// FirstFew joins as many descriptions as a message has room for.
+// NamedFew is how many things a message has room for.
+const NamedFew = 3
+
+// FirstFew joins as many descriptions.
 func FirstFew(descriptions []string) string {
-	const named = 3
-	return strings.Join(descriptions[:min(named, len(descriptions))], "; ")
+	return strings.Join(descriptions[:min(NamedFew, len(descriptions))], "; ")
 }
 
 // Destination is the table that a bulk copy fills.

@@ -48,6 +48,8 @@ type Error struct {
 	Hint string
 	// BadValue says that the server refused a value, and not the statement.
 	BadValue bool
+	// BadRow says that a constraint, a type or a trigger refused a row, so that others might be taken.
+	BadRow bool
 	// Character is one that the database's encoding lacks, if that is the error.
 	Character string
 	// RetryAfter is the least wait that the server asks for.
@@ -71,4 +73,10 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 func Is(err error, class Class) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Class == class
+}
+
+// IsBadRow reports whether err is an Error with BadRow.
+func IsBadRow(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.BadRow
 }

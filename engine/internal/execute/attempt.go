@@ -11,6 +11,7 @@ import (
 	"tidemark/engine/internal/load"
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/reject"
 	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/state"
 )
@@ -51,6 +52,8 @@ type attempt struct {
 	failedRole plan.Role
 	// unconverted says that the server may have refused to convert a value.
 	unconverted bool
+	// staged says that the staging is filled, and sifted that it has its index for a Sifter.
+	staged, sifted bool
 	// stray describes the session whose lock kept the attempt out, if the log has no run at work that could own it.
 	stray string
 	// prepared has the titles of the before_sql steps that have succeeded, in this attempt or an earlier one. None is sent twice.
@@ -62,7 +65,7 @@ func newAttempt(pools *conn.Pools, p *load.Plan, command string, report func(Eve
 		plan: p, pools: pools, report: report,
 		values: p.Values.Run.With(sqlgen.Bindings{sqlgen.Token: sqlgen.Text(state.NewToken(command))}),
 		event:  Event{Steps: len(p.Steps), Ranges: len(p.Values.Ranges), Total: p.Rows},
-		run:    state.Run{Table: p.Table, Kind: p.Kind, Before: p.Before, After: p.Before, From: p.From, To: p.To},
+		run:    state.Run{Table: p.Table, Kind: p.Kind, Before: p.Before, After: p.Before, From: p.From, To: p.To, Rehearsal: p.Rehearsal},
 	}
 }
 
@@ -81,13 +84,18 @@ func (a *attempt) progress() progress {
 // execute sends the plan, and recovers if that fails.
 func (a *attempt) execute(ctx context.Context) {
 	if err := a.send(ctx); err != nil {
-		a.err = a.pools.Describe(err)
+		if a.err = a.pools.Describe(err); a.staged && a.plan.Sifter != nil && (a.err.BlamesRows || a.plan.Rehearsal) && a.run.BadRows.Count == 0 {
+			// The run has failed in any case, so a failure here only leaves the rows unnamed.
+			if _, err := a.target.Exec(ctx, nil, a.target.Dialect.Rollback()); err == nil {
+				_ = a.listBadRows(ctx)
+			}
+		}
 		a.recover(ctx)
 	}
 }
 
 func (a *attempt) send(ctx context.Context) (err error) {
-	if creator, ok := a.pools.Target.Connector.(db.Creator); ok {
+	if creator, ok := a.pools.Target.Connector.(db.Creator); ok && !a.plan.Rehearsal {
 		if err := creator.Create(); err != nil {
 			return err
 		}
@@ -102,9 +110,12 @@ func (a *attempt) send(ctx context.Context) (err error) {
 	if err := a.sendSteps(ctx, program.Once, 0, ranges[0]); err != nil {
 		return err
 	}
+	if a.plan.Rehearsal {
+		return a.rehearse(ctx)
+	}
 	for i, values := range ranges {
 		a.event.Range = i + 1
-		if err := a.sendSteps(ctx, program.EachRange, len(program.Once), values); err != nil {
+		if err := a.sendRange(ctx, values); err != nil {
 			return err
 		}
 		if err := a.readRun(ctx); err != nil {
@@ -125,11 +136,86 @@ func (a *attempt) send(ctx context.Context) (err error) {
 		earlier, _ := state.Log{Store: a.plan.Store, Conn: a.target.Reader}.Before(ctx, a.run.ID) // The run has succeeded in any case.
 		a.run = a.run.CompareWith(earlier)
 	}
+	a.cleanUp(ctx)
+	return nil
+}
+
+// cleanUp follows the work. If it fails, closing the connection releases the same things.
+func (a *attempt) cleanUp(ctx context.Context) {
+	program := a.plan.Program
 	a.target.Conn.Pin(false)
-	// The work is done. If the clean-up fails, closing the connection releases the same things.
 	// The user's own statements may have changed the session, so no other run gets it after them.
 	a.target.Broken = a.sendSteps(ctx, program.Cleanup, a.event.Steps-len(program.Cleanup), nil) != nil || a.prepared != nil || program.Last != nil
 	a.releaseTarget()
+}
+
+// sendRange sends the steps of a range. If the target refuses rows that may be set aside, it finds them and starts over.
+func (a *attempt) sendRange(ctx context.Context, ofRange sqlgen.Bindings) error {
+	program, values := a.plan.Program, a.values.With(ofRange)
+	for {
+		refusal := a.sendSteps(ctx, program.EachRange, len(program.Once), ofRange)
+		if refusal == nil || a.plan.Sifter == nil || !problem.Describe(refusal).BlamesRows {
+			return refusal
+		}
+		if _, err := a.target.Exec(ctx, nil, a.target.Dialect.Rollback()); err != nil {
+			return err
+		}
+		found, err := a.sift(ctx, values)
+		switch {
+		case err != nil && !problem.Describe(err).BlamesRows:
+			return err
+		case found == 0:
+			return refusal
+		case a.plan.Rehearsal && a.run.BadRows.More:
+			return nil
+		case !a.plan.Rehearsal:
+			if _, err := a.target.Exec(ctx, values, reject.Guard(a.plan.Sifter.Rows)); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (a *attempt) sift(ctx context.Context, values sqlgen.Bindings) (found int, err error) {
+	const title = "Look for the bad rows"
+	a.event.Title = title
+	a.report(a.event)
+	sifter, start := *a.plan.Sifter, time.Now()
+	if a.sifted {
+		sifter.Index = nil
+	}
+	found, err = sifter.Sift(ctx, a.target.Reader, func(step plan.Step) error {
+		_, err := a.sendStep(ctx, step, values)
+		return err
+	})
+	a.timings.Add(title, time.Since(start))
+	a.sifted, a.run.BadRows.More = true, found > sifter.Limit
+	return found, err
+}
+
+func (a *attempt) listBadRows(ctx context.Context) error {
+	bad, err := reject.List(ctx, a.target.Reader, a.plan.Sifter.Rows, a.plan.BadRows)
+	a.run.BadRows.Rows, a.run.BadRows.Count = bad.Rows, bad.Count
+	return err
+}
+
+// rehearse reads from the staging what a run would read from the log.
+func (a *attempt) rehearse(ctx context.Context) (err error) {
+	if err := a.sendRange(ctx, nil); err != nil {
+		return err
+	}
+	if err := a.listBadRows(ctx); err != nil {
+		return err
+	}
+	if err := rehearsalVerdict(a.plan.Config, a.run.BadRows); err != nil {
+		return err
+	}
+	if a.run.Totals, err = a.plan.Counts.Totals(ctx, a.target.Reader, a.values); err != nil {
+		return err
+	}
+	a.run.Rejected, a.run.After, a.outcome = a.run.BadRows.Count, a.plan.After, succeeded
+	a.run.Read += a.run.Rejected
+	a.cleanUp(ctx)
 	return nil
 }
 
@@ -152,13 +238,15 @@ func (a *attempt) sendSteps(ctx context.Context, steps []plan.Step, before int, 
 		start := time.Now()
 		changed, err := a.sendStep(ctx, step, values)
 		a.timings.Add(step.Title, time.Since(start))
-		if err != nil {
+		if err != nil && step.Role != plan.MayFail {
 			a.failedRole = step.Role
 			return a.describe(ctx, step, values, err)
 		}
 		switch step.Role {
 		case plan.Appends:
 			values[sqlgen.Copied] = sqlgen.Number(changed)
+		case plan.Stages:
+			a.staged = true
 		case plan.Prepares:
 			a.prepared = append(a.prepared, step.Title)
 		}
@@ -199,7 +287,7 @@ func (a *attempt) describe(ctx context.Context, step plan.Step, values sqlgen.Bi
 		described, a.stray = state.Log{Store: a.plan.Store, Conn: a.target.Reader}.Busy(ctx)
 	case db.Is(err, db.LockTimeout):
 		described = a.pools.DescribeLockWait(ctx, err, a.plan.Config, `in the step "`+step.Title+`" of `+target)
-	case db.Is(err, db.Forbidden) && step.Role == plan.Ordinary && a.outcome == notStarted:
+	case db.Is(err, db.Forbidden) && step.Role == plan.Ordinary && a.outcome == notStarted && !a.plan.Rehearsal:
 		described.Hint = problem.Say("Name a schema where this login may create tables in the profile's `state_schema`, or have a DBA run what %s writes.", problem.Grants)
 	case (db.Is(err, db.Failure) || db.Is(err, db.Invalid)) && step.Converts != "" && errors.Is(described, err):
 		described.Message += "; the step converts " + step.Converts
@@ -208,8 +296,10 @@ func (a *attempt) describe(ctx context.Context, step plan.Step, values sqlgen.Bi
 	switch {
 	case errors.Is(err, context.Canceled):
 	case step.Role == plan.Prepares:
+		described.BlamesRows = false
 		described.Message, described.Hint = "`before_sql` failed: "+described.Message, problem.Say("No row was loaded. Each entry is one statement, in the target's dialect.")
 	case step.Role == plan.Concludes:
+		described.BlamesRows = false
 		described.Message, described.Hint = "`after_sql` failed: "+described.Message, problem.Say("The rows and the watermark are committed. The next run sends `after_sql` again.")
 	}
 	described.Step = step.Title
@@ -221,6 +311,7 @@ func (a *attempt) describe(ctx context.Context, step plan.Step, values sqlgen.Bi
 func (a *attempt) readRun(ctx context.Context) error {
 	run, err := state.Log{Store: a.plan.Store, Conn: a.target.Reader}.Attempt(ctx, a.values)
 	if run != nil {
+		run.BadRows = a.run.BadRows
 		a.run = *run
 	}
 	return err
@@ -278,6 +369,18 @@ func (a *attempt) logFailure(ctx context.Context) outcome {
 		return succeeded
 	}
 	return failed
+}
+
+// amendFailure gives the log the error's message as it is now. If that fails, the log keeps the shorter one.
+func (a *attempt) amendFailure(ctx context.Context) {
+	if a.outcome != failed || a.run.Error == a.err.Message {
+		return
+	}
+	if target, err := a.pools.Target.Writer(ctx); err == nil {
+		defer target.Release()
+		_, err = target.Exec(ctx, a.values.With(state.FailureValues(state.Failed, a.err.Message)), a.plan.Store.AmendFailure().Statements...)
+		target.Broken = err != nil
+	}
 }
 
 func (a *attempt) releaseTarget() {

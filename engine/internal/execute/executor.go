@@ -60,9 +60,10 @@ func (e *Executor) Run(ctx context.Context, p *load.Plan, call Call) (state.Run,
 // Load plans a load or a backfill and runs it. It plans again if a concurrent run got in between.
 func (e *Executor) Load(ctx context.Context, name string, o load.Options, call Call) (state.Run, error) {
 	r := e.newRunner(name, o.Kind(), call)
+	r.earlier.Rehearsal = o.Rehearse
 	err := r.run(ctx, load.Load(e.Registry, name, o))
 	result, err := r.finish(err)
-	if r.last == nil && result.Status == state.Failed && !errors.Is(err, problem.ErrConfig) {
+	if r.last == nil && !o.Rehearse && result.Status == state.Failed && !errors.Is(err, problem.ErrConfig) {
 		failure := load.Unplanned{Table: name, Kind: o.Kind(), Reason: o.Reason, Outcome: state.Failed, Error: result.Error, InSet: call.InSet}
 		if logged := e.Log(ctx, r.call.Command, failure); logged.ID != 0 {
 			logged.Started, logged.Duration = result.Started, result.Duration

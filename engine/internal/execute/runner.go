@@ -69,6 +69,9 @@ func (r *runner) run(ctx context.Context, planner load.Planner) error {
 	if cause := context.Cause(ctx); cause != nil && err == cause { //nolint:errorlint // Only Retry returns the bare cause.
 		return ctx.Err()
 	}
+	if r.last != nil && r.last.err != nil && errors.Is(err, r.last.err) {
+		r.nameBadRows(ctx)
+	}
 	return err
 }
 
@@ -117,11 +120,11 @@ func (r *runner) nextPlan(ctx context.Context, planner load.Planner) (*load.Plan
 }
 
 // covers reports whether a retry may run in place of the plan that was shown. It may find other
-// rows, but must have no DDL that was not shown and no more extra keys to delete. A reset must start
-// from the same watermark.
+// rows, but must have no DDL that was not shown and no more extra keys to delete. A reset or an undo
+// must start from the same watermark, and change as many rows.
 func covers(shown, retry *load.Plan) bool {
-	if shown.Kind == plan.Reset {
-		return shown.Before == retry.Before
+	if shown.Kind == plan.Reset || shown.Kind == plan.Undo {
+		return shown.Before == retry.Before && shown.Rows == retry.Rows
 	}
 	seen := shown.Program.Definitions()
 	return retry.ExtraKeys() <= shown.ExtraKeys() && !slices.ContainsFunc(retry.Program.Definitions(), func(ddl string) bool { return !slices.Contains(seen, ddl) })
@@ -163,7 +166,7 @@ func (r *runner) finish(err error) (state.Run, error) {
 	}
 	result.Started, result.Duration, result.Status = r.started, time.Since(r.started), state.OK
 	if err == nil {
-		result.CheckedDeletes = r.last.plan.ChecksDeletes()
+		result.CheckedDeletes = r.last.plan.ChecksDeletes() && !result.Rehearsal
 		return result, nil
 	}
 	if paused, ok := errors.AsType[table.Paused](err); ok {
@@ -183,4 +186,31 @@ func (r *runner) finish(err error) (state.Run, error) {
 	}
 	result.Status, result.Error = OutcomeOf(described), described.Message
 	return result, described
+}
+
+// nameBadRows finds all the rows that a failure stands for, since a server names one at most. A plan that
+// marks bad rows has listed them. Any other is rehearsed, now that its lock is free.
+func (r *runner) nameBadRows(ctx context.Context) {
+	last := r.last
+	if !last.err.BlamesRows || last.plan.Rehearsal {
+		return
+	}
+	if last.plan.Sifter == nil && last.plan.Rehearse != nil {
+		event := last.event
+		event.Title = "Look for the bad rows"
+		r.report(event)
+		// The run has failed in any case, so a failure here only leaves its error as it is.
+		if p, err := last.plan.Rehearse(ctx); err == nil {
+			rehearsal := newAttempt(r.Registry.Pools, p, r.call.Command, func(Event) {})
+			rehearsal.execute(ctx)
+			last.run.BadRows = rehearsal.run.BadRows
+		}
+	}
+	if bad := last.run.BadRows; bad.Count > 0 {
+		withBadRows(last.err, bad)
+		if bad.Count > 1 && last.plan.Kind == plan.Load {
+			last.err.Hint = problem.Say("%s %s says why each is bad.", last.err.Hint, problem.Rehearse.For(last.plan.Table))
+		}
+	}
+	last.amendFailure(ctx)
 }

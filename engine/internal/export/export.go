@@ -14,6 +14,7 @@ import (
 	"tidemark/engine/internal/driver"
 	"tidemark/engine/internal/driver/tsql"
 	"tidemark/engine/internal/export/pipeline"
+	"tidemark/engine/internal/journal"
 	"tidemark/engine/internal/load"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/plan"
@@ -78,8 +79,8 @@ func exportable(r *table.Registry, names []string) (tables []config.Table, _ err
 		case t.From != "":
 			return nil, problem.Misuse("%s cannot be exported, because its source is in another database (%s), which a procedure cannot read", t.Name, t.From).
 				Advise("Schedule `tidemark run %s` instead, or copy the source into the warehouse first.", t.Name)
-		case !t.Incremental() || t.FollowsMissing():
-			key := cmp.Or(sqlgen.If(!t.Incremental(), "mode: "+t.Mode), "deletes.missing")
+		case !t.Incremental() || t.FollowsMissing() || t.Rejects():
+			key := cmp.Or(sqlgen.If(!t.Incremental(), "mode: "+t.Mode), sqlgen.If(t.Rejects(), "on_bad_row: reject"), "deletes.missing")
 			return nil, problem.Misuse("%s cannot be exported, because a procedure cannot honour its `%s`", t.Name, key).Advise("Schedule `tidemark run %s` instead.", t.Name)
 		}
 		tables = append(tables, t)
@@ -158,10 +159,13 @@ func writeProcedure(t *table.Table, platform driver.Driver) (string, error) {
 	if len(m.Relaxed) > 0 {
 		return "", problem.Misuse("the column %s of the target must come to allow NULL, which the next load sees to", m.Relaxed[0].Name).Advise("Run %s once, and then export it.", t.Config.Name)
 	}
+	if len(t.Rejects) > 0 || t.Store.Journal != nil && (journal.Journal{Mapping: m, Store: t.Store}).Outdated() {
+		return "", problem.Misuse("the next load of %s has to rebuild its journal, or to try again the rows that were set aside", t.Config.Name).Advise("Run %s once, and then export it.", t.Config.Name)
+	}
 	window := capture.Window{Lower: true, Undated: m.Watermark.Nullable}
 	job := load.Job{
 		Mapping: m, Store: t.Store, Changes: capture.Changes{Extract: window.Extract(), Advances: true},
-		Writer: write.For(m, false), Hooks: write.Hooks(m),
+		Writer: write.For(m, false), Hooks: write.Hooks(m), Repeatable: true,
 	}
 	job.Store.Unfinished = 0 // Only a remote source leaves anything behind.
 	database := t.Conn.Server().Database

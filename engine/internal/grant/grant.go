@@ -116,7 +116,11 @@ func (g *survey) addTable(ctx context.Context, target *database, t config.Table)
 	if err != nil {
 		return err
 	}
-	written, err := target.Tables(ctx, config.Name(t.Target), config.Name(cmp.Or(t.Staging, t.Target)), state.DeleteChecksName(g.Profile))
+	names, sides := []schema.Name{config.Name(t.Target), config.Name(cmp.Or(t.Staging, t.Target))}, state.SideTables(t)
+	for _, side := range sides {
+		names = append(names, state.Name(g.Profile, side))
+	}
+	written, err := target.Tables(ctx, names...)
 	if err != nil {
 		return err
 	}
@@ -132,8 +136,8 @@ func (g *survey) addTable(ctx context.Context, target *database, t config.Table)
 		source.notes = append(source.notes, "The SQL of "+t.Name+" may read other tables. Grant SELECT on those too.")
 	}
 	target.write(targetNeed(t, read[0], written[0]))
-	if t.FollowsMissing() {
-		target.write(sqlgen.Need{Table: written[2], Privileges: sqlgen.MaySelect | sqlgen.MayInsert})
+	for i, side := range sides {
+		target.write(sqlgen.Need{Table: written[len(names)-len(sides)+i], Privileges: sideNeeds(side)})
 	}
 	if t.Staging != "" && target.needs.Loads {
 		target.add(sqlgen.Need{Table: written[1], Privileges: sqlgen.MayInsert | sqlgen.MayTruncate})
@@ -144,6 +148,18 @@ func (g *survey) addTable(ctx context.Context, target *database, t config.Table)
 		}
 	}
 	return nil
+}
+
+// sideNeeds gives the privileges on one of state.SideTables. A journal is dropped and made again when the target's columns change.
+func sideNeeds(side string) sqlgen.Privileges {
+	switch side {
+	case config.DeleteChecksTable:
+		return sqlgen.MaySelect | sqlgen.MayInsert
+	case config.RejectsTable:
+		return mayWrite | sqlgen.MayDelete
+	default:
+		return sqlgen.MaySelect | sqlgen.MayInsert | sqlgen.MayDelete
+	}
 }
 
 // columnsRead is nil unless the configuration leaves some out, and names them outside SQL.
@@ -169,8 +185,8 @@ func targetNeed(t config.Table, source, target schema.Table) sqlgen.Need {
 	if t.Replaces() {
 		n.Privileges &^= sqlgen.MayUpdate
 	}
-	// Where two versions cannot start together, one that lasted no time may have to go.
-	if t.RemovesRows() || t.SCD2 != nil && slices.ContainsFunc(target.Indexes, func(index schema.Index) bool { return index.Unique }) {
+	// Where two versions cannot start together, one that lasted no time may have to go. An undo removes what a run inserted.
+	if t.RemovesRows() || t.Journal > 0 || t.SCD2 != nil && slices.ContainsFunc(target.Indexes, func(index schema.Index) bool { return index.Unique }) {
 		n.Privileges |= sqlgen.MayDelete
 	}
 	own := append(sqlgen.Each(t.Stamps(), func(s config.Stamp) string { return s.Name }), t.Deletes.TargetFlag)

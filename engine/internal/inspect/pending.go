@@ -5,6 +5,9 @@ import (
 
 	"tidemark/engine/internal/capture"
 	"tidemark/engine/internal/compare"
+	"tidemark/engine/internal/journal"
+	"tidemark/engine/internal/mapping"
+	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/table"
 )
 
@@ -19,6 +22,36 @@ type pending struct {
 	// keysApart says that extra has a comparison of its own.
 	keysApart bool
 	versioned bool
+	// mapping is the table's, unless the rows are a past run's.
+	mapping *mapping.Mapping
+	// run is that run, or nil.
+	run *state.Run
+}
+
+// findPast compares the journal's images: those before a run with those after, or for an undo with the target.
+func findPast(ctx context.Context, t *table.Table, page Page, filter compare.Filter) (*pending, error) {
+	p, id, seek := &pending{filter: filter}, max(0, page.Run), false
+	if page.Undo {
+		undo, err := journal.FindUndo(ctx, t, id)
+		if err != nil {
+			return nil, err
+		}
+		p.run, p.mapping, seek = &undo.From, undo.Changes(), undo.Seeks()
+	} else {
+		reader, err := journal.Open(t)
+		if err != nil {
+			return nil, err
+		}
+		if p.run, err = reader.Run(ctx, id); err != nil {
+			return nil, err
+		}
+		if err := reader.Gap(ctx, *p.run); err != nil {
+			return nil, err
+		}
+		p.mapping, seek = reader.Changes(*p.run), reader.KeyIndexed()
+	}
+	p.delta = compare.OpenBetween(t, p.mapping, seek)
+	return p, nil
 }
 
 // pendingExtract reads the rows that the next load would compare.
@@ -31,15 +64,18 @@ func pendingExtract(ctx context.Context, t *table.Table) (compare.Extract, captu
 	// Without undated rows, the window is one plain stretch of the index, which is read fastest and in order.
 	survey.Window.Undated = survey.Undated > 0
 	x := survey.Window.Extract()
-	x.Seek = t.Mapping.Seeks(survey.Rows)
+	x.Seek, x.Retried = t.Mapping.Seeks(survey.Rows), survey.Window.Retried(t)
 	return x, survey, err
 }
 
 // findPending opens the comparisons, which must be closed. With ordered, the rows keep their watermarks.
 func findPending(ctx context.Context, t *table.Table, page Page, ordered bool) (_ *pending, err error) {
-	p := &pending{versioned: t.Mapping.Versioned()}
+	p := &pending{versioned: t.Mapping.Versioned(), mapping: t.Mapping}
 	if p.filter, err = page.filter(); err != nil {
 		return nil, err
+	}
+	if page.Run != 0 {
+		return findPast(ctx, t, page, p.filter)
 	}
 	var x compare.Extract
 	if x, p.survey, err = pendingExtract(ctx, t); err != nil {

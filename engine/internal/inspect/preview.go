@@ -21,6 +21,10 @@ type Page struct {
 	Action, Key string
 	// WindowOnly does not look for rows that have left the source, which takes a scan of all its keys.
 	WindowOnly bool
+	// Run picks the rows that a past run changed instead, or if it is negative, the last run that changed any.
+	// With Undo, it picks those that taking back that run would change.
+	Run  int64
+	Undo bool
 }
 
 func (p Page) filter() (compare.Filter, error) {
@@ -58,6 +62,8 @@ type Preview struct {
 	Warnings         []problem.Advice
 	Mode             string
 	Versioned        bool
+	// Run is the one that the Page picked, or nil.
+	Run *state.Run
 }
 
 // PreviewOf counts the pending rows, and lists a page of them unless its Limit is zero. With
@@ -69,7 +75,10 @@ func PreviewOf(ctx context.Context, t *table.Table, page Page, buckets int) (Pre
 	}
 	defer next.close(ctx)
 	m := t.Mapping
-	p := Preview{Watermark: m.Axis.Text(t.Start.Watermark), Since: m.Axis.Text(next.survey.Window.From), Headings: headings(m), Mode: t.Config.EffectiveMode(), Versioned: m.Versioned()}
+	p := Preview{Watermark: m.Axis.Text(t.Start.Watermark), Since: m.Axis.Text(next.survey.Window.From), Mode: t.Config.EffectiveMode()}
+	if p.Headings, p.Versioned, p.Run = headings(next.mapping), next.versioned, next.run; p.Run != nil {
+		p.Watermark, p.Since = p.Run.Before, p.Run.From
+	}
 	if p.Counts, err = next.delta.Counts(ctx, next.filter); err != nil {
 		return p, err
 	}
@@ -95,8 +104,11 @@ func PreviewOf(ctx context.Context, t *table.Table, page Page, buckets int) (Pre
 }
 
 func pendingWarnings(ctx context.Context, t *table.Table, next *pending, counts compare.Counts, extra int64) ([]problem.Advice, error) {
+	if next.run != nil {
+		return nil, nil
+	}
 	m := t.Mapping
-	warnings := append(t.Assessment.And(problem.Assessment{Hazards: next.survey.Hazards}).Warnings(), counts.Warnings()...)
+	warnings := append(t.Assessment.And(problem.Assessment{Hazards: next.survey.Hazards}).Warnings(), counts.Warnings(t.Config.Rejects())...)
 	if extra > 0 && !next.extra.Listable() {
 		warnings = append(warnings, extraUnlisted)
 	}

@@ -32,6 +32,7 @@ type Status struct {
 	LastSuccess time.Time
 	Overdue     bool
 	Pause       *state.Pause
+	Rejected    int64
 }
 
 // Effort is how far a status goes to count the pending rows.
@@ -51,7 +52,7 @@ func StatusOf(ctx context.Context, t *table.Table, effort Effort) (Status, error
 	axis, at := t.Mapping.Axis, t.Start.Watermark
 	status := Status{Watermark: axis.Text(at), Warnings: t.Assessment.Warnings(), Mode: t.Config.EffectiveMode()}
 	status.DeletesChecked, status.DeletesDue = t.Stored.DeleteCheck.At, capture.DeletesDue(t)
-	if axis.Dated() && at.IsSet() {
+	if status.Rejected = int64(len(t.Rejects)); axis.Dated() && at.IsSet() {
 		status.Lag = new(axis.Now(t.Clock).Sub(at))
 	}
 	if err := status.readLog(ctx, t); err != nil {

@@ -80,7 +80,7 @@ func verifyRows(ctx context.Context, t *table.Table, rows compare.AllRows, limit
 	if err != nil {
 		return Verification{}, err
 	}
-	v := Verification{Differences: found, Warnings: append(t.Assessment.Warnings(), found.Warnings()...)}
+	v := Verification{Differences: found, Warnings: append(t.Assessment.Warnings(), found.Warnings(t.Config.Rejects())...)}
 	v.Key = sqlgen.Each(m.Identifying(), func(f mapping.Field) string { return f.Name })
 	behind := found.Missing + found.Different
 	v.LoadMends = behind+found.Extra > 0 && found.Repeated == 0 && (behind == 0 || !t.Config.Incremental()) && (found.Extra == 0 || capture.DeletesDue(t))

@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"tidemark/engine/internal/capture"
 	"tidemark/engine/internal/compare"
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/journal"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
@@ -27,6 +29,7 @@ const (
 	NotFound = "not found"
 	// Unfaithful rows differ in a way that no run mends. A key can also be Repeated in the target.
 	Unfaithful = "cannot be loaded"
+	SetAside   = "set aside"
 )
 
 // Answer explains one key. Source and Target are nil where the row is absent.
@@ -37,6 +40,8 @@ type Answer struct {
 	Source, Target db.Row
 	Changed        []bool
 	Versions       []Version
+	// Timeline is the journal's entries for the key, from the newest.
+	Timeline []journal.Entry
 }
 
 // Why finds a key on both sides, and says what a run would make of it.
@@ -63,6 +68,14 @@ func Why(ctx context.Context, t *table.Table, key []string) (Answer, error) {
 	if err == nil {
 		answer.Versions, err = versionsOf(ctx, t, w.Values)
 	}
+	if err == nil {
+		answer.Timeline, err = timelineOf(ctx, t, w.Values)
+	}
+	answer.noteReject(t, key)
+	if answer.Reason == NotFound && answer.Timeline != nil {
+		answer.Reason, answer.Hint = Deleted, problem.Advice{}
+		answer.Detail = fmt.Sprintf("Neither side has this key now. Run %d was the last to change it.", answer.Timeline[0].Run.ID)
+	}
 	if answer.Reason == NotFound && answer.Versions != nil {
 		answer.Reason, answer.Detail, answer.Hint = Deleted, "The source no longer has this key, and its last version is closed.", problem.Advice{}
 	}
@@ -74,6 +87,30 @@ func Why(ctx context.Context, t *table.Table, key []string) (Answer, error) {
 		answer.Changed = make([]bool, len(answer.Headings))
 	}
 	return answer, err
+}
+
+func timelineOf(ctx context.Context, t *table.Table, key sqlgen.Bindings) ([]journal.Entry, error) {
+	if t.Store.Journal == nil {
+		return nil, nil
+	}
+	reader, err := journal.Open(t)
+	if err != nil {
+		return nil, err
+	}
+	return reader.Timeline(ctx, key, func(f mapping.Field) string {
+		return equalsKey(t.Mapping.Target, t.Mapping.Staged(f), f.Type, f.KeyPosition)
+	})
+}
+
+// noteReject overrules the answer for a row that is set aside. Its key is as it was typed, or as the source spells it.
+func (a *Answer) noteReject(t *table.Table, typed []string) {
+	for _, row := range t.Rejects {
+		texts := sqlgen.Each(row.Key, db.Text)
+		if slices.Equal(texts, typed) || a.Source != nil && slices.Equal(texts, sqlgen.Each(a.Source[:len(typed)], db.Text)) {
+			a.Reason, a.Detail = SetAside, fmt.Sprintf("Run %d set this row aside: %s.", row.Run, row.Reason)
+			a.Hint = problem.Say("Once that is mended, %s loads it, whatever its watermark.", problem.Run.For(t.Config.Name))
+		}
+	}
 }
 
 // noteCopies overrules the answer if the target has the key more than once, in any spelling that the source takes for it.
@@ -111,10 +148,8 @@ func targetKeyIs(m *mapping.Mapping) string {
 	return sqlgen.And(sqlgen.Each(m.Keys(), func(f mapping.Field) string { return equalsKey(m.Target, m.Stored(f), f.Target.Type, f.KeyPosition) })...)
 }
 
-// equalsKey also tries the value as text, for a column without a type, which may hold either.
 func equalsKey(d sqlgen.Source, expr string, t schema.Type, position int) string {
-	value := sqlgen.KeyParam(position).SQL()
-	return sqlgen.Or(expr+" = "+d.Bound(value, t), sqlgen.If(t.Kind == schema.Any, expr+" = "+value))
+	return capture.KeyEquals(d, expr, t, sqlgen.KeyParam(position).SQL())
 }
 
 // compareKey gives no reason if a run would never read the key.

@@ -8,6 +8,7 @@ import (
 	"tidemark/engine/internal/compare"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/plan"
+	"tidemark/engine/internal/reject"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/state"
@@ -52,16 +53,23 @@ func (d delta) extraColumns() []mapping.Field {
 	if d.Config.Replaces() {
 		return []mapping.Field{{Name: write.SurplusColumn, Type: sqlgen.BigInt(d.Target)}}
 	}
-	columns := d.Keys()
-	for i, f := range columns {
-		columns[i].Type = f.Target.Type
-	}
-	return append(columns, compare.ActionField(d.Target))
+	return d.withMarks(append(d.StoredKeys(), compare.ActionField(d.Target)))
 }
 
-func (d delta) create() plan.Part {
+func (d delta) columns() []mapping.Field { return d.withMarks(d.comparison().Columns()) }
+
+func (d delta) withMarks(columns []mapping.Field) []mapping.Field {
+	if d.SetsAside {
+		return append(columns, compare.MarkColumns(d.Target)...)
+	}
+	return columns
+}
+
+func (d delta) create() plan.Part { return plan.Join(write.AlterTarget(d.Mapping), d.createStaging()) }
+
+func (d delta) createStaging() plan.Part {
 	temps := []string{deltaTemp}
-	statements := []string{d.Target.CreateTemp(deltaTemp, mapping.StagedColumns(d.comparison().Columns()))}
+	statements := append(d.comparison().Preparations(), d.Target.CreateTemp(deltaTemp, mapping.StagedColumns(d.columns())))
 	var undo []string
 	for _, c := range d.reads() {
 		if x := c.Extract; x.Landing != nil {
@@ -73,7 +81,7 @@ func (d delta) create() plan.Part {
 	if d.Changes.Extra != nil {
 		temps, statements = append(temps, extraTemp), append(statements, d.Target.CreateTemp(extraTemp, mapping.StagedColumns(d.extraColumns())))
 	}
-	return plan.Join(write.AlterTarget(d.Mapping), plan.Part{Once: []plan.Step{plan.Do(createStagingTitle, statements...)}, Temps: temps, Undo: undo})
+	return plan.Part{Once: []plan.Step{plan.Do(createStagingTitle, statements...)}, Temps: temps, Undo: undo}
 }
 
 // reads are the comparisons that read the source: that of the rows, and then that of the keys if they are read apart.
@@ -109,7 +117,11 @@ func reading(c compare.Comparison, statements ...string) []string {
 
 func (d delta) stage() []string {
 	c, rows := d.comparison(), d.staged()
-	statements := []string{d.Target.Recompile(sqlgen.InsertInto(rows.Rows, sqlgen.Each(c.Columns(), d.Quoted), "", c.ToStage()))}
+	labelled := c.ToStage
+	if d.SetsAside {
+		labelled = c.Marked
+	}
+	statements := []string{d.Target.Recompile(sqlgen.InsertInto(rows.Rows, sqlgen.Each(d.columns(), d.Quoted), "", labelled()))}
 	if rows.ExtraKeys != "" && d.sourceKeys() == nil {
 		statements = append(statements, d.stageExtra(compare.ExtraQuery(c)))
 	}
@@ -124,7 +136,12 @@ func (d delta) stage() []string {
 
 // stageExtra stages the target's keys that a query lists. A key that this run has read is in the source, and so is never extra.
 func (d delta) stageExtra(query string) string {
-	keys := sqlgen.Select([]string{"s.*", "'" + sqlgen.Delete + "'"}, sqlgen.Nest(query+compare.ExceptKeysOf(d.Mapping, d.staged().Rows))+" AS s")
+	columns := []string{"s.*", "'" + sqlgen.Delete + "'"}
+	if d.SetsAside {
+		last := sqlgen.Subquery(sqlgen.SelectOne("COALESCE(MAX("+compare.RowColumn+"), 0)", d.staged().Rows))
+		columns = append(columns, sqlgen.NullOf(sqlgen.Varchar(d.Target, 0)), last+" + "+d.comparison().RowNumber())
+	}
+	keys := sqlgen.Select(columns, sqlgen.Nest(query+compare.ExceptKeysOf(d.Mapping, d.staged().Rows))+" AS s")
 	return sqlgen.InsertInto(d.staged().ExtraKeys, sqlgen.Each(d.extraColumns(), d.Quoted), "", keys)
 }
 
@@ -149,6 +166,9 @@ func (d delta) guards() []string {
 	if b := reads[len(reads)-1].Extract.Buckets(); d.KeepsLastRow && d.Changes.Extra != nil && (b == nil || b.TargetRows.Alike() == 0) {
 		guards = append(guards, write.EmptiedGuard(rows))
 	}
+	if d.SetsAside && !d.Rehearsal {
+		guards = append(guards, reject.Guard(rows))
+	}
 	return append(guards, d.Writer.Guards(rows)...)
 }
 
@@ -161,12 +181,14 @@ func (d delta) fill() []plan.Step {
 	steps := []plan.Step{
 		createLanding(c),
 		d.land(),
-		{Title: stageTitle, Statements: d.stage(), Converts: converts},
+		{Title: stageTitle, Role: plan.Stages, Statements: d.stage(), Converts: converts},
 	}
 	steps = append(append(steps, d.findMissing()...), plan.Step{Title: "Check keys and values", Statements: d.guards(), Converts: converts})
-	steps = append(steps, plan.Do("Log what is doubtful", sqlgen.Each(compare.Doubts(c), d.warnOf)...))
-	for _, hook := range d.Hooks {
-		steps = append(steps, hook.AfterStaging(rows)...)
+	if !d.Rehearsal {
+		steps = append(steps, plan.Do("Log what is doubtful", sqlgen.Each(compare.Doubts(c), d.warnOf)...))
+	}
+	for _, hook := range d.hooks() {
+		steps = append(steps, hook.Steps(rows).AfterStaging...)
 	}
 	return steps
 }
@@ -177,7 +199,11 @@ func (d delta) warnOf(doubt compare.Doubt) string {
 
 func (d delta) merge() []plan.Step {
 	steps := d.Writer.Apply(d.staged())
-	if !d.TargetTable.Triggers || d.Config.Replaces() {
+	for _, hook := range d.hooks() {
+		more := hook.Steps(d.staged())
+		steps = slices.Concat(more.BeforeApply, steps, more.AfterApply)
+	}
+	if !d.TargetTable.Triggers || d.Config.Replaces() || d.Rehearsal {
 		return steps
 	}
 	// The columns that the plan adds are there by now.
@@ -202,8 +228,10 @@ func (d delta) counts() state.Counts {
 	if all := sqlgen.Cast(sqlgen.SourceRows.SQL(), "bigint"); d.Changes.Extract.OnlyChanges {
 		passedOver = fmt.Sprintf(" + CASE WHEN %s > %s THEN %[1]s - %[2]s ELSE 0 END", all, compare.RowsRead)
 	}
+	// A row that is set aside is labelled unchanged, and is counted apart.
+	lessBad := sqlgen.If(d.SetsAside, " - "+sqlgen.CountIf(d.Target, reject.IsBad))
 	return state.Counts{
-		From: rows.Rows + " AS s", Where: rows.Range, Read: compare.RowsRead + passedOver + rows.PlusExtraKeys(),
-		Inserted: count(sqlgen.Insert), Updated: count(sqlgen.Update), Deleted: count(sqlgen.Delete) + rows.PlusExtraKeys(), Unchanged: count(sqlgen.Unchanged) + passedOver,
+		From: rows.Rows + " AS s", Where: rows.Range, Read: compare.RowsRead + passedOver + lessBad + rows.PlusExtraKeys(),
+		Inserted: count(sqlgen.Insert), Updated: count(sqlgen.Update), Deleted: count(sqlgen.Delete) + rows.PlusExtraKeys(), Unchanged: count(sqlgen.Unchanged) + passedOver + lessBad,
 	}
 }

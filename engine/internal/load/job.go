@@ -5,9 +5,11 @@ import (
 
 	"tidemark/engine/internal/capture"
 	"tidemark/engine/internal/compare"
+	"tidemark/engine/internal/journal"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/reject"
 	"tidemark/engine/internal/sqlgen"
 	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/write"
@@ -29,6 +31,12 @@ type Job struct {
 	KeepsLastRow bool
 	// HeedsPause stops a run whose table was paused after it was planned.
 	HeedsPause bool
+	// Retries says that the changes include the rows that were set aside.
+	Retries bool
+	// Rehearsal jobs write nothing but the target, and roll that back.
+	Rehearsal bool
+	// Repeatable jobs are those of a stored procedure.
+	Repeatable bool
 }
 
 // In gives the job as it would be on a target of another dialect. People ask for that to see the
@@ -57,8 +65,55 @@ func (j Job) landingKeysIn(landing *state.Landing) Job {
 	return j
 }
 
+func (j Job) journal() journal.Journal {
+	return journal.Journal{Mapping: j.Mapping, Store: j.Store, Repeatable: j.Repeatable}
+}
+
+func (j Job) prepareJournal() plan.Part {
+	if j.Store.Journal == nil {
+		return plan.Part{}
+	}
+	return plan.Join(j.journal().Define(), j.journal().Expire())
+}
+
+// hooks adds those that write to the state.
+func (j Job) hooks() []write.Hook {
+	if j.Rehearsal {
+		return nil
+	}
+	hooks := slices.Clone(j.Hooks)
+	if j.Store.Journal != nil {
+		hooks = append(hooks, j.journal())
+	}
+	if j.SetsAside || j.Retries {
+		hooks = append(hooks, reject.Record{Store: j.Store, Retried: j.Retries})
+	}
+	return hooks
+}
+
+// inOneCommit holds where a hook would miss the rows that are written ahead of their range.
+func (j Job) inOneCommit() bool {
+	return j.Rehearsal || write.HandsOver(j.Mapping) && (j.SetsAside || j.Store.Journal != nil)
+}
+
+// sifter looks for enough bad rows to list so many, and to tell whether there are too many.
+func (j Job) sifter(listed int) *reject.Sifter {
+	d := Staged{}.delta(j)
+	s := &reject.Sifter{Writer: j.Writer, Limit: listed, Index: j.Target.Prepare(deltaTemp, compare.RowColumn)}
+	if j.inRanges() {
+		d, s.Index = StagedRanges{}.delta(j), nil // The ranges have the one index.
+	}
+	if j.Config.Rejects() {
+		s.Limit = max(listed, j.Config.RejectLimit())
+	}
+	if s.Rows = d.staged(); j.Rehearsal {
+		s.Define = write.DefineInTransaction(j.Mapping)
+	}
+	return s
+}
+
 func (j Job) features() (features []write.Feature) {
-	for _, hook := range j.Hooks {
+	for _, hook := range j.hooks() {
 		features = append(features, hook)
 	}
 	return append(features, j.Writer)
@@ -66,6 +121,9 @@ func (j Job) features() (features []write.Feature) {
 
 // allows lists the shortcuts to which the way of finding the rows, and every feature, agree.
 func (j Job) allows() plan.Shortcuts {
+	if j.Rehearsal {
+		return 0
+	}
 	allowed := j.Changes.Allows
 	if len(j.Config.BeforeSQL) > 0 {
 		allowed &^= plan.Append // The target may not be empty after it.
@@ -82,6 +140,9 @@ func (j Job) hazards() problem.Hazards {
 		deletes.Missing, deletes.ExtraKeys = true, j.Changes.Extra.Keys
 	}
 	hazards := slices.Concat(j.Changes.Hazards, write.Definitions(j.Mapping), j.Changes.Costs)
+	if j.Rehearsal {
+		hazards = slices.Concat(rehearsalHazards(j), hazards)
+	}
 	for _, feature := range j.features() {
 		hazards = append(hazards, feature.Hazards(j.Mapping, deletes)...)
 	}

@@ -15,6 +15,9 @@ type Options struct {
 	From, To        string
 	AllowMassDelete bool
 	Reason          string
+	// Rehearse rolls everything back, and lists the first BadRows, or with zero DefaultBadRows.
+	Rehearse bool
+	BadRows  int
 }
 
 // Kind tells a backfill from a load.
@@ -30,6 +33,7 @@ func (o Options) plan(ctx context.Context, registry *table.Registry, t *table.Ta
 		return nil, t.Assessment.Refusal
 	}
 	r.kind, r.reason, r.allowMassDelete, r.hooks = o.Kind(), o.Reason, o.AllowMassDelete, write.Hooks(t.Mapping)
+	r.rehearsal, r.badRows = o.Rehearse, o.BadRows
 	switch {
 	case r.kind == plan.Backfill:
 		if err := t.Config.NeedsWatermark("a backfill"); err != nil {
@@ -47,13 +51,13 @@ func (o Options) plan(ctx context.Context, registry *table.Registry, t *table.Ta
 	if r.hazards, err = failedParents(ctx, registry, t); err != nil {
 		return nil, err
 	}
-	return planChanges(ctx, t, r)
+	return r.plan(ctx, registry, t)
 }
 
 // Load plans a load or a backfill that runs without being shown. For the load of a paused table, the error is a table.Paused.
 func Load(r *table.Registry, name string, o Options) Planner {
 	with := table.With[*Plan]
-	if o.Kind() == plan.Load {
+	if o.Kind() == plan.Load && !o.Rehearse {
 		with = table.UnlessPaused
 	}
 	return planner(r, name, with, func(ctx context.Context, t *table.Table) (*Plan, error) { return o.plan(ctx, r, t, request{}) })

@@ -9,6 +9,7 @@ import (
 	"tidemark/engine/internal/driver"
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
+	"tidemark/engine/internal/reject"
 	"tidemark/engine/internal/state"
 	"tidemark/engine/internal/table"
 )
@@ -28,6 +29,13 @@ type Plan struct {
 	Again Planner
 	// Paused is set for the load of a table that is paused, which is shown and never run.
 	Paused *state.Pause
+	// Rehearse plans a rehearsal of the same run. It is nil for a reset or an undo.
+	Rehearse Planner
+	// Sifter is set if the steps mark bad rows, of which a failure or a rehearsal lists the first BadRows.
+	Sifter  *reject.Sifter
+	BadRows int
+	// Counts is set for a rehearsal, which logs none.
+	Counts state.Counts
 
 	found capture.Changes
 }
@@ -90,10 +98,10 @@ func entry(t *table.Table, kind plan.Kind, reason string) state.Entry {
 
 // newPlan adds the values that log the run, and that prove that the state has not changed.
 func newPlan(t table.Target, store state.Store, e state.Entry, program plan.Program, values plan.Values) (*Plan, error) {
-	if !store.Exist() {
+	if !store.Exist() && !e.Rehearsal {
 		e.Hazards.Add(problem.DDL, "The control tables %s, %s and %s are created.", config.StateTable, config.RunsTable, config.VersionTable)
 	}
-	if store.LacksDeleteChecks() {
+	if store.LacksDeleteChecks() && !e.Rehearsal {
 		e.Hazards.Add(problem.DDL, "The control table %s is created.", config.DeleteChecksTable)
 	}
 	values.Run = store.Owner().With(e.Values()).With(values.Run)

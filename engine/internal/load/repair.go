@@ -32,8 +32,8 @@ func Repair(ctx context.Context, r *table.Registry, name string, o RepairOptions
 			return nil, problem.Misuse("the target %s is also loaded by %s, whose rows cannot be told from the extra rows of %s", t.Config.Target, others, name).
 				Advise("%s", mapping.MarkRowsHint)
 		}
-		return planChanges(ctx, t, request{
+		return request{
 			kind: plan.Repair, method: capture.Everything{DeleteExtra: o.DeleteExtra}, reason: o.Reason, allowMassDelete: o.AllowMassDelete,
-		})
+		}.plan(ctx, r, t)
 	})(ctx)
 }

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -32,6 +33,23 @@ type request struct {
 	countRemovals bool
 	// shownFor is another kind of database to write the SQL for, or nil.
 	shownFor *driver.Driver
+	// rehearsal and badRows are as in Options.
+	rehearsal bool
+	badRows   int
+}
+
+func (r request) plan(ctx context.Context, registry *table.Registry, t *table.Table) (p *Plan, err error) {
+	if r.rehearsal {
+		if t, err = rehearsed(t); err != nil {
+			return nil, err
+		}
+	}
+	if p, err = planChanges(ctx, t, r); err != nil {
+		return nil, err
+	}
+	r.rehearsal, r.countRemovals = true, false
+	p.Rehearse = planner(registry, t.Config.Name, table.With, func(ctx context.Context, t *table.Table) (*Plan, error) { return r.plan(ctx, registry, t) })
+	return p, nil
 }
 
 func (r request) job(t *table.Table, changes capture.Changes) Job {
@@ -39,7 +57,8 @@ func (r request) job(t *table.Table, changes capture.Changes) Job {
 	job.Retyped, job.Refills = retyped(t.Mapping), !t.Stored.TargetHasRows && t.Stored.Sibling != ""
 	job.HeedsPause = r.kind == plan.Load && t.Store.Pauses.Exists
 	job.KeepsLastRow = r.kind == plan.Load && !r.allowMassDelete
-	if m := t.Mapping; m.Remote && m.Target.Traits().TempsApart && !m.NoBulkCopy {
+	job.Rehearsal, job.Retries = r.rehearsal, r.kind == plan.Load && len(t.Rejects) > 0
+	if m := t.Mapping; m.Remote && m.Target.Traits().TempsApart && !m.NoBulkCopy && !r.rehearsal {
 		landing := t.Store.Landing(t.Stored.NextRunID(t.Start.ControlMoved))
 		// A few rows are sent sooner as INSERT statements than a table is made for them.
 		const fewRows = 2000
@@ -89,12 +108,15 @@ func (r request) assemble(ctx context.Context, t *table.Table, found capture.Cha
 	}
 	e, text, changes := entry(t, r.kind, r.reason), t.Mapping.Axis.Text, job.Changes
 	e.After, e.From, e.To, e.Rows = text(changes.Next.Watermark), text(changes.From), text(changes.To), changes.Count
-	e.Whole = !t.Config.Incremental()
+	e.Whole, e.Rehearsal = !t.Config.Incremental(), r.rehearsal
 	// The hazards speak of the real tables, whichever dialect is shown.
 	actual := job
-	actual.Mapping = t.Mapping
+	actual.Mapping, actual.Store = t.Mapping, t.Store
 	e.Hazards = slices.Concat(t.Assessment.Hazards, r.hazards, actual.hazards(), massDeletion, inserts(t))
-	paused := r.kind == plan.Load && t.Pause != nil
+	if job.Retries {
+		e.Hazards.Note(problem.Data, "%s tried again.", problem.Count(int64(len(t.Rejects)), "row that was set aside is", "rows that were set aside are"))
+	}
+	paused := r.kind == plan.Load && t.Pause != nil && !r.rehearsal
 	if paused {
 		e.Hazards.Add(problem.Data, "%s", t.Pause.Warning(t.Config.Name))
 	}
@@ -108,6 +130,10 @@ func (r request) assemble(ctx context.Context, t *table.Table, found capture.Cha
 	p, err := newPlan(t.Target, job.Store, e, program, bind(t, job))
 	if paused {
 		p.Paused = t.Pause
+	}
+	if job.SetsAside {
+		p.BadRows = cmp.Or(r.badRows, DefaultBadRows)
+		p.Sifter, p.Counts = job.sifter(p.BadRows), Staged{}.Counts(job)
 	}
 	if p.found = found; r.shownFor != nil {
 		p.Driver, p.Place = *r.shownFor, nil

@@ -31,7 +31,7 @@ const (
 
 // chooseRoute also cuts a large job into ranges.
 func chooseRoute(ctx context.Context, t *table.Table, job Job) (Job, Route, error) {
-	large := capture.Large(t.Mapping, job.Changes)
+	large := capture.Large(t.Mapping, job.Changes) && !job.inOneCommit()
 	possible, err := possibleShortcuts(ctx, t, job, large)
 	if err != nil {
 		return job, nil, err

@@ -19,7 +19,7 @@ type newFeature struct{ allowed plan.Shortcuts }
 
 func (f newFeature) Allows(*mapping.Mapping) plan.Shortcuts                { return f.allowed }
 func (newFeature) Hazards(*mapping.Mapping, write.Deletes) problem.Hazards { return nil }
-func (newFeature) AfterStaging(write.Staged) []plan.Step                   { return nil }
+func (newFeature) Steps(write.Staged) write.HookSteps                      { return write.HookSteps{} }
 
 // plainJob may take every shortcut.
 func plainJob() Job {

@@ -19,6 +19,7 @@ func Steps(job Job, route Route) plan.Program {
 		store.Create(),
 		// 2. Read the watermark. The run stops if it is no longer the one that the plan started from.
 		store.CheckWatermark(staleIf...),
+		job.prepareJournal(),
 		beforeSQL,
 		// 3. Extract and load the new rows into staging (capture). Each is checked, and labelled as
 		// an insert, an update, a delete or unchanged (compare).
@@ -47,6 +48,9 @@ func planChanges(ctx context.Context, t *table.Table, r request) (*Plan, error) 
 	job, route, err := chooseRoute(ctx, t, r.job(t, changes))
 	if err != nil {
 		return nil, err
+	}
+	if job.Rehearsal {
+		return r.assemble(ctx, t, changes, job, RehearsalSteps(job))
 	}
 	return r.assemble(ctx, t, changes, job, Steps(job, route))
 }

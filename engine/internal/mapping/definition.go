@@ -31,6 +31,9 @@ type Definition struct {
 	Query string `json:"query,omitempty"`
 	// Current is the column that marks the open versions, if the target keeps any.
 	Current string `json:"current,omitempty"`
+	// Journal names the table's journal, and Rejects says that rows may have been set aside.
+	Journal string `json:"journal,omitempty"`
+	Rejects bool   `json:"rejects,omitempty"`
 }
 
 type loadedColumn struct {
@@ -48,6 +51,7 @@ func Define(m *Mapping) Definition {
 	d := Definition{
 		Source: t.Source, Database: m.SourceDatabase, Key: m.KeyNames(), Watermark: t.Watermark, Where: strings.TrimSpace(t.Where),
 		Deletes: strings.TrimSpace(t.Deletes.When + " " + t.Deletes.TargetFlag), SQL: t.OwnSQL(),
+		Journal: t.JournalName(), Rejects: t.Rejects(),
 	}
 	current, _ := m.Stamp(config.Current)
 	d.Query, d.Current = strings.Join(strings.Fields(sqlgen.WithoutSemicolons(t.Query)), " "), current.Name

@@ -48,6 +48,12 @@ type Mapping struct {
 	Stamps []Stamp
 	// query is the user's query as a table, if that is the source.
 	query string
+	// targetQuery takes the target's place, in a mapping that Between has made.
+	targetQuery string
+	// SetsAside says that a bad row is marked in the staging, where it would otherwise stop the run.
+	SetsAside bool
+	// Rekeyed says that the last load had another key.
+	Rekeyed bool
 	// UniqueKey means that the source holds one row per key, by its own rules.
 	UniqueKey bool
 	// Where and RemoveWhen are conditions on the source, or empty.
@@ -64,6 +70,15 @@ type Mapping struct {
 func (m *Mapping) Keys() []Field {
 	keys := m.FieldsThat(func(f Field) bool { return f.Key })
 	slices.SortFunc(keys, func(a, b Field) int { return a.KeyPosition - b.KeyPosition })
+	return keys
+}
+
+// StoredKeys is Keys for staged rows that have the key as the target holds it.
+func (m *Mapping) StoredKeys() []Field {
+	keys := m.Keys()
+	for i, f := range keys {
+		keys[i].Type = f.Target.Type
+	}
 	return keys
 }
 
@@ -220,7 +235,9 @@ func (m *Mapping) OwnSourceName() schema.Name {
 }
 
 // TargetName is the target table, quoted.
-func (m *Mapping) TargetName() string { return m.TargetTable.Name.Quoted(m.Target.Quote) }
+func (m *Mapping) TargetName() string {
+	return cmp.Or(m.targetQuery, m.TargetTable.Name.Quoted(m.Target.Quote))
+}
 
 // Select queries the source's rows that pass the table's filter and the conditions.
 func (m *Mapping) Select(columns []string, conditions ...string) string {
@@ -382,7 +399,7 @@ func (m *Mapping) KeysAnd(more ...Field) *Mapping {
 	part.Fields = m.FieldsThat(func(f Field) bool {
 		return f.Key || f.Flag != "" || slices.ContainsFunc(more, func(other Field) bool { return other.Name == f.Name })
 	})
-	part.Watermark, part.RemoveWhen = Field{}, ""
+	part.Watermark, part.RemoveWhen, part.Config.Checks = Field{}, "", nil
 	return &part
 }
 
@@ -390,7 +407,7 @@ func (m *Mapping) KeysAnd(more ...Field) *Mapping {
 // There is none if the source cannot compare, or if the target's types or rules could change the answer.
 func (m *Mapping) AtSource() (*Mapping, bool) {
 	d, compares := m.Source.(sqlgen.Dialect)
-	if !compares || slices.ContainsFunc(m.Fields, func(f Field) bool { return f.Lossy || f.Key && f.mayMerge() }) || m.Unfilled() != nil {
+	if !compares || slices.ContainsFunc(m.Fields, func(f Field) bool { return f.Lossy || f.Key && f.mayMerge() }) || m.Unfilled() != nil || len(m.Config.Checks) > 0 {
 		return nil, false
 	}
 	local := *m

@@ -41,7 +41,7 @@ func Resolve(ctx context.Context, t config.Table, c Catalogs, last LastLoad) (*M
 	m := &Mapping{
 		Config: t, Source: c.Source.Dialect, Target: c.Target.Dialect, SourceTable: c.SourceTable, TargetTable: c.TargetTable,
 		Staging: c.Staging, Remote: c.Remote, Attached: c.Attached, Where: userSQL(t.Where),
-		SourceDatabase: c.SourceDatabase, TargetFilled: c.TargetFilled, NoBulkCopy: c.Target.Server().NoBulkCopy,
+		SourceDatabase: c.SourceDatabase, TargetFilled: c.TargetFilled, NoBulkCopy: c.Target.Server().NoBulkCopy, SetsAside: t.Rejects(),
 	}
 	if err := (sourceResolver{m, c.Source, last}).resolve(ctx); err != nil {
 		return nil, none, err
@@ -57,7 +57,10 @@ func Resolve(ctx context.Context, t config.Table, c Catalogs, last LastLoad) (*M
 	if err != nil {
 		return nil, none, err
 	}
-	m.Siblings = findSiblings(m, c.Siblings)
+	if err := checkRetriable(m); err != nil {
+		return nil, none, err
+	}
+	m.Siblings, m.Rekeyed = findSiblings(m, c.Siblings), last.Definition != nil && !slices.Equal(last.Definition.Key, slices.Sorted(slices.Values(m.KeyNames())))
 	found := target.found.And(last.drift(m)).And(assessMissing(m))
 	found.Hazards = append(found.Hazards, reading...)
 	for _, table := range []schema.Table{m.SourceTable, m.TargetTable} {

@@ -18,6 +18,7 @@ const (
 	Backfill Kind = "backfill"
 	Reset    Kind = "reset"
 	Repair   Kind = "repair"
+	Undo     Kind = "undo"
 )
 
 // Plan is a program, with the values of its parameters and a summary of what it will do.
@@ -45,6 +46,8 @@ type Values struct {
 type Summary struct {
 	Kind  Kind
 	Table string
+	// Rehearsal says that everything is rolled back, and nothing is logged.
+	Rehearsal bool
 	// Source names the source's database, if that is not the target's.
 	Source string
 	// Whole says that the table has no watermark, and so no window.
@@ -77,7 +80,9 @@ func New(summary Summary, d sqlgen.Dialect, program Program, v Values) (*Plan, e
 	}
 	p.Steps = slices.Concat(show(false, program.Once...), show(len(v.Ranges) > 1, program.EachRange...), show(false, program.Last...), show(false, program.Cleanup...))
 	values[sqlgen.Status], values[sqlgen.Failure] = failed, sqlgen.Text("the error's message")
-	p.OnFailure = show(false, program.Rollback, program.LogFailure)
+	if p.OnFailure = show(false, program.Rollback); !summary.Rehearsal {
+		p.OnFailure = append(p.OnFailure, show(false, program.LogFailure)...)
+	}
 	return p, err
 }
 

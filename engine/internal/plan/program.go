@@ -43,6 +43,10 @@ const (
 	// Prepares and Concludes are the user's own statements, before the first write and after the last.
 	Prepares
 	Concludes
+	// MayFail does not stop the run if it does.
+	MayFail
+	// Stages fills the staging.
+	Stages
 )
 
 // Do is an ordinary step. Without statements, it is left out of a program.

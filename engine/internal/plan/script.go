@@ -32,7 +32,7 @@ func (p *Plan) Script(product string, place *Place) string {
 		s.values[sqlgen.Actor] = sqlgen.Script(login)
 	}
 	parts := slices.Concat([]string{sqlgen.Comment(strings.Join(s.header(product, place), "\n")), d.ScriptHeader()}, s.refusals(place))
-	if catching, ok := d.(sqlgen.Catching); ok {
+	if catching, ok := d.(sqlgen.Catching); ok && !p.Rehearsal {
 		parts = append(parts, s.stepsInTry(catching)...)
 	} else {
 		recovery := sqlgen.Each(p.OnFailure, func(s Shown) string { return s.SQL })
@@ -43,12 +43,12 @@ func (p *Plan) Script(product string, place *Place) string {
 }
 
 func (s script) header(product string, place *Place) []string {
-	lines := []string{fmt.Sprintf("Tidemark: %s of %s, for %s", s.Kind, s.Table, product)}
+	lines := []string{fmt.Sprintf("Tidemark: %s%s of %s, for %s", sqlgen.If(s.Rehearsal, "rehearsal of the "), s.Kind, s.Table, product)}
 	if place != nil {
 		name := place.Server.Name
 		lines = append(lines, "Database: "+place.Location+sqlgen.If(name != "", " (server "+name+")")+". The script stops in any other.")
 	}
-	if s.Kind == Load && !s.Whole || s.Kind == Reset {
+	if (s.Kind == Load || s.Kind == Undo) && !s.Whole || s.Kind == Reset {
 		lines = append(lines, fmt.Sprintf("Watermark: %s -> %s", watermark.Describe(s.Before), watermark.Describe(s.After)))
 	}
 	if s.Kind == Load && s.Whole {

@@ -29,6 +29,8 @@ const (
 	ResetFull     Remedy = "reset-full"
 	Resume        Remedy = "resume"
 	StorePassword Remedy = "store-password"
+	Rehearse      Remedy = "rehearse"
+	Rejects       Remedy = "rejects"
 )
 
 // The remedies that are options of the command that has just been tried.
@@ -57,6 +59,8 @@ var spellings = map[Remedy]struct{ command, flags string }{
 	Reset:           {command: "reset"},
 	ResetFull:       {command: "reset", flags: "--full"},
 	Resume:          {command: "resume"},
+	Rehearse:        {command: "run", flags: "--rehearse"},
+	Rejects:         {command: "rejects"},
 	StorePassword:   {command: "profile edit NAME", flags: "--ask-password"},
 	AllowMassDelete: {flags: "--allow-mass-delete"},
 	DeleteExtra:     {flags: "--delete-extra"},

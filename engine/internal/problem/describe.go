@@ -52,9 +52,9 @@ func fromServer(server *db.Error) *Error {
 	case code == sqlgen.Stale:
 		return Stale(message)
 	case fromGuard:
-		return &Error{Message: message, Hint: FaultHint(code)}
+		return &Error{Message: message, Hint: FaultHint(code), BlamesRows: code.BlamesRows()}
 	}
-	described := &Error{Message: server.Message, Hint: classHint(server.Class), Err: server}
+	described := &Error{Message: server.Message, Hint: classHint(server.Class), Err: server, BlamesRows: server.BadRow}
 	if server.Hint != "" {
 		described.Hint = Say("%s", server.Hint)
 	}
@@ -81,7 +81,7 @@ func classHint(class db.Class) Advice {
 	case db.Forbidden:
 		return Say("%s writes what a DBA has to grant this login.", Grants)
 	case db.Invalid:
-		return Say("Check the names, and the SQL in `where`, `expr` and `deletes.when`; %s shows the whole statement.", Plan)
+		return Say("Check the names, and the SQL in `where`, `expr`, `deletes.when` and `checks`; %s shows the whole statement.", Plan)
 	default:
 		return Say("Mend the cause and run again; %s shows the SQL.", Plan)
 	}
@@ -102,6 +102,14 @@ func FaultHint(code sqlgen.FaultCode) Advice {
 		return Say("Fill the column under `columns`, with `from` or an `expr`, or give it a default in the target.")
 	case sqlgen.TargetDuplicate:
 		return Say("Delete the copies, and add the unique index that %s suggests.", Doctor)
+	case sqlgen.FailedCheck:
+		return Say("Correct the row, or the check. `on_bad_row: reject` sets such rows aside, and loads the others.")
+	case sqlgen.TooManyRejects:
+		return Say("So many usually have one cause. Mend that, or raise `max_rejects`.")
+	case sqlgen.Orphan:
+		return classHint(db.NoParent)
+	case sqlgen.Conflict:
+		return Say("An undo would lose that change, so nothing was undone. Put the row back as the run left it, or correct the source and load again.")
 	case sqlgen.MassDelete:
 		return Say("Check the source. If the rows really are gone, add %s. The target is unchanged.", AllowMassDelete)
 	default:

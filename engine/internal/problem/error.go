@@ -22,6 +22,8 @@ type Error struct {
 	Field string
 	// Step and SQL are the title and the text of the step that failed, if one did.
 	Step, SQL string
+	// BlamesRows says that single rows are at fault, without which the others could be loaded.
+	BlamesRows bool
 	// Err is the cause. It is nil where the engine itself refuses a table.
 	Err error
 }

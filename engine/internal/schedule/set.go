@@ -144,7 +144,7 @@ func (s *set) outcome(ctx context.Context, t *task, tell func(Event)) (run state
 		why := problem.Say("Skipped, because it depends on %s, which did not end well (%s).", parent.Table, parent.run.Status)
 		run = t.skipped(why)
 		// `--failed` finds the skipped loads in the log.
-		if t.Kind == plan.Load {
+		if t.Kind == plan.Load && !t.Options.Rehearse && (t.Plan == nil || !t.Plan.Rehearsal) {
 			run.ID = s.Log(ctx, s.command, load.Unplanned{Table: t.Table, Kind: t.Kind, Reason: t.Options.Reason, Outcome: state.Skipped, Warning: why, InSet: true}).ID
 		}
 		return run, nil

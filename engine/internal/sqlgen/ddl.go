@@ -81,3 +81,9 @@ func CreateIndex(d Syntax, table schema.Name, unique bool, columns ...string) st
 func IndexUnlessExists(d Syntax, table schema.Name, columns []string) string {
 	return fmt.Sprintf("CREATE INDEX IF NOT EXISTS tidemark_%08x ON %s (%s)", crc32.ChecksumIEEE([]byte(table.Table)), table.Quoted(d.Quote), strings.Join(Each(columns, d.Quote), ", "))
 }
+
+// StandardSavepoint is a Savepoint as PostgreSQL and SQLite spell it.
+func StandardSavepoint() Savepoint {
+	const release = "RELEASE SAVEPOINT tidemark"
+	return Savepoint{Set: []string{"SAVEPOINT tidemark"}, Keep: []string{release}, Restore: []string{"ROLLBACK TO SAVEPOINT tidemark", release}}
+}

@@ -87,6 +87,21 @@ type Guessing interface {
 	Selective(condition string) string
 }
 
+// StrictCasts is a Dialect in which a value that Convert cannot read raises an error.
+type StrictCasts interface {
+	// Convertible holds where neither Convert nor Overflow would. The session must have been sent
+	// prepare. Both are empty if that is so for every value.
+	Convertible(expr string, from, to schema.Type) (condition, prepare string)
+}
+
+// Savepoint spells how a transaction takes back a part of its work. It is empty on a platform that cannot.
+type Savepoint struct {
+	// Enable and Disable go around the whole transaction.
+	Enable, Disable []string
+	// Set is followed by either Keep or Restore.
+	Set, Keep, Restore []string
+}
+
 // NarrowSort is a Dialect that limits the width of an ORDER BY.
 type NarrowSort interface {
 	// Abridged orders rows by their values, the greatest first and NULL last, as far as there is room.
@@ -186,6 +201,9 @@ type Control interface {
 	// holds. It stays atomic, and the next ordinary commit makes it durable too.
 	AsyncCommit(condition string) []string
 	Rollback() string
+	Savepoint() Savepoint
+	// CheckDeferred raises now the errors that a table's constraints would raise at the commit.
+	CheckDeferred(table schema.Name) []string
 	// Now is the server's clock in UTC.
 	Now() string
 	// NowAs is Now as a column of a type holds it. It is the same throughout a statement.

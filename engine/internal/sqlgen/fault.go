@@ -2,6 +2,7 @@ package sqlgen
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -20,7 +21,16 @@ const (
 	Unfilled        FaultCode = "unfilled"
 	TargetDuplicate FaultCode = "target-duplicate"
 	MassDelete      FaultCode = "mass-delete"
+	FailedCheck     FaultCode = "check"
+	TooManyRejects  FaultCode = "max-rejects"
+	Orphan          FaultCode = "orphan"
+	Conflict        FaultCode = "conflict"
 )
+
+// BlamesRows reports whether the fault is that of single rows, without which the others could be loaded.
+func (c FaultCode) BlamesRows() bool {
+	return slices.Contains([]FaultCode{NullKey, Overflow, NullValue, Unfilled, FailedCheck, TooManyRejects, Orphan}, c)
+}
 
 var faultPattern = regexp.MustCompile(`(?s)tidemark/([a-z-]+): <<(.*)>>`)
 

@@ -29,7 +29,6 @@ func (t Tables) LacksDeleteChecks() bool { return t.DeleteChecks != nil && !t.De
 
 func (t Tables) createDeleteChecks() []string {
 	d, checks := t.Dialect, *t.DeleteChecks
-	checks.SchemaMissing = false
 	checks.Columns = append(ownerColumns(d), schema.Column{Name: "run_id", Type: sqlgen.BigInt(d)}, schema.Column{Name: "checked_at", Type: instantType(d)})
 	return d.Serially(d.CreateTable(checks, []string{"table_name", "target_table", "run_id"}))
 }

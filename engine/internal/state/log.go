@@ -42,7 +42,7 @@ func (l Log) History(ctx context.Context, limit int) ([]Run, error) {
 
 // LatestMove finds the latest reset, or the latest load if that committed anything. It may give nil.
 func (l Log) LatestMove(ctx context.Context) (*Run, error) {
-	return first(l.newest(ctx, 1, sqlgen.And(ownRows, "kind IN ('load', 'reset')", "(status = 'ok' OR rows_read > 0)")))
+	return first(l.newest(ctx, 1, sqlgen.And(ownRows, "kind IN ('load', 'reset', 'undo')", "(status = 'ok' OR rows_read > 0)")))
 }
 
 // LastSuccess finds the latest load that ended well, or gives nil.
@@ -53,6 +53,16 @@ func (l Log) LastSuccess(ctx context.Context) (*Run, error) {
 // Before lists the entries that say what was usual before a run.
 func (l Log) Before(ctx context.Context, id int64) ([]Run, error) {
 	return l.newest(ctx, UsualRuns, sqlgen.And(ownRows, fmt.Sprint("run_id < ", id)))
+}
+
+// Since lists a run and those that followed it, from the newest.
+func (l Log) Since(ctx context.Context, id int64) ([]Run, error) {
+	return l.newest(ctx, 0, sqlgen.And(ownRows, fmt.Sprint("run_id >= ", id)))
+}
+
+// LastChange finds the latest run that wrote a row, or gives nil.
+func (l Log) LastChange(ctx context.Context) (*Run, error) {
+	return first(l.newest(ctx, 1, sqlgen.And(ownRows, "rows_inserted + rows_updated + rows_deleted > 0")))
 }
 
 // Origin finds the run that put the watermark where it is, or gives nil.

@@ -2,10 +2,12 @@ package state
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"tidemark/engine/internal/conn"
 	"tidemark/engine/internal/db"
+	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
 	"tidemark/engine/internal/sqlgen"
@@ -45,24 +47,38 @@ func (s Store) IsPaused() string { return sqlgen.Exists(s.name(s.Pauses), ownRow
 
 // Pause records a pause, in place of any earlier one.
 func (s Store) Pause(ctx context.Context, c *conn.Writer, reason string) error {
-	d, pauses := s.Dialect, s.Pauses
-	if !pauses.Exists {
-		long := sqlgen.Varchar(d, 0)
-		pauses.Columns = append(ownerColumns(d),
-			schema.Column{Name: "actor", Type: long}, schema.Column{Name: "reason", Type: long, Nullable: true}, schema.Column{Name: "paused_at", Type: instantType(d)})
-		if _, err := c.Exec(ctx, nil, d.Serially(d.CreateTable(pauses, []string{"table_name", "target_table"}))...); err != nil {
+	for _, step := range s.CreatePauses().Once {
+		if _, err := c.Exec(ctx, nil, step.Statements...); err != nil && step.Role != plan.MayFail {
 			return err
-		}
-		if _, hasLogins := d.(sqlgen.Granting); hasLogins {
-			// A scheduler's login is seldom the person's own, and SQL Server would not even show it this table.
-			// Whoever may not grant can still pause their own loads.
-			_, _ = c.Exec(ctx, nil, "GRANT SELECT ON "+s.name(pauses)+" TO PUBLIC")
 		}
 	}
 	values := s.Owner().With(sqlgen.Bindings{sqlgen.Actor: sqlgen.Text(actor()), sqlgen.Reason: sqlgen.Optional(reason)})
-	entry := append(owner(), bind("actor", sqlgen.Actor), bind("reason", sqlgen.Reason), setting{"paused_at", d.Now()})
-	_, err := c.Exec(ctx, values, d.Begin(), s.endPause(), insert(s.name(pauses), entry), d.Commit())
+	_, err := c.Exec(ctx, values, slices.Concat([]string{s.Dialect.Begin()}, s.PauseStep(sqlgen.Reason.SQL()).Statements, []string{s.Dialect.Commit()})...)
 	return err
+}
+
+// CreatePauses makes the side table, unless it exists.
+func (s Store) CreatePauses() (part plan.Part) {
+	d, pauses := s.Dialect, s.Pauses
+	if pauses.Exists {
+		return part
+	}
+	long := sqlgen.Varchar(d, 0)
+	pauses.Columns = append(ownerColumns(d),
+		schema.Column{Name: "actor", Type: long}, schema.Column{Name: "reason", Type: long, Nullable: true}, schema.Column{Name: "paused_at", Type: instantType(d)})
+	part.Once = []plan.Step{plan.Bookkeeping("Create the table of pauses", d.Serially(d.CreateTable(pauses, []string{"table_name", "target_table"}))...)}
+	if _, hasLogins := d.(sqlgen.Granting); hasLogins {
+		// A scheduler's login is seldom the person's own, and SQL Server would not even show it this table.
+		// Whoever may not grant can still pause their own loads.
+		part.Once = append(part.Once, plan.Bookkeeping("Let every login see a pause", "GRANT SELECT ON "+s.name(pauses)+" TO PUBLIC").As(plan.MayFail))
+	}
+	return part
+}
+
+// PauseStep is Pause as a part of a transaction. The reason is SQL.
+func (s Store) PauseStep(reason string) plan.Step {
+	entry := append(owner(), bind("actor", sqlgen.Actor), setting{"reason", reason}, setting{"paused_at", s.Dialect.Now()})
+	return plan.Bookkeeping("Pause the table", s.endPause(), insert(s.name(s.Pauses), entry))
 }
 
 // Resume ends a pause, if there is one.

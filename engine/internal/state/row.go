@@ -63,6 +63,12 @@ func (r Row) LastLoad() mapping.LastLoad {
 	return mapping.LastLoad{Definition: mapping.ParseDefinition(r.Definition), HasWatermark: r.Watermark != ""}
 }
 
+// HadRejects reports whether the last load could set rows aside.
+func (r Row) HadRejects() bool {
+	last := mapping.ParseDefinition(r.Definition)
+	return last != nil && last.Rejects
+}
+
 // Read reads a table's state in one query. It refuses a format that is newer than this code. Where
 // reading the target would wait for a run's whole commit, it tests that run's lock first.
 func Read(ctx context.Context, c *conn.Reader, s Store, target schema.Table) (r Row, err error) {

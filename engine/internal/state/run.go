@@ -51,13 +51,19 @@ type Run struct {
 	Timings        Timings
 	Error          string
 	Warnings       []problem.Advice
+	// Rehearsal and BadRows are not in the log.
+	Rehearsal bool
+	BadRows   BadRows
 }
 
 // result reads an entry of the log into the run.
 func (r *Run) result(t Tables) db.Result {
 	started, command := instantOf("started_at", &r.Started), db.Output{SQL: "token", Read: func(row db.Row, i int) { r.Command = commandOf(row.Text(i)) }}
 	duration := db.Output{SQL: "duration_ms", Read: func(row db.Row, i int) { r.Duration = time.Duration(row.Int(i)) * time.Millisecond }}
-	warnings := db.Output{SQL: "warnings", Read: func(row db.Row, i int) { r.Warnings = parseWarnings(row.Text(i)) }}
+	warnings := db.Output{SQL: "warnings", Read: func(row db.Row, i int) {
+		r.Warnings = parseWarnings(row.Text(i))
+		r.takeRejected()
+	}}
 	timings := db.Output{SQL: "timings", Read: func(row db.Row, i int) { r.Timings = parseTimings(row.Text(i)) }}
 	return db.Result{
 		db.IntOf("run_id", &r.ID), db.TextOf("kind", &r.Kind), db.TextOf("status", &r.Status),
@@ -66,8 +72,7 @@ func (r *Run) result(t Tables) db.Result {
 		db.TextOf("watermark_before", &r.Before), db.TextOf("watermark_after", &r.After),
 		db.IntOf("rows_read", &r.Read), db.IntOf("rows_inserted", &r.Inserted), db.IntOf("rows_updated", &r.Updated),
 		db.IntOf("rows_deleted", &r.Deleted), db.IntOf("rows_unchanged", &r.Unchanged),
-		db.TextOf("error_message", &r.Error), warnings, timings, db.BoolOf(t.checkedDeletes(), &r.CheckedDeletes),
-		db.TextOf("table_name", &r.Table), command,
+		db.TextOf("error_message", &r.Error), db.TextOf("table_name", &r.Table), warnings, timings, db.BoolOf(t.checkedDeletes(), &r.CheckedDeletes), command,
 	}
 }
 
@@ -87,11 +92,11 @@ func parseWarnings(stored string) (warnings []problem.Advice) {
 }
 
 // Totals count rows by what a run does to them. Read includes the older versions of a key.
-type Totals struct{ Read, Inserted, Updated, Deleted, Unchanged int64 }
+type Totals struct{ Read, Inserted, Updated, Deleted, Unchanged, Rejected int64 }
 
 // Plus adds two totals.
 func (t Totals) Plus(o Totals) Totals {
-	return Totals{t.Read + o.Read, t.Inserted + o.Inserted, t.Updated + o.Updated, t.Deleted + o.Deleted, t.Unchanged + o.Unchanged}
+	return Totals{t.Read + o.Read, t.Inserted + o.Inserted, t.Updated + o.Updated, t.Deleted + o.Deleted, t.Unchanged + o.Unchanged, t.Rejected + o.Rejected}
 }
 
 // Changes counts the rows that are written.
@@ -99,7 +104,7 @@ func (t Totals) Changes() int64 { return t.Inserted + t.Updated + t.Deleted }
 
 // Warnings point out the rows that were read, and lost to a newer row with the same key.
 func (t Totals) Warnings() []problem.Advice {
-	older := t.Read - t.Changes() - t.Unchanged
+	older := t.Read - t.Changes() - t.Unchanged - t.Rejected
 	if older <= 0 {
 		return nil
 	}

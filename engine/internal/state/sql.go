@@ -21,9 +21,13 @@ func update(table string, settings []setting, from string, conditions ...string)
 
 // insert uses SELECT because Synapse takes nothing but constants in VALUES.
 func insert(table string, settings []setting, conditions ...string) string {
+	return insertFrom(table, settings, "", conditions...)
+}
+
+func insertFrom(table string, settings []setting, from string, conditions ...string) string {
 	columns := sqlgen.Each(settings, func(s setting) string { return s.column })
 	values := sqlgen.Each(settings, func(s setting) string { return s.value })
-	return sqlgen.InsertInto(table, columns, "", sqlgen.SelectOne(strings.Join(values, ", "), "", conditions...))
+	return sqlgen.InsertInto(table, columns, "", sqlgen.SelectOne(strings.Join(values, ", "), from, conditions...))
 }
 
 // differs compares two texts, and takes NULL for empty text.

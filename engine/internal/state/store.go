@@ -1,11 +1,13 @@
 package state
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"tidemark/engine/internal/conn"
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
 	"tidemark/engine/internal/schema"
@@ -52,6 +54,9 @@ func (s Store) Create() plan.Part {
 	}
 	if s.LacksDeleteChecks() {
 		statements = append(statements, s.createDeleteChecks()...)
+	}
+	if s.LacksRejects() {
+		statements = append(statements, s.createRejects()...)
 	}
 	return plan.Once(plan.Bookkeeping("Create the control tables", statements...))
 }
@@ -157,6 +162,15 @@ type Counts struct {
 	Read, Inserted, Updated, Deleted, Unchanged string
 }
 
+// Totals runs the query, for a run that logs nothing.
+func (c Counts) Totals(ctx context.Context, target *conn.Reader, values sqlgen.Bindings) (Totals, error) {
+	row, err := target.First(ctx, values, c.query())
+	if row == nil {
+		return Totals{}, err
+	}
+	return Totals{Read: row.Int(0), Inserted: row.Int(1), Updated: row.Int(2), Deleted: row.Int(3), Unchanged: row.Int(4)}, nil
+}
+
 func (c Counts) query() string {
 	columns := []string{c.Read, c.Inserted, c.Updated, c.Deleted, c.Unchanged}
 	for i, counter := range counters {
@@ -253,8 +267,12 @@ func (s Store) duration() setting { return setting{"duration_ms", s.Dialect.Mill
 
 // WarnIf adds a warning to the run's entry if a condition holds.
 func (s Store) WarnIf(condition string, warning problem.Advice) string {
+	return s.warnIf(condition, s.Dialect.Literal(warning.String()))
+}
+
+func (s Store) warnIf(condition string, texts ...string) string {
 	d := s.Dialect
-	warnings := d.Concat("COALESCE("+d.Concat("warnings", d.Literal("\n"))+", '')", d.Literal(warning.String()))
+	warnings := d.Concat(append([]string{"COALESCE(" + d.Concat("warnings", d.Literal("\n")) + ", '')"}, texts...)...)
 	return update(s.name(s.Runs), []setting{{"warnings", warnings}}, "", thisRun, condition)
 }
 
@@ -262,4 +280,9 @@ func (s Store) WarnIf(condition string, warning problem.Advice) string {
 func (s Store) LogFailure() plan.Step {
 	settings := []setting{bind("status", sqlgen.Status), bind("error_message", sqlgen.Failure), bind("timings", sqlgen.Timings), s.duration()}
 	return plan.Bookkeeping("Log the failure", update(s.name(s.Runs), settings, "", thisRun, "status = 'running'"))
+}
+
+// AmendFailure replaces the message of a failed run, once more is known.
+func (s Store) AmendFailure() plan.Step {
+	return plan.Bookkeeping("Log what is known of the failure", update(s.name(s.Runs), []setting{bind("error_message", sqlgen.Failure)}, "", thisRun, "status = 'failed'"))
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"tidemark/engine/internal/config"
 	"tidemark/engine/internal/conn"
@@ -25,15 +26,18 @@ type Tables struct {
 	Pauses schema.Table
 	// DeleteChecks is nil unless the table in hand follows the rows that leave its source.
 	DeleteChecks *schema.Table
+	// Rejects is nil unless the table in hand sets rows aside, or did at its last load. Journal is nil unless it keeps one.
+	Rejects, Journal *schema.Table
 	// Control is an adopted control table that is kept in step, or nil.
 	Control *Control
 }
 
 // Names lists the tables that NewTables needs described.
 func Names(profile config.Profile) []schema.Name {
-	owner := schema.Unquote(profile.StateSchema)
-	names := []schema.Name{{Schema: owner, Table: config.VersionTable}, {Schema: owner, Table: config.StateTable}, {Schema: owner, Table: config.RunsTable}}
-	names = append(names, schema.Name{Schema: owner, Table: config.PausesTable})
+	var names []schema.Name
+	for _, table := range []string{config.VersionTable, config.StateTable, config.RunsTable, config.PausesTable} {
+		names = append(names, Name(profile, table))
+	}
 	if profile.Control != nil {
 		names = append(names, config.Name(profile.Control.Table))
 	}
@@ -49,9 +53,27 @@ func ReadTables(ctx context.Context, c *conn.Reader, profile config.Profile) (Ta
 	return NewTables(c.Pool.Dialect(c.Driver), profile, described)
 }
 
-// DeleteChecksName names the table DeleteChecks.
-func DeleteChecksName(profile config.Profile) schema.Name {
-	return schema.Name{Schema: schema.Unquote(profile.StateSchema), Table: config.DeleteChecksTable}
+// Name names one of Tidemark's own tables.
+func Name(profile config.Profile, table string) schema.Name {
+	return schema.Name{Schema: schema.Unquote(profile.StateSchema), Table: table}
+}
+
+// SideTables lists the others that a table's configuration needs.
+func SideTables(t config.Table) []string {
+	return sqlgen.NonEmpty([]string{sqlgen.If(t.FollowsMissing(), config.DeleteChecksTable), sqlgen.If(t.Rejects(), config.RejectsTable), t.JournalName()})
+}
+
+// SetSide takes the catalog's description of one of the SideTables.
+func (t *Tables) SetSide(name string, described schema.Table) {
+	described.SchemaMissing = false // The state's own tables are created first.
+	switch name {
+	case config.DeleteChecksTable:
+		t.DeleteChecks = &described
+	case config.RejectsTable:
+		t.Rejects = &described
+	default:
+		t.Journal = &described
+	}
 }
 
 // NewTables takes the catalog's descriptions of Names.
@@ -84,8 +106,10 @@ func (t Tables) In(d sqlgen.Dialect) Tables {
 	if t.Pauses = sqlgen.TableIn(d, t.Pauses); t.Control != nil {
 		t.Control = t.Control.in(d)
 	}
-	if t.DeleteChecks != nil {
-		t.DeleteChecks = new(sqlgen.TableIn(d, *t.DeleteChecks))
+	for _, side := range []**schema.Table{&t.DeleteChecks, &t.Rejects, &t.Journal} {
+		if *side != nil {
+			*side = new(sqlgen.TableIn(d, **side))
+		}
 	}
 	return t
 }
@@ -123,6 +147,11 @@ func (t Tables) Stored() Stored {
 		Revision:  column("revision"), Watermark: column("watermark"), WatermarkColumn: column("watermark_column"),
 		ControlValue: column("control_value"), TargetHadRows: column("target_had_rows"),
 	}
+}
+
+// LastRunBefore is SQL for the newest run, from a number on, that started longer ago than an age. It is NULL if there is none.
+func (t Tables) LastRunBefore(age time.Duration, from string) string {
+	return sqlgen.Subquery(sqlgen.SelectOne("MAX(run_id)", t.name(t.Runs), ownRows, "run_id >= "+from, fmt.Sprint(t.Dialect.MillisSince("started_at"), " > ", age.Milliseconds())))
 }
 
 // readVersion reads the format's version, which every format keeps in the same place.

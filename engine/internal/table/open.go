@@ -124,9 +124,9 @@ func (o *opener) readTarget(ctx context.Context, more ...schema.Name) (t Target,
 	if o.target, err = o.Pools.Target.Writer(ctx); err != nil {
 		return t, nil, err
 	}
-	own := state.Names(o.Profile)
-	if o.config.FollowsMissing() {
-		own = append(own, state.DeleteChecksName(o.Profile))
+	own, sides := state.Names(o.Profile), state.SideTables(o.config)
+	for _, side := range sides {
+		own = append(own, state.Name(o.Profile, side))
 	}
 	if described, err = o.target.Tables(ctx, slices.Concat(own, []schema.Name{config.Name(o.config.Target)}, more)...); err != nil {
 		return t, nil, err
@@ -135,8 +135,8 @@ func (o *opener) readTarget(ctx context.Context, more ...schema.Name) (t Target,
 	if err != nil {
 		return t, nil, err
 	}
-	if o.config.FollowsMissing() {
-		tables.DeleteChecks = &described[len(own)-1]
+	for i, side := range sides {
+		tables.SetSide(side, described[len(own)-len(sides)+i])
 	}
 	if !o.config.Incremental() {
 		tables.Control = nil
@@ -153,9 +153,25 @@ func (o *opener) readTarget(ctx context.Context, more ...schema.Name) (t Target,
 	case t.Pause != nil && o.unlessPaused:
 		return t, nil, Paused{*t.Pause}
 	}
-	t.Stored, err = state.Read(ctx, o.target.Reader, t.Store, described[0])
+	if t.Stored, err = state.Read(ctx, o.target.Reader, t.Store, described[0]); err != nil {
+		return t, nil, err
+	}
 	t.Store.Unfinished = t.Stored.Unfinished
-	return t, described, err
+	return t, described, o.readRejects(ctx, &t)
+}
+
+// readRejects follows the reading of the state, so that a run which gets in between spoils the plan.
+// Rows that were set aside are not forgotten when the table stops rejecting.
+func (o *opener) readRejects(ctx context.Context, t *Target) (err error) {
+	if !o.config.Rejects() && t.Stored.HadRejects() {
+		described, err := o.target.Tables(ctx, state.Name(o.Profile, config.RejectsTable))
+		if err != nil {
+			return err
+		}
+		t.Store.SetSide(config.RejectsTable, described[0])
+	}
+	t.Rejects, err = t.Store.ReadRejects(ctx, o.target.Reader)
+	return err
 }
 
 func (o *opener) readRemoteSource(ctx context.Context) (source schema.Table, err error) {

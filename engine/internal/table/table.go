@@ -21,6 +21,8 @@ type Target struct {
 	Stored state.Row
 	// Pause is nil unless the table's loads are held off.
 	Pause *state.Pause
+	// Rejects are the rows that are set aside.
+	Rejects []state.BadRow
 	// pausesHidden says that the login may not read the pauses.
 	pausesHidden bool
 }

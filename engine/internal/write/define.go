@@ -10,13 +10,17 @@ import (
 
 // CreateTarget creates a target that is missing.
 func CreateTarget(m *mapping.Mapping) plan.Step {
+	return createTarget(m, func(t schema.Table, key []string) []string { return createTable(m.Target, t, key) })
+}
+
+func createTarget(m *mapping.Mapping, create func(schema.Table, []string) []string) plan.Step {
 	if m.TargetTable.Exists {
 		return plan.Step{}
 	}
-	statements := createTable(m.Target, m.TargetTable, m.KeyNames())
+	statements := create(m.TargetTable, m.KeyNames())
 	// Versions have no primary key, since two that tie start at the same time. A warehouse has none in any case.
 	if m.Versioned() && !m.Target.Traits().Warehouse {
-		statements = append(createTable(m.Target, m.TargetTable, nil), m.Target.IndexTable(m.TargetTable.Name, m.KeyNames()))
+		statements = append(create(m.TargetTable, nil), m.Target.IndexTable(m.TargetTable.Name, m.KeyNames()))
 	}
 	return plan.Do("Create the target", statements...).As(plan.Defines)
 }
@@ -44,6 +48,11 @@ func AlterTarget(m *mapping.Mapping) plan.Part {
 	return plan.Once(
 		plan.Do("Add columns to the target", sqlgen.Each(m.AddedColumns(), add)...).As(plan.Defines),
 		plan.Do("Allow NULL in the target", sqlgen.Each(m.Relaxed, relax)...).As(plan.Defines))
+}
+
+// DefineInTransaction is AlterTarget and CreateTarget for a transaction that is open already.
+func DefineInTransaction(m *mapping.Mapping) []plan.Step {
+	return plan.Join(AlterTarget(m), plan.Once(createTarget(m, m.Target.CreateTable))).Once
 }
 
 // Definitions are the hazards of CreateTarget and AlterTarget.

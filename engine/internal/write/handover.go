@@ -23,6 +23,9 @@ func contested(m *mapping.Mapping) (indexes [][]mapping.Field) {
 	return indexes
 }
 
+// HandsOver reports whether a run's first commit may write rows that belong to its later ranges.
+func HandsOver(m *mapping.Mapping) bool { return contested(m) != nil }
+
 // handOver serves all the ranges in the first, since a value may be given up in a later range than it is taken.
 func handOver(rows Staged) []plan.Step {
 	var givesUp, takesFree []string
@@ -39,7 +42,7 @@ func handOver(rows Staged) []plan.Step {
 		return nil
 	}
 	remove := merge(rows)
-	remove.Split, remove.Insert, remove.Filter = true, nil, rows.once()
+	remove.Split, remove.Insert, remove.Filter = true, nil, rows.Once()
 	update := remove
 	// A row that others of its table refer to can go only after they have changed.
 	remove.Update, remove.Removes, remove.Seek = nil, remove.Removes && !rows.TargetTable.RefersToItself, false

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"tidemark/engine/internal/compare"
 	"tidemark/engine/internal/mapping"
 	"tidemark/engine/internal/plan"
 	"tidemark/engine/internal/problem"
@@ -30,7 +31,8 @@ func (stagingCopy) Hazards(m *mapping.Mapping, _ Deletes) (hazards problem.Hazar
 	return hazards
 }
 
-func (stagingCopy) AfterStaging(rows Staged) (steps []plan.Step) {
+func (stagingCopy) Steps(rows Staged) HookSteps {
+	var steps []plan.Step
 	d, staging := rows.Target, *rows.Staging
 	if !staging.Exists {
 		staging.Columns = mapping.StagedColumns(rows.Fields)
@@ -44,6 +46,7 @@ func (stagingCopy) AfterStaging(rows Staged) (steps []plan.Step) {
 		}
 	}
 	name := staging.Name.Quoted(d.Quote)
-	fill := append([]string{d.Truncate(name)}, d.Append(name, columns, sqlgen.Select(values, rows.Rows+" AS s"))...)
-	return append(steps, plan.Do("Fill "+staging.Name.String(), fill...))
+	good := sqlgen.If(rows.SetsAside, "s."+compare.FaultColumn+" IS NULL")
+	fill := append([]string{d.Truncate(name)}, d.Append(name, columns, sqlgen.Select(values, rows.Rows+" AS s", good))...)
+	return HookSteps{AfterStaging: append(steps, plan.Do("Fill "+staging.Name.String(), fill...))}
 }

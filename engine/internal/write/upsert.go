@@ -65,7 +65,7 @@ func assignment(m *mapping.Mapping, f mapping.Field, value string) sqlgen.Assign
 // extraKeys joins the target to the extra keys. A NULL key joins nothing, so it also gives the
 // condition for the target's rows that have one, if any can.
 func extraKeys(rows Staged) (m sqlgen.Merge, nullKey string) {
-	m = sqlgen.Merge{Target: rows.TargetTable, Table: rows.TargetName(), Rows: rows.ExtraKeys, Filter: rows.once(), Split: true}
+	m = sqlgen.Merge{Target: rows.TargetTable, Table: rows.TargetName(), Rows: rows.ExtraKeys, Filter: rows.Once(), Split: true}
 	var isNull []string
 	for _, f := range rows.Keys() {
 		m.Keys = append(m.Keys, assignment(rows.Mapping, f, rows.Staged(f)))

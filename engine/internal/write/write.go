@@ -28,10 +28,16 @@ type Method interface {
 	Removes() bool
 }
 
-// Hook is work that follows the staging and its checks, and comes before the rows are applied.
+// Hook is more work on the staged rows, beside applying them.
 type Hook interface {
 	Feature
-	AfterStaging(rows Staged) []plan.Step
+	Steps(rows Staged) HookSteps
+}
+
+// HookSteps are a Hook's steps, by their place in a run.
+type HookSteps struct {
+	// AfterStaging follows the checks. BeforeApply and AfterApply are in the transaction that writes the rows.
+	AfterStaging, BeforeApply, AfterApply []plan.Step
 }
 
 // Staged are the rows that a run has staged and labelled, in temporary tables.
@@ -54,7 +60,7 @@ func (s Staged) ExtraCount() string {
 	if s.Surplus != "" {
 		return sqlgen.Subquery(sqlgen.SelectOne("MAX("+SurplusColumn+")", s.Surplus))
 	}
-	return sqlgen.If(s.ExtraKeys != "", sqlgen.Subquery(sqlgen.SelectOne(s.Target.Count("*"), s.ExtraKeys, s.once())))
+	return sqlgen.If(s.ExtraKeys != "", sqlgen.Subquery(sqlgen.SelectOne(s.Target.Count("*"), s.ExtraKeys+" AS s", sqlgen.If(s.SetsAside, sqlgen.IsChange), s.Once())))
 }
 
 // SurplusColumn is the one column of Staged.Surplus.
@@ -63,8 +69,8 @@ const SurplusColumn = "tidemark_surplus"
 // PlusExtraKeys is SQL that adds ExtraCount to another count.
 func (s Staged) PlusExtraKeys() string { return sqlgen.If(s.ExtraCount() != "", " + "+s.ExtraCount()) }
 
-// once holds in the first commit, for work that belongs to no range. It is empty if there is only one.
-func (s Staged) once() string { return sqlgen.If(s.Range != "", sqlgen.FirstRange.SQL()+" = 1") }
+// Once holds in the first commit, for work that belongs to no range. It is empty if there is only one.
+func (s Staged) Once() string { return sqlgen.If(s.Range != "", sqlgen.FirstRange.SQL()+" = 1") }
 
 // count is SQL for the number of labelled rows that meet a condition.
 func (s Staged) count(condition string) string {

@@ -116,6 +116,10 @@ func (dialect) AsyncCommit(condition string) []string {
 
 func (dialect) Rollback() string { return "ROLLBACK" }
 
+func (dialect) Savepoint() sqlgen.Savepoint { return sqlgen.StandardSavepoint() }
+
+func (dialect) CheckDeferred(schema.Name) []string { return []string{"SET CONSTRAINTS ALL IMMEDIATE"} }
+
 // Guard raises its error with a cast that cannot succeed, since a DO block takes no parameters.
 func (d dialect) Guard(_, query string) string {
 	return "SELECT CAST(fault AS integer) AS stop FROM " + sqlgen.Nest(d.Page(query, 0, 1)) + " AS g"

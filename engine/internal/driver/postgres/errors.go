@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -39,6 +40,8 @@ func serverError(e *pgconn.PgError) *db.Error {
 	described := &db.Error{Class: classOf(e.Code), Message: message + " (SQLSTATE " + e.Code + ")", Hint: e.Hint}
 	// The second is the check of a domain.
 	described.BadValue = strings.HasPrefix(e.Code, "22") || e.Code == "23514"
+	// These classes are for data, constraints, check options and what a trigger raises. The last is a row too long for an index.
+	described.BadRow = slices.Contains([]string{"22", "23", "44", "P0"}, e.Code[:2]) || e.Code == "54000"
 	switch e.Code {
 	case "22P05":
 		character, _ := hex.DecodeString(strings.NewReplacer("0x", "", " ", "").Replace(byteSequence.FindString(e.Message)))

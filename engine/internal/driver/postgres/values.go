@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"strings"
 
 	"tidemark/engine/internal/schema"
@@ -105,6 +106,17 @@ func (d dialect) Overflow(expr string, from, to schema.Type) string {
 	default:
 		return back
 	}
+}
+
+// Convertible implements sqlgen.StrictCasts with a temporary function, since only that can catch an error before version 16.
+func (d dialect) Convertible(expr string, from, to schema.Type) (condition, prepare string) {
+	overflow := d.Overflow("v", from, to)
+	if overflow == "" || from.Kind.Exact() && to.Kind.Exact() && !to.Local || plainText(from) && plainText(to) {
+		return "", ""
+	}
+	body := "BEGIN PERFORM " + d.Convert("v", from, to) + ", " + overflow + "; RETURN TRUE; EXCEPTION WHEN data_exception OR check_violation THEN RETURN FALSE; END"
+	name := d.Temp(fmt.Sprintf("tidemark_fits_%08x", crc32.ChecksumIEEE([]byte(from.Native+body))))
+	return name + "(" + expr + ")", "CREATE OR REPLACE FUNCTION " + name + "(v " + from.Native + ") RETURNS boolean STRICT LANGUAGE plpgsql AS\n" + d.Literal(body)
 }
 
 // isUnreadable never holds. It makes the server try the conversion, which refuses what is no value of its type.

@@ -153,7 +153,9 @@ func classify(ctx context.Context, err error) error {
 	case errors.Is(err, sqlite3.ERROR):
 		class = db.Invalid
 	}
-	return db.Errorf(class, "%s", strings.TrimPrefix(strings.TrimPrefix(err.Error(), "sqlite3: "), "SQL logic error: "))
+	classified := db.Errorf(class, "%s", strings.TrimPrefix(strings.TrimPrefix(err.Error(), "sqlite3: "), "SQL logic error: "))
+	classified.BadRow = errors.Is(err, sqlite3.CONSTRAINT) || errors.Is(err, sqlite3.MISMATCH)
+	return classified
 }
 
 // prepare compiles one statement and binds its values. ctx can interrupt it until the next one.
@@ -199,6 +201,9 @@ func bind(prepared *sqlite3.Stmt, position int, cell any) error {
 func (c *conn) Exec(ctx context.Context, statements ...db.Statement) (int64, error) {
 	before := c.session.TotalChanges()
 	for _, statement := range statements {
+		if statement.SQL == (dialect{}).Rollback() && c.session.GetAutocommit() {
+			continue // An error or a trigger may have ended the transaction already.
+		}
 		if err := c.Query(ctx, statement, func([]any) error { return nil }); err != nil {
 			return 0, err
 		}

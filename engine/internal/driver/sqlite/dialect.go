@@ -134,6 +134,16 @@ func (dialect) AsyncCommit(string) []string { return nil }
 
 func (dialect) Rollback() string { return "ROLLBACK" }
 
+func (dialect) Savepoint() sqlgen.Savepoint { return sqlgen.StandardSavepoint() }
+
+// CheckDeferred has to check the whole table, so it first asks whether that has such a constraint.
+func (d dialect) CheckDeferred(table schema.Name) []string {
+	name := d.Literal(table.Table)
+	defers := sqlgen.Exists("sqlite_schema", "name = "+name, "sql LIKE '%INITIALLY%DEFERRED%'")
+	orphans := "CASE WHEN " + defers + " THEN " + sqlgen.Exists("pragma_foreign_key_check("+name+")") + " END"
+	return []string{sqlgen.StopIf(d, "deferred", sqlgen.Orphan, "FOREIGN KEY constraint failed", orphans)}
+}
+
 // Guard raises its error with a JSON path that is none, since RAISE works only in a trigger.
 func (d dialect) Guard(_, query string) string {
 	return "SELECT json_extract('{}', fault) AS stop FROM " + sqlgen.Nest(d.Page(query, 0, 1))

@@ -107,6 +107,14 @@ func numberOf(e tds.Error) int32 {
 	}
 }
 
+// refusesRow knows the errors of constraints and conversions, and takes any that a user defined for a trigger's.
+func refusesRow(e tds.Error) bool {
+	const firstOfUsers, lastOfUsers = 50000, 100000
+	constraints := []int32{515, constraintConflict, 550, 1946, 2601, 2627, 3609}
+	conversions := []int32{220, 232, 241, 242, 245, 2628, 8114, 8115, 8152}
+	return slices.Contains(constraints, e.Number) || slices.Contains(conversions, e.Number) || e.Number >= firstOfUsers && e.Number < lastOfUsers
+}
+
 // answered reports whether the server refused a request and kept the session.
 func answered(err error) bool {
 	all := raised(err)
@@ -136,6 +144,7 @@ func classify(err error) *db.Error {
 		messages[i] = fmt.Sprintf("%s (error %d)", strings.TrimSpace(e.Message), e.Number)
 	}
 	classified := &db.Error{Message: strings.Join(slices.Compact(messages), "; ")}
+	classified.BadRow = answered(err) && slices.ContainsFunc(all, refusesRow)
 	if m, known := meaningOf(err); known {
 		classified.Class, classified.RetryAfter, classified.Hint = m.class, m.retryAfter, m.hint
 	} else if hasNumber(err, constraintConflict) && !strings.Contains(classified.Message, "CHECK") {

@@ -182,6 +182,19 @@ func (dialect) AsyncCommit(string) []string { return nil }
 
 func (dialect) Rollback() string { return "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION" }
 
+// Savepoint is empty for a warehouse, which has none, and enforces no constraint that would need one.
+func (d dialect) Savepoint() sqlgen.Savepoint {
+	if d.warehouse() {
+		return sqlgen.Savepoint{}
+	}
+	return sqlgen.Savepoint{
+		Enable: []string{"SET XACT_ABORT OFF"}, Disable: []string{"SET XACT_ABORT ON"},
+		Set: []string{"SAVE TRANSACTION tidemark"}, Restore: []string{"ROLLBACK TRANSACTION tidemark"},
+	}
+}
+
+func (dialect) CheckDeferred(schema.Name) []string { return nil }
+
 // Guard sets its variable apart from declaring it, since Synapse takes no subquery in a DECLARE.
 // THROW reads a percent sign as a format.
 func (d dialect) Guard(name, query string) string {
