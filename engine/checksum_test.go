@@ -94,7 +94,7 @@ func newCopies(t *rapid.T, r *proof.Rig) *copies {
 		}
 		return strings.Join(parts, ", ")
 	}
-	r.Drop(proof.Written()...)
+	r.Drop(r.Written()...)
 	r.CreateSource(definition(r.Source.Pick("TEXT", "text", "nvarchar(20) COLLATE Latin1_General_BIN2"), rapid.Bool().Draw(t, "keyed")), false)
 	if rapid.Bool().Draw(t, "a target that ignores case") {
 		r.Target.Exec("CREATE TABLE {dst} (" + definition(r.Target.Pick("TEXT COLLATE NOCASE", "char(8)", "nvarchar(20) COLLATE Latin1_General_CI_AS"), rapid.Bool().Draw(t, "keyed target")) + ")")

@@ -148,7 +148,7 @@ type stage struct {
 func (b *bench) rehearse() *course {
 	c := &course{bench: *b, earlier: len(b.History(b.engine))}
 	for _, table := range b.Target.Tables() {
-		if slices.Contains(proof.Written(), table) {
+		if slices.Contains(b.Written(), table) {
 			c.saved = append(c.saved, table)
 			b.Drop("saved_" + table)
 			create := "CREATE TABLE {saved_%[1]s} AS SELECT * FROM {%[1]s}"
@@ -176,8 +176,9 @@ func (b *bench) rehearse() *course {
 	if len(c.stages) != b.ranges+1 {
 		b.Fatalf("%d commits for %d ranges", len(c.stages)-1, b.ranges)
 	}
-	c.wantFinished(run)
-	b.InStep()
+	if c.wantFinished(run); !b.leavesRows {
+		b.InStep()
+	}
 	return c
 }
 
@@ -197,7 +198,7 @@ func difference(before, after [][]string) (c proof.Changes) {
 func (c course) on(t *testing.T) *course {
 	c.Rig = c.For(t)
 	var statements []string
-	for _, table := range proof.Written() {
+	for _, table := range c.Written() {
 		restore := "DROP TABLE IF EXISTS {%[1]s}"
 		if slices.Contains(c.saved, table) {
 			restore = "DELETE FROM {%[1]s}; INSERT INTO {%[1]s} SELECT * FROM {saved_%[1]s}"

@@ -48,7 +48,7 @@ func addSeries(r *proof.Rig, n int) {
 func TestARowThatIsReadTwiceLoadsOnce(t *testing.T) {
 	proof.On(t, copied, func(_ *testing.T, r *proof.Rig) {
 		for _, batchRows := range []int{0, 2} {
-			r.Drop(proof.Written()...)
+			r.Drop(r.Written()...)
 			r.CreateSource(proof.Sales, true)
 			r.AddSales(1, 6)
 			r.Table.BatchRows = batchRows
@@ -102,7 +102,7 @@ func TestASourceThatLocksIsReadInShortQueries(t *testing.T) {
 		}{"one_commit": {0, 1, ""}, "direct_ranges": {5000, 2, ""}, "staged_ranges": {5000, 2, "total < 0"}} {
 			t.Run(name, func(t *testing.T) {
 				r := r.For(t)
-				r.Drop(proof.Written()...)
+				r.Drop(r.Written()...)
 				r.Table.BatchRows, r.Table.Deletes.When = test.batchRows, test.deletes
 				e, read := r.Open(), map[string]int{}
 				disguise(e, true, quirks{table: locks, row: func(query db.Statement, cells []any, each func([]any) error) error {
@@ -262,7 +262,7 @@ func TestNoWatermarkMovesUnannouncedWithoutALookAtOpenTransactions(t *testing.T)
 		} {
 			t.Run(name, func(t *testing.T) {
 				r := r.For(t)
-				r.Drop(proof.Written()...)
+				r.Drop(r.Written()...)
 				r.CreateSource(proof.Sales, true)
 				r.AddSales(1, 2)
 				r.Table.Lookback = test.lookback

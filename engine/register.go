@@ -94,6 +94,9 @@ func (e *Engine) Propose(ctx context.Context, sources []string, o ProposeOptions
 		t, chosen := o.Like, p.Table
 		t.Name, t.Source, t.Target, t.DependsOn = chosen.Name, chosen.Source, chosen.Target, chosen.DependsOn
 		t.Mode, t.Key, t.Watermark, t.Lookback, t.Deletes = Mode(chosen.Mode), chosen.Key, chosen.Watermark, chosen.Lookback, Deletes(chosen.Deletes)
+		if t.Mode == ModeReplace {
+			t.Journal, t.OnBadRow = 0, "" // They need a key.
+		}
 		return Proposal{Table: t, Why: p.Why, Err: e.explain(p.Err)}
 	}), e.explain(err)
 }

@@ -1,8 +1,10 @@
 package engine_test
 
 import (
+	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"tidemark/engine"
 	"tidemark/engine/internal/test/proof"
@@ -17,6 +19,10 @@ type scenario struct {
 	mode      engine.Mode
 	missing   bool
 	versions  bool
+	// debugged tables have a journal, and set negative totals aside.
+	debugged bool
+	// leavesRows says that the target is not in step afterwards.
+	leavesRows bool
 	// change, if set, follows a first load.
 	change func(*proof.Rig)
 	// plan is nil for a load.
@@ -57,6 +63,23 @@ func scenarios() []scenario {
 		{name: "delta_in_ranges", change: editAndAdd, batchRows: 3, step: "Empty the staging", changes: delta, watermark: 10},
 		{name: "hard_deletes", missing: true, change: deleteAndAdd, batchRows: 3, step: findMissing, changes: replaced, watermark: 10},
 		{name: "versions", versions: true, change: editAndAdd, batchRows: 3, step: "Open the new versions", changes: delta, watermark: 10},
+		{
+			name: "journal_and_rejects", debugged: true, leavesRows: true, change: editAndAdd, batchRows: 3, step: "Record the rows that are set aside",
+			changes: proof.Changes{Inserted: 3, Updated: 1}, watermark: 10,
+		},
+		{
+			name: "undo", debugged: true, leavesRows: true, missing: true, step: "Pause the table", changes: proof.Changes{Inserted: 2, Deleted: 4}, watermark: 6,
+			change: func(r *proof.Rig) {
+				deleteAndAdd(r)
+				e := r.Open()
+				_, err := e.Load(r.Context(), r.Table.Name, engine.LoadOptions{}, nil)
+				// The grant on a new table of pauses may fail without failing the undo.
+				r.Check(errors.Join(err, e.Pause(r.Context(), r.Table.Name, ""), e.Resume(r.Context(), r.Table.Name)))
+			},
+			plan: func(r *proof.Rig, e *engine.Engine) (*engine.Plan, error) {
+				return e.PlanUndo(r.Context(), r.Table.Name, engine.UndoOptions{Run: 2})
+			},
+		},
 		{name: "compare", mode: engine.ModeCompare, change: deleteAndAdd, step: "Merge into the target", changes: replaced},
 		{name: "replace", mode: engine.ModeReplace, change: deleteAndAdd, step: "Replace the target's rows", changes: replaced},
 		{
@@ -106,7 +129,7 @@ func named(names ...string) []scenario {
 }
 
 func prepare(r *proof.Rig, s scenario) *bench {
-	r.Drop(proof.Written()...)
+	r.Drop(r.Written()...)
 	r.CreateSource(proof.Sales, !s.unkeyed)
 	r.AddSales(1, 6)
 	if r.Table.BatchRows = s.batchRows; s.staging {
@@ -114,6 +137,9 @@ func prepare(r *proof.Rig, s scenario) *bench {
 	}
 	if r.Table.Mode = s.mode; s.missing {
 		r.Table.Deletes.Missing = new(true)
+	}
+	if s.debugged {
+		r.Table.Journal, r.Table.OnBadRow, r.Table.Checks = time.Hour, engine.RejectBadRow, []string{"total >= 0"}
 	}
 	if s.versions {
 		r.Table.SCD2, r.Table.Audit.UpdatedAt = &engine.SCD2{}, "written"

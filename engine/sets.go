@@ -52,15 +52,18 @@ type Request struct {
 	Load   LoadOptions
 	Reset  ResetOptions
 	Repair RepairOptions
+	Undo   UndoOptions
 }
 
-// Plan is PlanLoad, PlanReset or PlanRepair, as the request says.
+// Plan is PlanLoad, PlanReset, PlanRepair or PlanUndo, as the request says.
 func (e *Engine) Plan(ctx context.Context, table string, r Request) (*Plan, error) {
 	switch r.Kind {
 	case KindReset:
 		return e.PlanReset(ctx, table, r.Reset)
 	case KindRepair:
 		return e.PlanRepair(ctx, table, r.Repair)
+	case KindUndo:
+		return e.PlanUndo(ctx, table, r.Undo)
 	default:
 		return e.PlanLoad(ctx, table, r.Load)
 	}
@@ -80,7 +83,7 @@ type Planned struct {
 func (e *Engine) PlanAll(ctx context.Context, tables []string, r Request) []Planned {
 	return convert(e.registry.Parents.Sorted(tables), func(table string) Planned {
 		p := Planned{Table: table, Job: Job{Table: table, Options: r.Load}}
-		if p.Plan, p.Err = e.Plan(ctx, table, r); slices.Contains([]Kind{KindReset, KindRepair}, r.Kind) {
+		if p.Plan, p.Err = e.Plan(ctx, table, r); slices.Contains([]Kind{KindReset, KindRepair, KindUndo}, r.Kind) {
 			p.Job = Job{Table: table, Plan: p.Plan, kind: r.Kind, err: p.Err}
 		}
 		return p

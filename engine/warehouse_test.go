@@ -2,9 +2,11 @@ package engine_test
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"tidemark/engine"
 	"tidemark/engine/internal/db"
@@ -37,7 +39,7 @@ func landings(r *proof.Rig) []string {
 func TestAWarehouseLoadsFromAnotherServerAndIsLookedAt(t *testing.T) {
 	proof.On(t, intoTSQL, func(t *testing.T, r *proof.Rig) {
 		for _, platform := range []engine.Driver{engine.Synapse, engine.Fabric} {
-			r.Drop(proof.Written()...)
+			r.Drop(r.Written()...)
 			r.CreateSource(proof.Sales, true)
 			r.AddSales(1, 6)
 			b := &bench{Rig: r, engine: r.Open()}
@@ -58,6 +60,40 @@ func TestAWarehouseLoadsFromAnotherServerAndIsLookedAt(t *testing.T) {
 			}
 			wantChanges(r, load(r, b.engine), proof.Changes{Inserted: 3, Updated: 2})
 			r.InStep()
+		}
+	})
+}
+
+func TestAWarehouseJournalsRehearsesRejectsAndUndoes(t *testing.T) {
+	proof.On(t, intoTSQL, func(t *testing.T, r *proof.Rig) {
+		r.Table.Journal, r.Table.OnBadRow, r.Table.Checks = time.Hour, engine.RejectBadRow, []string{"total >= 0"}
+		for _, platform := range []engine.Driver{engine.Synapse, engine.Fabric} {
+			r.Drop(r.Written()...)
+			r.CreateSource(proof.Sales, true)
+			r.AddSales(1, 6)
+			e := r.Open()
+			disguise(e, false, asWarehouse(t, platform))
+			if _, err := e.Load(t.Context(), "sales", engine.LoadOptions{Rehearse: true}, nil); errors.Is(err, engine.ErrConfig) != (platform == engine.Synapse) {
+				t.Errorf("%s: rehearsing the creation of the target gives %v", platform, err)
+			}
+			load(r, e)
+			before := r.Snapshot("*").Rows
+			editAndAdd(r)
+			run, err := e.Load(t.Context(), "sales", engine.LoadOptions{Rehearse: true}, nil)
+			r.Check(err)
+			for _, run := range []engine.Run{run, load(r, e)} {
+				wantChanges(r, run, proof.Changes{Inserted: 3, Updated: 1})
+			}
+			past, err := e.Preview(t.Context(), "sales", engine.PreviewOptions{Page: engine.Page{Run: engine.LastChange, Limit: 9}})
+			r.Check(err)
+			answer, err := e.Why(t.Context(), "sales", []string{"2"})
+			r.Check(err)
+			undo, err := e.PlanUndo(t.Context(), "sales", engine.UndoOptions{Run: 2})
+			r.Check(err)
+			_, err = e.Run(t.Context(), undo, nil)
+			if r.Check(err); len(past.Rows) != 4 || len(answer.Timeline) != 1 || !reflect.DeepEqual(r.Snapshot("*").Rows, before) {
+				t.Errorf("%s: the changes are %+v, the timeline %+v, and the undo leaves %v", platform, past.Rows, answer.Timeline, r.Snapshot("*"))
+			}
 		}
 	})
 }

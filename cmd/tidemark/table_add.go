@@ -101,8 +101,16 @@ func (a *app) reportAdded(config *profiles.Config, name string, findings []engin
 		result.Findings = mapped(findings, newFinding)
 		a.printFindings(t.Name, findings)
 	}
+	a.offerJournal(t, t.Name)
 	a.add(result)
 	return nil
+}
+
+// offerJournal tells of the journal, which is off unless asked for because it keeps deleted data.
+func (a *app) offerJournal(t profiles.Table, selector string) {
+	if t.Journal == 0 && t.Mode != engine.ModeReplace {
+		a.say("To see later what a run changed, and to undo it, keep a journal: `tidemark table edit %s --journal 7d`.", selector)
+	}
 }
 
 // addOne completes a table from the catalog, registers it, and shows what doctor says of it.

@@ -73,6 +73,7 @@ func (a *app) addMatching(ctx context.Context, config *profiles.Config, e *engin
 	if len(tables) > 0 {
 		a.report.wrote()
 		a.say("Added %s to %s. `tidemark run --all` loads them, and `tidemark doctor` checks them.", human.Plural(len(tables), "table"), nearby(config.Path()))
+		a.offerJournal(tables[0], "NAME")
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ func TestTheDemoHasWorkWaitingAndOneFaultyTable(t *testing.T) {
 		v, err := e.Verify(t.Context(), table.Name, 1)
 		must(t, err)
 		faulty := table.Name == "produtos"
-		if preview.Watermark == "" == table.Incremental() || preview.Pending() == 0 != (table.DependsOn != nil) || (v.InStep() || v.LoadMends) == faulty || len(preview.Warnings) > 0 != faulty {
+		if preview.Watermark == "" == table.Incremental() || preview.Pending() == 0 != (table.DependsOn != nil) || (v.InStep() || v.LoadMends) == faulty || len(preview.Warnings) > 0 != (faulty || table.Checks != nil) {
 			t.Errorf("%s: %+v\n%+v", table.Name, preview, v)
 		}
 	}

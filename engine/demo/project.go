@@ -3,8 +3,10 @@ package demo
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 )
 
 // configMark tells the demo's configuration from any other.
@@ -35,10 +37,10 @@ type example struct {
 }
 
 func examples() []example {
-	const modified, written = "data_modificacao", "carregado_em"
+	const modified, written, journal = "data_modificacao", "carregado_em", 7 * 24 * time.Hour
 	table := func(name, watermark string, key ...string) engine.Table {
 		t := engine.Table{Name: name, Source: "origem_" + name, Target: "dw_" + name, Key: key, Watermark: watermark}
-		if watermark == modified {
+		if t.Journal = journal; watermark == modified {
 			t.Timezone = "UTC"
 		}
 		return t
@@ -52,22 +54,24 @@ func examples() []example {
 	stock.Audit.UpdatedAt = written
 	dimension := engine.Table{
 		Name: "dim_produtos", Source: "origem_produtos", Target: "dim_produtos", Key: []string{"sku"}, Mode: engine.ModeCompare,
-		SCD2: &engine.SCD2{Track: []string{"preco"}}, Audit: stock.Audit,
+		SCD2: &engine.SCD2{Track: []string{"preco"}}, Audit: stock.Audit, Journal: journal,
 	}
 	fact := engine.Table{
 		Name: "facto_stock", Query: stockValue, Target: "facto_stock", Key: stock.Key, Watermark: written, Timezone: "UTC",
-		Deletes: stock.Deletes, DependsOn: []string{stock.Name, dimension.Name},
+		Deletes: stock.Deletes, DependsOn: []string{stock.Name, dimension.Name}, Journal: journal,
 	}
 	paises := table("paises", "", "codigo")
 	paises.Mode = engine.ModeCompare
 	leituras := table("leituras", "id_leitura", "id_leitura")
-	leituras.BatchRows = 10_000
+	leituras.BatchRows, leituras.Journal = 10_000, 0
+	pagamentos := table("pagamentos", "id_pagamento", "id_pagamento")
+	pagamentos.Checks, pagamentos.OnBadRow = []string{"valor > 0"}, engine.RejectBadRow
 
 	return []example{
 		{"Sales. A row that the source marks as deleted leaves the target.", vendas},
 		{"Customers. A closed account stays in the target, with a flag.", clientes},
 		{"Stock has a composite key, and its rows are deleted outright.", stock},
-		{"Payments are only ever added, so their ID is the watermark.", table("pagamentos", "id_pagamento", "id_pagamento")},
+		{"Payments are only ever added, so their ID is the watermark. Two are bad, and are set aside.", pagamentos},
 		{"Sensor readings: a backlog large enough to watch, committed in ranges.", leituras},
 		{"Something is wrong with the products. Try verify, why and doctor.", table("produtos", modified, "sku")},
 		{"Countries have no modification date, so each load compares them all.", paises},
@@ -107,6 +111,11 @@ func configText() string {
 			line("scd2: {track: [%s]}", strings.Join(t.SCD2.Track, ", "))
 		}
 		line("depends_on: [%s]", strings.Join(t.DependsOn, ", "))
+		line("checks: [%s]", strings.Join(t.Checks, ", "))
+		line("on_bad_row: %s", string(t.OnBadRow))
+		if t.Journal > 0 {
+			line("journal: %s", human.Duration(t.Journal))
+		}
 	}
 	return b.String()
 }

@@ -40,6 +40,8 @@ INSERT INTO origem_paises VALUES ('MZ', 'Moçambique', 31);
 DELETE FROM origem_paises WHERE codigo = 'GB';
 
 INSERT INTO origem_pagamentos SELECT 3000 + n, 3000 + n, method, amount FROM samples WHERE n <= 64;
+-- Two of them fail the check on their amount.
+UPDATE origem_pagamentos SET valor = -valor WHERE id_pagamento IN (3017, 3042);
 
 -- The planted faults. No watermark can see the first three.
 -- A price list was imported without touching the timestamp.

@@ -21,7 +21,7 @@ const (
 )
 
 // Rejects reports whether bad rows are set aside, so that the others load.
-func (t Table) Rejects() bool { return t.OnBadRow == RejectBadRow }
+func (t Table) Rejects() bool { return t.OnBadRow == RejectBadRow && !t.Replaces() }
 
 // RejectLimit is MaxRejects, or its default.
 func (t Table) RejectLimit() int { return cmp.Or(t.MaxRejects, defaultMaxRejects) }
@@ -30,7 +30,7 @@ func (t Table) validateBadRows() *problem.Error {
 	switch {
 	case !slices.Contains([]string{"", FailOnBadRow, RejectBadRow}, t.OnBadRow):
 		return problem.Misuse("`on_bad_row` cannot be %q", t.OnBadRow).In("on_bad_row").Advise("Use fail or reject.")
-	case t.Rejects() && t.Replaces():
+	case t.OnBadRow == RejectBadRow && t.Replaces() && !t.Inherits("on_bad_row"):
 		return problem.Misuse("`on_bad_row: reject` cannot go with `mode: replace`, which has no key to remember a row by").In("on_bad_row").
 			Advise("Give the table a `key` and `mode: compare`.")
 	case t.MaxRejects < 0 || t.MaxRejects > mostRejects:

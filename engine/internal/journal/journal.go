@@ -99,7 +99,7 @@ func (j Journal) Hazards(*mapping.Mapping, write.Deletes) (hazards problem.Hazar
 	return hazards
 }
 
-// Steps read both images from the target, so that they hold what defaults and triggers have made of a row.
+// Steps read the images from the target, so that they hold what defaults and triggers have made of a row.
 func (j Journal) Steps(rows write.Staged) write.HookSteps {
 	if !j.records() {
 		return write.HookSteps{}
@@ -119,20 +119,35 @@ func (j Journal) Steps(rows write.Staged) write.HookSteps {
 		}
 		return statements
 	}
+	newImages := images(newSide, sqlgen.If(!flags, sqlgen.Delete))
+	if j.holdsAsStaged(rows) {
+		newImages[0] = j.insert(newSide, change, sqlgen.Each(rows.Fields, rows.Converted), rows.Rows+" AS s", rows.Range, sqlgen.If(!flags, "NOT "+sqlgen.ActionIs(sqlgen.Delete)))
+	}
 	return write.HookSteps{
 		BeforeApply: []plan.Step{plan.Bookkeeping("Journal the old values", images(oldSide, sqlgen.Insert)...)},
-		AfterApply:  []plan.Step{plan.Bookkeeping("Journal the new values", images(newSide, sqlgen.If(!flags, sqlgen.Delete))...)},
+		AfterApply:  []plan.Step{plan.Bookkeeping("Journal the new values", newImages...)},
 	}
+}
+
+// holdsAsStaged reports whether a written row is sure to be just the staged one, which saves looking it up.
+// Of a key that is not rewritten, the target may have another spelling.
+func (j Journal) holdsAsStaged(rows write.Staged) bool {
+	asStaged := func(f mapping.Field) bool {
+		return f.Updatable() || f.Key && (f.Target.Type.Kind == schema.Int || f.Target.Type.Kind == schema.Text && !f.Target.Type.CaseInsensitive)
+	}
+	return rows.Mapping == j.Mapping && !j.Repeatable && !j.TargetTable.Triggers && !j.TargetTable.RefersToItself && len(j.FieldsThat(asStaged)) == len(j.wanted())
 }
 
 // record copies the target's rows whose keys a table of labelled rows has.
 func (j Journal) record(side, change, labelled string, key func(mapping.Field) string, seek bool, conditions ...string) string {
-	columns := j.wanted()
-	values := sqlgen.Each(columns, func(c schema.Column) string { return "t." + j.Target.Quote(c.Name) })
-	from := labelled + " AS s\n" + j.lookup(values, key, seek)
+	values := sqlgen.Each(j.wanted(), func(c schema.Column) string { return "t." + j.Target.Quote(c.Name) })
+	return j.insert(side, change, values, labelled+" AS s\n"+j.lookup(values, key, seek), append(conditions, j.found())...)
+}
+
+func (j Journal) insert(side, change string, values []string, from string, conditions ...string) string {
 	values = slices.Concat([]string{sqlgen.Cast(sqlgen.RunID.SQL(), "bigint"), "'" + side + "'", change}, values)
-	conditions = append(conditions, sqlgen.IsChange, j.found(), sqlgen.If(j.Repeatable, j.Store.Stored().TargetHadRows+" = 1"))
-	return sqlgen.InsertInto(j.name(), sqlgen.ColumnNames(j.Target, j.withOwn(columns)), "", sqlgen.Select(values, from, conditions...))
+	conditions = append(conditions, sqlgen.IsChange, sqlgen.If(j.Repeatable, j.Store.Stored().TargetHadRows+" = 1"))
+	return sqlgen.InsertInto(j.name(), sqlgen.ColumnNames(j.Target, j.withOwn(j.wanted())), "", sqlgen.Select(values, from, conditions...))
 }
 
 // lookup joins the rows s to the target's row t with their key, or to its open version.

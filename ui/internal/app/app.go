@@ -41,7 +41,7 @@ type Model struct {
 func New(ws *workspace.Workspace, profile string) *Model {
 	m := &Model{workspace: ws, profiles: overview.NewProfiles(ws), tables: overview.NewTables(ws), queue: runs.NewQueue(ws), focus: tablesPane}
 	m.detail = detail.New(ws, m.queue)
-	m.detail.ResetTo, m.queue.Failed = m.resetTo, m.showFailure
+	m.detail.OnRun, m.queue.Show = m.runCommands, m.showRun
 	ws.Select(profile)
 	return m
 }
@@ -105,6 +105,9 @@ func (m *Model) typeIn(msg tea.Msg) {
 func (m *Model) sync() {
 	if len(m.workspace.Profiles) == 0 && m.workspace.Dialog() == nil {
 		setup.Welcome(m.workspace)
+	}
+	if pager, ok := m.workspace.Dialog().(workspace.Pager); ok {
+		pager.Sync()
 	}
 	m.tables.Sync()
 	if m.focus == detailPane && m.tables.Current() == nil {

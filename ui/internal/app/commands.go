@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"tidemark/engine"
+	"tidemark/ui/internal/delta"
 	"tidemark/ui/internal/detail"
 	"tidemark/ui/internal/health"
 	"tidemark/ui/internal/history"
@@ -137,10 +138,15 @@ func (m *Model) tableCommands() []keys.Command {
 			m.focus = detailPane
 			m.detail.Verify()
 		}).Unless(readable),
+		keys.Rehearse.Do(func() {
+			m.queue.Review(chosen, engine.Request{Kind: engine.KindLoad, Load: engine.LoadOptions{Rehearse: true}})
+		}).Unless(runnable),
+		keys.BadRows.Do(func() { why.Rejects(ws, t) }).Unless(readable),
 		keys.Reset.Do(openReset(reset.ToValue)).Unless(movable),
 		keys.Backfill.Do(openReset(reset.Backfill)).Unless(movable),
 		keys.Undo.Do(openReset(reset.Undo)).Unless(movable),
 		repair,
+		keys.Changes.Do(func() { m.showChanges(engine.LastChange) }).Unless(m.journalled()),
 		keys.Count.Do(func() { m.tables.Count(t) }).Unless(readable),
 		keys.Export.Do(func() { plan.Export(ws, chosen) }).Unless(readable),
 		keys.Pause.Do(func() { runs.Pause(ws, chosen) }).Unless(writable),
@@ -154,9 +160,40 @@ func (m *Model) tableCommands() []keys.Command {
 	}
 }
 
-func (m *Model) resetTo(run int64) keys.Command {
+// runCommands act on a past run of the selected table.
+func (m *Model) runCommands(run engine.Run) []keys.Command {
 	selected := []*workspace.Table{m.tables.Current()}
-	return keys.ResetTo.Do(func() { reset.Open(m.workspace, m.queue, selected, reset.ToRun, run) }).Unless(m.movable(selected))
+	return []keys.Command{
+		keys.Changes.Do(func() { m.showChanges(run.ID) }).Unless(m.journalled()),
+		m.undoRun(run),
+		keys.ResetTo.Do(func() { reset.Open(m.workspace, m.queue, selected, reset.ToRun, run.ID) }).Unless(m.movable(selected)),
+	}
+}
+
+// journalled says why the selected table's past runs cannot be shown, or nothing if they can.
+func (m *Model) journalled() string {
+	if reason := m.readable(); reason != "" {
+		return reason
+	}
+	t := m.tables.Current()
+	return keys.If(t.Journal == 0, t.Name+" keeps no journal: e in the list of tables gives it one")
+}
+
+func (m *Model) undoRun(run engine.Run) keys.Command {
+	selected := []*workspace.Table{m.tables.Current()}
+	return keys.UndoRun.Do(func() {
+		if open := m.workspace.Dialog(); open != nil {
+			m.workspace.Close(open)
+		}
+		m.queue.Review(selected, engine.Request{Kind: engine.KindUndo, Undo: engine.UndoOptions{Run: run.ID}})
+	}).Unless(m.journalled(), m.runnable(selected))
+}
+
+func (m *Model) showChanges(run int64) {
+	ws, t := m.workspace, m.tables.Current()
+	delta.ShowPast(ws, t, engine.Page{Run: run}, func(run engine.Run, key []string) []keys.Command {
+		return []keys.Command{keys.Why.Do(func() { why.Open(ws, t, key) }), m.undoRun(run)}
+	})
 }
 
 func (m *Model) globalCommands() []keys.Command {
@@ -194,8 +231,8 @@ func (m *Model) turnTo(tab detail.TabID) {
 	}
 }
 
-// showFailure brings a failed run into view, unless the user is busy with something else.
-func (m *Model) showFailure(t *workspace.Table) {
+// showRun brings a run's result into view, unless the user is busy with something else.
+func (m *Model) showRun(t *workspace.Table) {
 	if t == m.tables.Current() && m.workspace.Dialog() == nil {
 		m.detail.Show(detail.Run)
 		m.focus = detailPane

@@ -43,8 +43,9 @@ func hints(commands []keys.Command, width int) string {
 	var line, always string
 	full := false
 	for _, lastResort := range []bool{true, false} {
-		for _, c := range commands {
-			if c.Hint == "" || c.Blocked != "" || lastResort != (c.Key == keys.Help || c.Key == keys.Quit) {
+		for i, c := range commands {
+			repeated := slices.ContainsFunc(commands[:i], func(earlier keys.Command) bool { return earlier.Key == c.Key })
+			if repeated || c.Hint == "" || c.Blocked != "" || lastResort != (c.Key == keys.Help || c.Key == keys.Quit) {
 				continue
 			}
 			hint := theme.Accent.Paint(c.Label()) + " " + theme.Dim.Paint(c.Hint) + "  "

@@ -89,7 +89,7 @@ func TestAStalePlanIsShownAgainAndNotRun(t *testing.T) {
 
 	u.press("y").sees("Nothing ran", "2900 → 3064")
 	p.expect("SELECT COUNT(*) FROM dw_pagamentos", "3000")
-	u.press("y").sees("+64 new")
+	u.press("y").sees("+62 new")
 }
 
 func TestAMassDeleteHasToBeAllowed(t *testing.T) {

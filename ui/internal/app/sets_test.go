@@ -41,12 +41,12 @@ func TestRegisteringAWholeDatabase(t *testing.T) {
 func TestEditingATableChangesOnlyWhatWasTyped(t *testing.T) {
 	p := newProject(t, shop, shopTables)
 	before := p.read("tidemark.yaml")
-	u := p.workbench(80, 24).selectTable("orders").press("e").sees("Edit orders").press(enters(29)...).sees("Saved orders")
+	u := p.workbench(80, 24).selectTable("orders").press("e").sees("Edit orders").press(enters(33)...).sees("Saved orders")
 	if after := p.read("tidemark.yaml"); after != before {
 		t.Fatalf("a form that was left alone changed the file:\n%s", after)
 	}
-	u.press("e").press(enters(17)...).press("order_lines").press(enters(12)...).sees("cycle", "> Back to the form")
-	u.press(enters(18)...).press("ctrl+u", "enter", "26h").press(enters(11)...).sees("Saved orders", "overdue")
+	u.press("e").press(enters(18)...).press("order_lines").press(enters(15)...).sees("cycle", "> Back to the form")
+	u.press(enters(19)...).press("ctrl+u", "enter", "26h").press(enters(14)...).sees("Saved orders", "overdue")
 	if after := p.read("tidemark.yaml"); strings.Replace(after, "    max_age: 1d2h\n", "", 1) != before {
 		t.Fatalf("the file should have gained max_age alone:\n%s", after)
 	}

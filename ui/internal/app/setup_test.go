@@ -30,7 +30,7 @@ func TestFromNothingToAFirstLoad(t *testing.T) {
 
 	u.press("n").sees("> origem_vendas").press("enter").sees("> vendas", "> dw_vendas")
 	u.press(enters(3)...).sees("[x] id", "> alterado_em")
-	u.press("enter", "enter", "right", "enter", "total > 0").press(enters(23)...).sees("Doctor on vendas", "NULL").press("enter")
+	u.press("enter", "enter", "7d", "enter", "right", "enter", "total > 0").press(enters(26)...).sees("Doctor on vendas", "NULL").press("enter")
 	contains(t, p.read("tidemark.yaml"), "path: demo.db", "source: origem_vendas", "watermark: alterado_em", "total > 0")
 
 	u.press("l").sees("ddl", "full-load").press("y").sees("+2 new")
@@ -40,9 +40,9 @@ func TestFromNothingToAFirstLoad(t *testing.T) {
 func TestRegisteringSomeColumns(t *testing.T) {
 	p := newProject(t, `CREATE TABLE pessoas (id INTEGER PRIMARY KEY, nome TEXT, nif TEXT);
 		INSERT INTO pessoas VALUES (1, 'Ana', '123'), (2, 'Rui', '456'), (3, 'Eva', '789')`, "")
-	u := p.workbench(80, 24).press("n").press(enters(5)...).press("right").press(enters(9)...)
+	u := p.workbench(80, 24).press("n").press(enters(6)...).press("right").press(enters(9)...)
 	u.press("many", "enter").sees("type a whole number")
-	u.press("ctrl+u", "2", "enter", "dev").press(enters(13)...).sees("Columns to load", "[x] nif")
+	u.press("ctrl+u", "2", "enter", "dev").press(enters(16)...).sees("Columns to load", "[x] nif")
 	u.press("x", "enter").sees("the key needs id")
 	u.press("x", "G", "x", "enter").sees("Doctor on pessoas").press("enter")
 	contains(t, p.read("tidemark.yaml"), "batch_rows: 2", "profiles: [dev]", "exclude: [nif]")
@@ -54,7 +54,7 @@ func TestRegisteringSomeColumns(t *testing.T) {
 func TestRegisteringTablesThatHaveNoWatermarkOrNoKey(t *testing.T) {
 	p := newProject(t, `CREATE TABLE cores (cor TEXT PRIMARY KEY, nome TEXT); INSERT INTO cores VALUES ('r', 'rubro'), ('v', 'verde');
 		CREATE TABLE notas (texto TEXT); INSERT INTO notas VALUES ('a'), ('a')`, "")
-	u := p.workbench(80, 24).press("n").press(enters(3)...).sees("> compare: no watermark").press(enters(3)...).sees("Doctor on cores").press("enter")
+	u := p.workbench(80, 24).press("n").press(enters(3)...).sees("> compare: no watermark").press(enters(4)...).sees("Doctor on cores").press("enter")
 	u.press("l").sees("mode", "compare", "2 rows of the source").press("y").sees("+2 new")
 	p.exec("DELETE FROM cores WHERE cor = 'r'")
 	u.press("r").sees("not counted", "deletes checked").press("X").sees("cores has no watermark")
@@ -101,7 +101,7 @@ func TestLoadingFromAnotherDatabase(t *testing.T) {
 
 	u.press("s", "j").sees("> Edit erp SQLite typo.db").press("enter", "enter", "ctrl+u", erp.path("demo.db"), "enter")
 	u.sees("Source erp: SQLite").press("enter")
-	u.press("tab", "n").sees("Where is the source?").press("j", "enter").sees("> artigos").press(enters(7)...)
+	u.press("tab", "n").sees("Where is the source?").press("j", "enter").sees("> artigos").press(enters(8)...)
 	u.press("l", "y").sees("+2 new")
 	p.expect("SELECT COUNT(*) FROM dw_artigos", "2")
 
@@ -132,7 +132,7 @@ func TestRegisteringOffersTheControlTablesRows(t *testing.T) {
 		INSERT INTO origem_vendas VALUES (1, '2024-03-01 10:00:00'), (2, '2024-03-03 10:00:00')`,
 		"    control: {table: controlo, name_column: tabela, watermark_column: marca}\n")
 	u := p.workbench(80, 24).press("n").sees("> vendas watermark 2024-03-02").press("enter").sees("> origem_vendas")
-	u.press(enters(8)...).sees("> vendas", "2024-03-02 00:00:00")
+	u.press(enters(9)...).sees("> vendas", "2024-03-02 00:00:00")
 }
 
 func TestAFailedConnectionStaysOnScreenUntilItIsMended(t *testing.T) {

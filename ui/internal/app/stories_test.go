@@ -57,7 +57,8 @@ func TestFindOutWhyRowsAreWrong(t *testing.T) {
 func TestFindOutWhyALoadFailed(t *testing.T) {
 	atBothSizes(t, func(p project, u *user) {
 		p.exec(`CREATE TRIGGER fecho BEFORE INSERT ON dw_vendas BEGIN SELECT RAISE(ABORT, 'the books are closed'); END`)
-		u.press("l", "y").sees("The load failed. Nothing was changed.", "the books are closed", "Failed step: Merge into the target", `"dw_vendas"`)
+		u.press("l", "y").sees("The load failed. Nothing was changed.", "the books are closed", "Failed step: Merge into the target", "rows are bad")
+		u.press("J").sees(`"dw_vendas"`)
 		u.press("3").sees("#2", "load failed", "the books are closed")
 		u.press("esc").sees("159 failed", "✗ vendas failed")
 
@@ -69,7 +70,7 @@ func TestFindOutWhyALoadFailed(t *testing.T) {
 
 func TestResetAWatermarkForABackfill(t *testing.T) {
 	atBothSizes(t, func(p project, u *user) {
-		u.selectTable("pagamentos").press("l", "y").sees("+64 new")
+		u.selectTable("pagamentos").press("l", "y").sees("+62 new")
 		p.exec("DELETE FROM dw_pagamentos WHERE id_pagamento BETWEEN 101 AND 110 OR id_pagamento BETWEEN 1501 AND 1520")
 
 		u.press("X", "soon").sees("✗").press("enter").sees("That cannot be done")
@@ -81,7 +82,7 @@ func TestResetAWatermarkForABackfill(t *testing.T) {
 		u.press("X", "2000", "enter", "y", "l", "y").sees("+20 new")
 
 		u.press("b", "100", "tab", "120").sees("stays at 3064", "100 to 120", "21 rows").press("enter", "y").sees("backfill +10 new")
-		p.expect("SELECT COUNT(*) FROM dw_pagamentos", "3064")
+		p.expect("SELECT COUNT(*) FROM dw_pagamentos", "3062")
 	})
 }
 
@@ -89,7 +90,7 @@ func TestResetToAnEarlierRunOrToTheBeginning(t *testing.T) {
 	u := demoProject(t).workbench(80, 24).selectTable("pagamentos").press("l", "y")
 	u.press("3", "t").sees("[an earlier run]", "#2 load", "3064 → 3000").press("left").sees("#1 load", "3064 → none")
 	u.press("up", "right").sees("[the beginning]", "3064 → none").press("enter", "y")
-	u.press("1").sees("every row is read", "3,064 unchanged")
+	u.press("1").sees("every row is read", "3,062 unchanged")
 	u.press("X", "3060").sees("will not be loaded")
 }
 
@@ -102,5 +103,5 @@ func TestAdviceNamesKeysAndNotFlags(t *testing.T) {
 	u.press("u").sees("Move the watermark to a value or an earlier run instead.").press("esc")
 
 	u.selectTable("pagamentos").sees("A reset to the beginning (X) loads it again.")
-	u.press("X", "right", "right", "enter", "y", "l", "y").sees("+3,064 new")
+	u.press("X", "right", "right", "enter", "y", "l", "y").sees("+3,062 new")
 }

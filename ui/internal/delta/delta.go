@@ -1,4 +1,4 @@
-// Package delta is the tab of pending rows.
+// Package delta is the grid of changed rows: the tab of the pending ones, and the dialog of a past run's.
 package delta
 
 import (
@@ -46,7 +46,10 @@ func (t *Tab) Load() {
 		return e.Preview(ctx, name, options)
 	}, func() {
 		p := t.preview.Value
-		t.failure.Stale()
+		if t.failure.Stale(); p.Run != nil {
+			// Another run may be the last by the time that more rows are read.
+			t.filter.Run, options.Run = p.Run.ID, p.Run.ID
+		}
 		t.grid.reset(p.Headings)
 		t.grid.measure(p.Rows)
 		t.pages.reset(p.Rows, func(ctx context.Context, offset int) ([]engine.Row, error) {
@@ -60,7 +63,7 @@ func (t *Tab) Load() {
 			return rows, err
 		})
 		t.preview.Value.Rows = nil
-		if status := &t.table.Status; t.preview.Ready() && status.Ready() {
+		if status := &t.table.Status; t.preview.Ready() && status.Ready() && p.Run == nil {
 			status.Value.Pending = new(p.Pending())
 		}
 	})
@@ -83,7 +86,7 @@ func (t *Tab) Sync() {
 
 func (t *Tab) count() int { return int(t.preview.Value.Matching) }
 
-func (t *Tab) filtered() bool { return t.filter != engine.Page{} }
+func (t *Tab) filtered() bool { return t.filter.Change != "" || t.filter.Key != "" }
 
 // Key is the key of the row under the cursor, if there is one.
 func (t *Tab) Key() []string {
@@ -113,11 +116,11 @@ func (t *Tab) Commands() []keys.Command {
 		keys.OpenRow.Do(func() { t.open(row) }).Unless(noRow),
 		keys.FilterKind.Do(func() {
 			next := kinds[(slices.Index(kinds, t.filter.Change)+1)%len(kinds)]
-			t.setFilter(engine.Page{Change: next, Key: t.filter.Key}, 0)
+			t.setFilter(next, t.filter.Key, 0)
 		}),
 		keys.FilterKey.Do(func() {
 			dialog.AskFilter(t.workspace, "Key contains", t.filter.Key, func(key string) {
-				t.setFilter(engine.Page{Change: t.filter.Change, Key: key}, typingPause)
+				t.setFilter(t.filter.Change, key, typingPause)
 			})
 		}),
 		keys.SaveRows.Do(t.save).Unless(
@@ -127,13 +130,13 @@ func (t *Tab) Commands() []keys.Command {
 		keys.Left.Do(t.grid.left), keys.Right.Do(t.grid.right),
 	)
 	if t.filtered() {
-		commands = append(commands, keys.Back.Do(func() { t.setFilter(engine.Page{}, 0) }))
+		commands = append(commands, keys.Back.Do(func() { t.setFilter("", "", 0) }))
 	}
 	return commands
 }
 
-func (t *Tab) setFilter(filter engine.Page, pause time.Duration) {
-	t.filter, t.cursor.At = filter, 0
+func (t *Tab) setFilter(change engine.Change, key string, pause time.Duration) {
+	t.filter.Change, t.filter.Key, t.cursor.At = change, key, 0
 	t.typing.Wait(t.workspace.Loop, pause, t.Load)
 }
 
@@ -142,14 +145,17 @@ func (t *Tab) copy(row *engine.Row) {
 }
 
 func (t *Tab) open(row *engine.Row) {
-	headings := t.preview.Value.Headings
+	headings, before, after := t.preview.Value.Headings, "target, now", "source"
+	if t.filter.Run != 0 {
+		before, after = "before", "after"
+	}
 	dialog.Show(t.workspace, &dialog.Page{
 		Title: looks[row.Change].title, Aside: t.table.Name, Width: dialog.Wide,
 		Extra: []keys.Command{keys.CopyRow.Do(func() { t.copy(row) })},
 		Write: func(doc *widget.Doc) {
 			doc.Field("version", row.Version())
 			doc.Gap()
-			doc.Compare(headings, widget.Side{Title: "target, now", Cells: row.Old}, widget.Side{Title: "source", Cells: row.New}, row.Changed)
+			doc.Compare(headings, widget.Side{Title: before, Cells: row.Old}, widget.Side{Title: after, Cells: row.New}, row.Changed)
 		},
 	})
 }

@@ -2,6 +2,7 @@ package delta
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"tidemark/engine"
 	"tidemark/engine/human"
 	"tidemark/ui/internal/dialog"
+	"tidemark/ui/internal/keys"
 )
 
 // stream passes each row to a writer of some format.
@@ -22,7 +24,7 @@ type stream func(each func(engine.Row) error) error
 func (t *Tab) save() {
 	e, name, filter, headings := t.table.Connection.Engine, t.table.Name, t.filter, t.preview.Value.Headings
 	dialog.Save(t.workspace, dialog.File{
-		What: human.Plural(t.count(), "pending row"), Name: name + "-delta", Extensions: []string{".csv", ".json"},
+		What: human.Plural(t.count(), cmp.Or(keys.If(filter.Run != 0, "row"), "pending row")), Name: name + "-delta", Extensions: []string{".csv", ".json"},
 		Write: func(ctx context.Context, w io.Writer, extension string) error {
 			rows := func(each func(engine.Row) error) error { return e.PendingRows(ctx, name, filter, each) }
 			if extension == ".json" {

@@ -1,10 +1,13 @@
 package delta
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"tidemark/engine"
+	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/text"
 	"tidemark/ui/internal/theme"
 	"tidemark/ui/internal/widget"
@@ -14,13 +17,15 @@ import (
 func (t *Tab) View(width, height int, focused bool) (lines []string, position string) {
 	switch {
 	case !t.preview.Done():
-		return []string{t.workspace.Waiting("Comparing the source with the target")}, ""
+		return []string{t.workspace.Waiting(cmp.Or(keys.If(t.filter.Run != 0, "Reading the journal"), "Comparing the source with the target"))}, ""
 	case t.preview.Err != nil:
 		return t.failure.View(width, height, func(doc *widget.Doc) { doc.Failure(t.preview.Err) }), t.failure.Position()
 	}
 	doc := t.summary(width, height)
 	doc.Gap()
 	switch {
+	case t.preview.Value.Pending() == 0 && t.filter.Run != 0:
+		doc.Text(theme.Dim, "No row differs.")
 	case t.preview.Value.Pending() == 0:
 		doc.Success("Nothing is pending: a load would change no row.")
 		if t.table.Incremental() {
@@ -28,7 +33,7 @@ func (t *Tab) View(width, height int, focused bool) (lines []string, position st
 			doc.Text(theme.Dim, "Expected a row here? w says why it is not, and v compares every row.")
 		}
 	case t.count() == 0:
-		doc.Text(theme.Dim, "No pending row passes the filter. esc clears it.")
+		doc.Text(theme.Dim, "No row passes the filter. esc clears it.")
 	default:
 		doc.Lines = append(doc.Lines, t.rows(width, height-len(doc.Lines), focused)...)
 	}
@@ -37,24 +42,12 @@ func (t *Tab) View(width, height int, focused bool) (lines []string, position st
 
 func (t *Tab) summary(width, height int) *widget.Doc {
 	p, doc := t.preview.Value, &widget.Doc{Width: width}
-	counts := widget.Counts(p.Insert, p.Update, p.Delete) + theme.Dim.Paint("  "+text.Count(p.Unchanged)+" unchanged")
+	counts := widget.Counts(p.Insert, p.Update, p.Delete) + theme.Dim.Paint(keys.If(p.Run == nil, "  "+text.Count(p.Unchanged)+" unchanged"))
 	if t.preview.Loading() {
 		counts += " " + theme.Accent.Paint(t.workspace.Spinner())
 	}
-	since := "First load: every row is read"
-	if p.Mode != engine.ModeWatermark {
-		since = "Mode " + string(p.Mode) + ": every row is compared"
-	} else if p.Watermark != "" {
-		since = "Watermark " + text.Mark(p.Watermark)
-		if lag := t.table.Status.Value.Lag; lag != nil {
-			since += " (" + text.Age(*lag) + " ago)"
-		}
-		if p.Since != "" && p.Since != p.Watermark {
-			since += ", reading from " + text.Mark(p.Since)
-		}
-	}
 	doc.Line(counts)
-	doc.Line(theme.Dim.Paint(since))
+	doc.Line(theme.Dim.Paint(t.scope()))
 	if v := p.Versions; v != nil && p.Pending() > 0 {
 		doc.Line(theme.Dim.Paint(fmt.Sprintf("Versions: %s to open, %s to close. %s marks a row that gets a new one.", text.Count(v.Open), text.Count(v.Close), newVersionSign)))
 	}
@@ -76,6 +69,29 @@ func (t *Tab) summary(width, height int) *widget.Doc {
 	}
 	doc.Lines = append(doc.Lines, notes.Lines...)
 	return doc
+}
+
+// scope says which rows are compared.
+func (t *Tab) scope() string {
+	p := t.preview.Value
+	switch run := p.Run; {
+	case t.filter.Undo:
+		return fmt.Sprint("From the target as it is now, back to before run ", run.ID)
+	case run != nil:
+		return fmt.Sprintf("Run %d: %s by %s, %s", run.ID, run.Kind, run.Actor, run.Started.Local().Format(time.DateTime))
+	case p.Mode != engine.ModeWatermark:
+		return "Mode " + string(p.Mode) + ": every row is compared"
+	case p.Watermark == "":
+		return "First load: every row is read"
+	}
+	since := "Watermark " + text.Mark(p.Watermark)
+	if lag := t.table.Status.Value.Lag; lag != nil {
+		since += " (" + text.Age(*lag) + " ago)"
+	}
+	if p.Since != "" && p.Since != p.Watermark {
+		since += ", reading from " + text.Mark(p.Since)
+	}
+	return since
 }
 
 // halve adds neighbouring buckets together.

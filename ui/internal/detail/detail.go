@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"time"
 
+	"tidemark/engine"
 	"tidemark/ui/internal/delta"
 	"tidemark/ui/internal/health"
 	"tidemark/ui/internal/history"
@@ -45,8 +46,8 @@ type tab interface {
 
 // Pane shows one table. It reads only what the visible tab needs.
 type Pane struct {
-	// ResetTo makes the command that resets the watermark to where it was before a run.
-	ResetTo func(run int64) keys.Command
+	// OnRun makes the commands that act on a past run.
+	OnRun func(engine.Run) []keys.Command
 
 	workspace *workspace.Workspace
 	queue     *runs.Queue
@@ -98,7 +99,7 @@ func (p *Pane) change(t *workspace.Table) {
 	p.table, p.asked, p.tabs, p.loaded = t, false, [tabCount]tab{}, [tabCount]int{}
 	if t != nil {
 		p.delta, p.health = delta.New(p.workspace, t), health.New(p.workspace, t)
-		p.tabs = [tabCount]tab{p.delta, plan.New(p.workspace, t), history.New(p.workspace, t, p.ResetTo), p.health, p.queue.Tab(t)}
+		p.tabs = [tabCount]tab{p.delta, plan.New(p.workspace, t), history.New(p.workspace, t, p.OnRun), p.health, p.queue.Tab(t)}
 		p.debounce.Wait(p.workspace.Loop, selectionPause, nil)
 	}
 }

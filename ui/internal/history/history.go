@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"tidemark/engine"
+	"tidemark/engine/human"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/task"
 	"tidemark/ui/internal/text"
@@ -30,14 +32,14 @@ const (
 type Tab struct {
 	workspace *workspace.Workspace
 	table     *workspace.Table
-	resetTo   func(run int64) keys.Command
+	onRun     func(engine.Run) []keys.Command
 	runs      task.Job[[]engine.Run]
 	cursor    widget.Cursor
 }
 
-// New returns the tab of a table. resetTo makes the command that resets the watermark to before a run.
-func New(ws *workspace.Workspace, t *workspace.Table, resetTo func(run int64) keys.Command) *Tab {
-	return &Tab{workspace: ws, table: t, resetTo: resetTo}
+// New returns the tab of a table. onRun makes the commands that act on a run.
+func New(ws *workspace.Workspace, t *workspace.Table, onRun func(engine.Run) []keys.Command) *Tab {
+	return &Tab{workspace: ws, table: t, onRun: onRun}
 }
 
 // Load reads the history.
@@ -57,7 +59,7 @@ func (t *Tab) Commands() []keys.Command {
 		return nil
 	}
 	run := runs[t.cursor.At]
-	return append(t.cursor.Commands(len(runs)), t.resetTo(run.ID), openRun(t.workspace, run))
+	return append(slices.Concat(t.cursor.Commands(len(runs)), t.onRun(run)), openRun(t.workspace, run))
 }
 
 // View draws the tab, and describes the cursor's position.
@@ -175,17 +177,20 @@ func Describe(doc *widget.Doc, run engine.Run) {
 		doc.Field("watermark", text.Move(run.Before, run.After))
 	}
 	if run.Kind != engine.KindReset {
-		if run.Kind != engine.KindRepair && !run.NoWatermark {
+		if (run.Kind == engine.KindLoad || run.Kind == engine.KindBackfill) && !run.NoWatermark {
 			doc.Field("window", text.Window(run.From, run.To))
 		}
 		doc.Field("rows", fmt.Sprintf("%s read: %s new, %s changed, %s deleted, %s unchanged", text.Count(run.Read),
 			text.Count(run.Inserted), text.Count(run.Updated), text.Count(run.Deleted), text.Count(run.Unchanged)))
 	}
+	if run.Rejected > 0 {
+		doc.StyledField("set aside", theme.Warn, human.Plural(run.Rejected, "bad row"))
+	}
 	if run.CheckedDeletes {
 		doc.Field("deletes", "looked for rows that had left the source")
 	}
 	doc.Field("reason", run.Reason)
-	doc.Field("started", run.Started.Local().Format(time.DateTime+" MST")+" by "+run.Actor+", took "+text.Took(run.Duration))
+	doc.Field("started", strings.TrimSuffix(run.Started.Local().Format(time.DateTime+" MST")+" by "+run.Actor, " by ")+", took "+text.Took(run.Duration))
 
 	const meterWidth = 16
 	var total time.Duration

@@ -23,6 +23,8 @@ var remedies = map[engine.Remedy]string{
 	engine.RemedyReset:         withKey("a reset", Reset),
 	engine.RemedyResetFull:     withKey("a reset to the beginning", Reset),
 	engine.RemedyResume:        "the " + Resume.Label() + " key",
+	engine.RemedyRehearse:      withKey("a rehearsal", Rehearse),
+	engine.RemedyRejects:       withKey("the list of bad rows", BadRows),
 	engine.RemedyStorePassword: "the " + EditProfile.Label() + " key in the Profiles pane",
 
 	engine.RemedyAllowMassDelete: "the option to allow a mass delete (" + MassDelete.Label() + " before the run)",

@@ -60,7 +60,10 @@ var (
 var (
 	Load     = table.add("l", "load", "Load, after showing the plan")
 	LoadAll  = table.add("L", "", "Load every table of the profile")
-	Why      = table.add("w", "why", "Ask why a row is not in the selected table's target")
+	Rehearse = table.add("T", "", "Rehearse the load: list its bad rows, and roll it back")
+	Why      = table.add("w", "why", "Ask why a row is or is not in the selected table's target, and which runs changed it")
+	Changes  = table.add("C", "changes", "Show what the selected table's last run changed, or in History the run under the cursor")
+	BadRows  = table.add("B", "", "List its bad rows that are set aside")
 	Verify   = table.add("v", "verify", "Compare source and target, row by row")
 	Reset    = table.add("X", "reset", "Reset the watermark")
 	Backfill = table.add("b", "backfill", "Load a range again, leaving the watermark alone")
@@ -121,6 +124,7 @@ var (
 // Keys of the history and of the health report.
 var (
 	OpenRun = history.add("enter", "details", "Show the run in full")
+	UndoRun = history.add("U", "undo", "Undo the run and all the later ones; also in the grid of its changes")
 	ResetTo = history.add("t", "reset to", "Reset the watermark to where it was before the run")
 	WhyKey  = health.add("enter", "why", "Explain the difference under the cursor")
 	CopyFix = health.add("y", "copy fixes", "Copy the statements that doctor suggests")
@@ -138,6 +142,7 @@ var (
 	RegisterAll  = proposals.add("enter y", "register", "Register them; nothing is loaded yet")
 	LeaveOut     = proposals.add("space", "leave out", "Leave the table out, or take it back")
 	EditProposal = proposals.add("e", "edit", "Change its settings")
+	KeepJournals = proposals.add("J", "journal", "Give them a journal of seven days, or none")
 	NameTargets  = proposals.add("t", "targets", "Change the template of the targets' names")
 )
 
@@ -150,6 +155,7 @@ var (
 	GiveReason  = confirming.add("r", "reason", "Give a reason, which the history keeps")
 	LimitTime   = confirming.add("t", "time limit", "Set a time limit, after which what is not done fails")
 	SavePlan    = confirming.add("s", "save", "Save the plan as a script, without running it")
+	UndoneRows  = confirming.add("C", "rows", "Show the rows that an undo changes")
 	MassDelete  = confirming.add("m", "", "Allow a mass delete")
 	DeleteExtra = confirming.add("e", "", "In a repair, also delete the extra rows")
 	MoreAtOnce  = confirming.add("+ =", "", "Load more tables at once")

@@ -146,6 +146,8 @@ func result(t *workspace.Table) string {
 		return theme.Bad.Paint("overdue")
 	case last == nil:
 		return theme.Dim.Paint("never")
+	case last.Status == engine.OK && t.Status.Value.Rejected > 0:
+		return theme.Warn.Paint(text.Rough(float64(t.Status.Value.Rejected)) + " bad")
 	case last.Status == engine.OK && last.Kind == engine.KindReset:
 		return theme.Warn.Paint("reset")
 	default:
@@ -170,6 +172,9 @@ func About(t *workspace.Table, width int) widget.Panel {
 	}
 	if pause := s.Pause; pause != nil {
 		doc.StyledField("paused", theme.Warn, strings.TrimSuffix(text.Age(time.Since(pause.Since))+" ago by "+pause.Actor+": "+pause.Reason, ": "))
+	}
+	if s.Rejected > 0 {
+		doc.StyledField("set aside", theme.Warn, human.Plural(s.Rejected, "bad row")+": B lists them")
 	}
 	if s.Overdue {
 		doc.StyledField("overdue", theme.Bad, "no successful load within "+human.Duration(t.MaxAge))
@@ -202,6 +207,10 @@ func About(t *workspace.Table, width int) widget.Panel {
 	if t.SCD2 != nil {
 		doc.Field("versions of", cmp.Or(strings.Join(t.SCD2.Track, ", "), "every column"))
 	}
+	if t.Journal > 0 {
+		doc.Field("journal", human.Duration(t.Journal))
+	}
+	doc.Field("checks", strings.Join(t.Checks, "; "))
 	doc.Field("depends on", strings.Join(t.DependsOn, ", "))
 	doc.Field("tags", strings.Join(t.Tags, ", "))
 	doc.Field("look-back", t.Lookback)

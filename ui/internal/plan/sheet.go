@@ -87,7 +87,7 @@ func Effects(doc *widget.Doc, p *engine.Plan) {
 		if p.Reread > 0 || p.Skipped == 0 {
 			doc.Field("read again", human.Plural(p.Reread, "row")+", by the next load")
 		}
-	case p.Kind == engine.KindRepair:
+	case p.Kind == engine.KindRepair, p.Kind == engine.KindUndo:
 		doc.Field("changes", human.Plural(p.Rows, "row"))
 	case whole:
 		doc.Field("compares", human.Plural(p.Rows, "row")+" of the source with the target")

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -87,19 +88,24 @@ func (q *Queue) result(j *job) string {
 	case outcome == engine.Cancelled:
 		return style.Paint("■ ") + q.name(j) + style.Paint(" cancelled. "+kept(j))
 	case outcome == engine.Skipped:
-		return style.Paint("■ ") + q.name(j) + style.Paint(" "+whySkipped(run))
+		return style.Paint("■ ") + q.name(j) + style.Paint(" "+strings.TrimPrefix(whySkipped(run), j.table.Name+" "))
 	case outcome != engine.OK:
 		return style.Paint("✗ ") + q.name(j) + style.Paint(" "+string(outcome)+": "+j.err.Error())
 	}
-	line := style.Paint("✓ ") + q.name(j) + " " + string(j.kind) + "  "
+	line := style.Paint("✓ ") + q.name(j) + " " + cmp.Or(keys.If(j.rehearsal, "rehearsal"), string(j.kind)) + "  "
 	if j.kind == engine.KindReset {
 		return line + theme.Plain.Paint(text.Move(run.Before, run.After)) + theme.Dim.Paint("  u undoes")
 	}
-	line += widget.Counts(run.Inserted, run.Updated, run.Deleted) + theme.Dim.Paint("  in "+text.Took(run.Duration))
-	if len(run.Warnings) > 0 {
+	line += widget.Counts(run.Inserted, run.Updated, run.Deleted)
+	switch {
+	case j.kind == engine.KindUndo:
+		line += theme.Warn.Paint("  paused")
+	case run.Rejected > 0:
+		line += theme.Warn.Paint("  " + text.Count(run.Rejected) + " set aside")
+	case len(run.Warnings) > 0:
 		line += theme.Warn.Bold().Paint("  !")
 	}
-	return line
+	return line + theme.Dim.Paint("  in "+text.Took(run.Duration))
 }
 
 func whySkipped(run engine.Run) string { return keys.Say(run.WarningAdvice[len(run.WarningAdvice)-1]) }

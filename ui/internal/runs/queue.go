@@ -28,8 +28,9 @@ const (
 // job is one run of one table. Its Plan is what the user was shown; the loads of a set have none.
 type job struct {
 	engine.Job
-	table *workspace.Table
-	kind  engine.Kind
+	table     *workspace.Table
+	kind      engine.Kind
+	rehearsal bool
 	// replan is called instead of reporting a failure when the plan has gone stale.
 	replan func()
 
@@ -45,8 +46,8 @@ type job struct {
 
 // Queue holds the runs that this workbench started.
 type Queue struct {
-	// Failed is told of a run that the user should look at.
-	Failed func(*workspace.Table)
+	// Show is told of a run that the user should look at.
+	Show func(*workspace.Table)
 
 	workspace *workspace.Workspace
 	// batch is what the bar shows: the jobs since the queue was last idle.
@@ -159,12 +160,12 @@ func (q *Queue) apply(j *job, event engine.JobEvent) {
 	j.table.Connection.Runs--
 	q.workspace.Sweep()
 	switch {
-	case j.err == nil, j.cancelled, j.table.Connection != q.workspace.Connection:
+	case j.err == nil && !j.rehearsal, j.cancelled, j.table.Connection != q.workspace.Connection:
 	case errors.Is(j.err, engine.ErrStale) && j.replan != nil:
 		q.batch = slices.DeleteFunc(q.batch, func(other *job) bool { return other == j })
 		delete(q.latest, identify(j.table))
 		j.replan()
 	default:
-		q.Failed(j.table)
+		q.Show(j.table)
 	}
 }

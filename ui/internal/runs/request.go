@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"fmt"
 	"strings"
 
 	"tidemark/engine"
@@ -19,6 +20,8 @@ func (r *request) reason() *string {
 		return &r.Reset.Reason
 	case engine.KindRepair:
 		return &r.Repair.Reason
+	case engine.KindUndo:
+		return &r.Undo.Reason
 	}
 	return &r.Load.Reason
 }
@@ -32,7 +35,7 @@ type option struct {
 
 func (r *request) options() []option {
 	switch r.Kind {
-	case engine.KindReset:
+	case engine.KindReset, engine.KindUndo:
 		return nil
 	case engine.KindRepair:
 		return []option{
@@ -74,5 +77,11 @@ func (r *request) destructive() bool { return r.Kind != engine.KindLoad || r.Loa
 
 // action words the request for a title: "Reset vendas on dev".
 func (r *request) action(subject string, conn *workspace.Connection) string {
+	switch {
+	case r.Load.Rehearse:
+		return "Rehearse " + subject + " on " + conn.Name
+	case r.Kind == engine.KindUndo:
+		subject = fmt.Sprintf("run %d of %s", r.Undo.Run, subject)
+	}
 	return strings.ToUpper(string(r.Kind[:1])) + string(r.Kind[1:]) + " " + subject + " on " + conn.Name
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"tidemark/engine"
+	"tidemark/ui/internal/delta"
 	"tidemark/ui/internal/dialog"
 	"tidemark/ui/internal/keys"
 	"tidemark/ui/internal/plan"
@@ -57,6 +58,10 @@ func (r *review) Commands() []keys.Command {
 	}
 	commands := slices.Concat(r.buttons.Commands(r.agree, r.queue.workspace.Closer(r), blocked), r.reader.Commands(), r.reader.StepCommands())
 	ws, p := r.queue.workspace, r.sheet.Value.Plan
+	if r.request.Kind == engine.KindUndo {
+		rows := keys.UndoneRows.Do(func() { delta.ShowPast(ws, r.table, engine.Page{Run: r.request.Undo.Run, Undo: true}, nil) })
+		commands = slices.Insert(commands, 0, rows.Unless(blocked))
+	}
 	return append(slices.Concat(commands, r.request.commands(ws, r.plan)), r.limit.command(ws, r.reader.Stale), keys.SavePlan.Do(func() {
 		dialog.SaveText(ws, "the script", r.table.Name+"-"+string(p.Kind), ".sql", p.Script())
 	}).Unless(blocked))
@@ -69,7 +74,7 @@ func (r *review) agree() {
 	start := func() {
 		ws.Close(r)
 		r.queue.add(1, r.limit.deadline(), &job{
-			Job: engine.Job{Plan: p}, table: r.table, kind: r.request.Kind,
+			Job: engine.Job{Plan: p}, table: r.table, kind: r.request.Kind, rehearsal: p.Rehearsal,
 			replan: (&review{queue: r.queue, table: r.table, request: r.request, limit: r.limit, stale: true}).open,
 		})
 	}

@@ -72,7 +72,7 @@ func (s *set) action() string { return s.request.action(human.Plural(len(s.table
 func (s *set) jobs() []*job {
 	jobs := make([]*job, len(s.tables))
 	for i, t := range s.tables {
-		jobs[i] = &job{Job: engine.Job{Table: t.Name, Options: s.request.Load}, table: t, kind: s.request.Kind}
+		jobs[i] = &job{Job: engine.Job{Table: t.Name, Options: s.request.Load}, table: t, kind: s.request.Kind, rehearsal: s.request.Load.Rehearse}
 		if at := slices.IndexFunc(s.planned.Value, func(p engine.Planned) bool { return p.Table == t.Name }); at >= 0 {
 			jobs[i].Job = s.planned.Value[at].Job
 		}
@@ -115,12 +115,15 @@ func (s *set) View(width, height int) widget.Panel {
 
 func (s *set) write(doc *widget.Doc) {
 	doc.Text(theme.Dim, "Parents go first. One failure stops only the tables that depend on it.")
+	if s.request.Load.Rehearse {
+		doc.Warnings("A rehearsal keeps nothing, so a table does not see its parents' new rows. It takes the real locks until it rolls back.")
+	}
 	doc.Field("reason", *s.request.reason())
 	s.limit.write(doc)
 	doc.Gap()
 	if s.request.Kind == engine.KindLoad {
 		for _, t := range s.tables {
-			writeStatus(doc, t)
+			writeStatus(doc, t, s.request.Load.Rehearse)
 		}
 	}
 	for _, p := range s.planned.Value {
@@ -128,9 +131,9 @@ func (s *set) write(doc *widget.Doc) {
 	}
 }
 
-func writeStatus(doc *widget.Doc, t *workspace.Table) {
+func writeStatus(doc *widget.Doc, t *workspace.Table, rehearsal bool) {
 	pending := theme.Dim.Paint("not counted")
-	if s := t.Status.Value; s.Pause != nil {
+	if s := t.Status.Value; s.Pause != nil && !rehearsal {
 		pending = theme.Warn.Paint("paused, so skipped")
 	} else if s.Pending != nil {
 		pending = text.Count(*s.Pending) + " pending"

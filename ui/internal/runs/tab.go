@@ -32,7 +32,9 @@ func (t *Tab) Load() { t.reader.Stale() }
 func (t *Tab) Stop() {}
 
 // Commands are the tab's keys.
-func (t *Tab) Commands() []keys.Command { return t.reader.Commands() }
+func (t *Tab) Commands() []keys.Command {
+	return append(t.reader.Commands(), t.reader.StepCommands()...)
+}
 
 // View draws the tab, and describes what is in view.
 func (t *Tab) View(width, height int, _ bool) (lines []string, position string) {
@@ -113,16 +115,22 @@ func report(doc *widget.Doc, j *job) {
 	headline := fmt.Sprintf("The %s %s", j.kind, map[engine.Outcome]string{
 		engine.OK: "is done.", engine.Failed: "failed. ", engine.Cancelled: "was cancelled. ", engine.Busy: "did not start. ",
 	}[outcome])
-	if outcome != engine.OK {
+	switch {
+	case j.rehearsal && outcome == engine.OK:
+		headline = "The rehearsal passed, and kept nothing. This is what the " + string(j.kind) + " would do."
+	case j.rehearsal:
+		headline = "The rehearsal did not pass, and kept nothing."
+	case outcome != engine.OK:
 		headline += kept(j)
 	}
 	doc.Text(widget.OutcomeStyle(outcome).Bold(), headline)
 	doc.Gap()
 	if j.err != nil && !errors.Is(j.err, context.Canceled) {
-		doc.Failure(j.err)
-		doc.Gap()
+		doc.Failure(j.err, run.BadRows...)
+	} else {
+		doc.BadRows(run.BadRows)
 	}
-	if run.ID != 0 {
+	if doc.Gap(); run.ID != 0 || outcome == engine.OK {
 		run.Error = ""
 		history.Describe(doc, run)
 	}

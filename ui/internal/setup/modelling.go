@@ -2,6 +2,7 @@ package setup
 
 import (
 	"cmp"
+	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/huh"
@@ -9,11 +10,13 @@ import (
 	"tidemark/engine"
 )
 
-// modelling is the page of a table's form that has its history, its audit columns and its own statements.
+// modelling is the page of a table's form that has its history, its audit columns, its own statements and its checks.
 type modelling struct {
 	keepsVersions        bool
 	track, before, after string
 	audit                engine.Audit
+	checks, maxRejects   string
+	onBadRow             engine.BadRowPolicy
 }
 
 // statementBreak stands between the statements of a list. A semicolon may be part of one.
@@ -21,6 +24,9 @@ const statementBreak = " ;; "
 
 func modellingOf(t engine.Table) modelling {
 	m := modelling{keepsVersions: t.SCD2 != nil, audit: t.Audit, before: strings.Join(t.BeforeSQL, statementBreak), after: strings.Join(t.AfterSQL, statementBreak)}
+	if m.checks, m.onBadRow = strings.Join(t.Checks, statementBreak), t.OnBadRow; t.MaxRejects > 0 {
+		m.maxRejects = strconv.Itoa(t.MaxRejects)
+	}
 	if t.SCD2 != nil {
 		m.track = strings.Join(t.SCD2.Track, ", ")
 	}
@@ -36,6 +42,9 @@ func (m *modelling) page() *huh.Group {
 		line("Written by run", "e.g. dw_run", &m.audit.RunID),
 		line("SQL before", "on the target; ;; between statements", &m.before),
 		line("SQL after", "e.g. ANALYZE dw.vendas", &m.after),
+		line("Checks", "e.g. total >= 0 ;; loja <> ''", &m.checks),
+		choice("On a bad row", &m.onBadRow, huh.NewOption("fail", usual(m.onBadRow, engine.FailOnBadRow)), huh.NewOption("set it aside", engine.RejectBadRow)),
+		line(" at most", "default: 100 rows", &m.maxRejects).Validate(rowCount),
 	).Description("Versions are a type 2 history. Tidemark adds the columns that it needs.\n")
 }
 
@@ -45,6 +54,8 @@ func (m *modelling) applyTo(t *engine.Table) {
 		t.SCD2 = &versions
 	}
 	t.Audit, t.BeforeSQL, t.AfterSQL = m.audit, statements(m.before, t.BeforeSQL), statements(m.after, t.AfterSQL)
+	t.Checks, t.OnBadRow = statements(m.checks, t.Checks), m.onBadRow
+	t.MaxRejects, _ = strconv.Atoi(strings.TrimSpace(m.maxRejects)) // Empty is zero, the default.
 }
 
 func statements(typed string, before []string) (list []string) {

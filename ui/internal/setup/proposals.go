@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"tidemark/engine"
 	"tidemark/engine/human"
@@ -49,7 +50,11 @@ func (p *proposals) table(proposal engine.Proposal) (profiles.Table, error) {
 	if t, ok := p.edited[proposal.Table.Source]; ok {
 		return t, nil
 	}
-	return profiles.Table{Table: proposal.Table, Profiles: p.like.Profiles}, proposal.Err
+	t := profiles.Table{Table: proposal.Table, Profiles: p.like.Profiles}
+	if t.Mode != engine.ModeReplace {
+		t.Journal = p.like.Journal
+	}
+	return t, proposal.Err
 }
 
 // accepted lists the tables to register, without their dependencies on those that are left out.
@@ -72,6 +77,14 @@ func (p *proposals) Commands() []keys.Command {
 	ws, tables := p.workspace, p.accepted()
 	commands := []keys.Command{
 		keys.RegisterAll.Do(func() { p.save(tables) }).Unless(keys.If(p.made.Loading(), "The catalog is still being read"), keys.If(tables == nil, "There is no table to register")),
+		keys.KeepJournals.Do(func() {
+			const week = 7 * 24 * time.Hour
+			if p.like.Journal != 0 {
+				p.like.Journal = 0
+			} else {
+				p.like.Journal = week
+			}
+		}),
 		keys.NameTargets.Do(func() {
 			dialog.Ask(ws, "Targets", "{schema} and {table} are the source's, and {name} is the table's name here.", p.like.Target, func(typed string) {
 				p.like.Target = cmp.Or(typed, p.conn.Engine.DefaultTarget())
@@ -115,7 +128,8 @@ func (p *proposals) save(tables []profiles.Table) {
 func (p *proposals) View(width, height int) widget.Panel {
 	const reasonLines = 4
 	doc, all := widget.Doc{Width: min(width, dialog.Wide)}, p.made.Value
-	panel := widget.Panel{Title: "Register " + human.Plural(len(p.accepted()), "table"), Aside: "targets: " + p.like.Target, Width: doc.Width}
+	panel := widget.Panel{Title: "Register " + human.Plural(len(p.accepted()), "table"), Width: doc.Width}
+	panel.Aside = "targets: " + p.like.Target + " · journal: " + cmp.Or(durationText(p.like.Journal), "none")
 	switch {
 	case p.made.Loading():
 		panel.Title = "Register tables"

@@ -31,10 +31,10 @@ type tableForm struct {
 	suggestion         engine.Suggestion
 	isNew, moreOptions bool
 	// The form holds these in another shape than the Table does.
-	batchRows, onlyOn, every, tags, parents, maxAge string
-	missing                                         bool
-	loaded                                          []string
-	modelling                                       modelling
+	batchRows, onlyOn, every, tags, parents, maxAge, journal string
+	missing                                                  bool
+	loaded                                                   []string
+	modelling                                                modelling
 }
 
 // openForm shows a table that is complete. It opens even if the source cannot be read, which may be what needs changing.
@@ -55,7 +55,7 @@ func (f *tableForm) open(t profiles.Table, s engine.Suggestion) {
 	f.Key, f.modelling = slices.Clone(t.Key), modellingOf(t.Table)
 	f.onlyOn, f.tags, f.parents = strings.Join(t.Profiles, ", "), strings.Join(t.Tags, ", "), strings.Join(t.DependsOn, ", ")
 	f.every, f.maxAge, f.missing = durationText(t.Deletes.Every), durationText(t.MaxAge), t.Incremental() && t.FollowsMissing()
-	if t.BatchRows > 0 {
+	if f.journal = durationText(t.Journal); t.BatchRows > 0 {
 		f.batchRows = strconv.Itoa(t.BatchRows)
 	}
 	for _, c := range s.Columns {
@@ -116,6 +116,9 @@ func (f *tableForm) ask() {
 	keys, watermarks := f.columns(f.before.Key, all), f.columns([]string{f.before.Watermark}, likely)
 	unlessMode := func(mode engine.Mode) func() bool { return func() bool { return f.EffectiveMode() != mode } }
 	more := func() huh.Field { return yesNo("More options", &f.moreOptions) }
+	journal := func() huh.Field {
+		return line("Journal", "e.g. 7d of old values, for changes and undo", &f.journal).Validate(interval)
+	}
 	key := func() huh.Field {
 		return huh.NewMultiSelect[string]().Title("Key").Description("The columns that identify a row.").
 			Value(&f.Key).Options(slices.Clone(keys)...).Height(min(len(keys)+2, listHeight)).Validate(someKey)
@@ -140,9 +143,9 @@ func (f *tableForm) ask() {
 			key(),
 			huh.NewSelect[string]().Title("Watermark column").Description("It must grow whenever a row changes. The likeliest is first.").
 				Options(watermarks...).Value(&f.Watermark).Height(min(len(watermarks)+2, listHeight)),
-			more(),
+			journal(), more(),
 		).WithHideFunc(unlessMode(engine.ModeWatermark)),
-		huh.NewGroup(key(), more()).WithHideFunc(unlessMode(engine.ModeCompare)),
+		huh.NewGroup(key(), journal(), more()).WithHideFunc(unlessMode(engine.ModeCompare)),
 		huh.NewGroup(more()).WithHideFunc(unlessMode(engine.ModeReplace)),
 		f.options().WithHideFunc(func() bool { return !f.moreOptions }),
 		f.modelling.page().WithHideFunc(func() bool { return !f.moreOptions }),
@@ -181,6 +184,7 @@ func (f *tableForm) table() profiles.Table {
 	t.BatchRows, _ = strconv.Atoi(strings.TrimSpace(f.batchRows)) // Empty is zero, the default.
 	t.Deletes.Every, _ = human.ParseDuration(f.every)
 	t.MaxAge, _ = human.ParseDuration(f.maxAge)
+	t.Journal, _ = human.ParseDuration(f.journal)
 	t.Profiles, t.Tags, t.DependsOn = words(f.onlyOn), words(f.tags), words(f.parents)
 	// The other modes follow hard deletes by themselves.
 	if t.Incremental() && f.missing != t.FollowsMissing() {
@@ -192,7 +196,7 @@ func (f *tableForm) table() profiles.Table {
 		}
 	}
 	if t.Mode == engine.ModeReplace {
-		t.Key = nil
+		t.Key, t.Journal = nil, 0
 	}
 	t.Exclude = slices.DeleteFunc(slices.Clone(t.Exclude), func(name string) bool { return hasName(f.loaded, name) })
 	for _, name := range f.sourceColumns() {

@@ -4,8 +4,10 @@ package why
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -128,7 +130,7 @@ func (q *question) write(doc *widget.Doc) {
 		style = theme.Good
 	case engine.ReasonPending:
 		style = theme.Accent
-	case engine.ReasonBehind, engine.ReasonRepeated, engine.ReasonUnloadable:
+	case engine.ReasonBehind, engine.ReasonRepeated, engine.ReasonUnloadable, engine.ReasonSetAside:
 		style = theme.Bad
 	}
 	doc.Line(style.Bold().Inverse().Paint(" " + strings.ToUpper(string(a.Reason)) + " "))
@@ -138,11 +140,28 @@ func (q *question) write(doc *widget.Doc) {
 		hint += " Press " + keys.Cancel.Label() + " first."
 	}
 	doc.Hint(hint)
+	writeTimeline(doc, a)
 	if a.Source != nil || a.Target != nil {
 		doc.Gap()
 		doc.Compare(a.Headings, widget.Side{Title: "source", Cells: a.Source}, widget.Side{Title: "target", Cells: a.Target}, a.Changed)
 	}
 	writeVersions(doc, a)
+}
+
+func writeTimeline(doc *widget.Doc, a engine.Answer) {
+	if len(a.Timeline) > 0 {
+		doc.Heading("Runs that changed it, newest first")
+	}
+	for _, c := range a.Timeline {
+		doc.Text(theme.Accent, fmt.Sprintf("#%d %s, %s by %s: %s", c.Run.ID, c.Run.Kind, c.Run.Started.Local().Format(time.DateTime), c.Run.Actor, c.Change))
+		for column, changed := range c.Changed {
+			if changed {
+				from, _ := widget.CellText(c.Old[column], doc.Width/3, theme.Plain)
+				to, _ := widget.CellText(c.New[column], doc.Width/3, theme.Plain)
+				doc.Item("  "+theme.Dim.Paint(a.Headings[column].Name)+" ", theme.Plain, from+" → "+to)
+			}
+		}
+	}
 }
 
 // writeVersions shows, of each version but the first, only what it changed.

@@ -85,7 +85,7 @@ func (d *Doc) Advice(warnings ...engine.Advice) {
 func (d *Doc) Hint(s string) { d.Item(theme.Accent.Paint("→ "), theme.Plain, s) }
 
 // Failure adds an error with all that the engine knows of it.
-func (d *Doc) Failure(err error) {
+func (d *Doc) Failure(err error, bad ...engine.BadRow) {
 	d.Item(theme.Bad.Bold().Paint("✗ "), theme.Bad, err.Error())
 	var known *engine.Error
 	if !errors.As(err, &known) {
@@ -95,9 +95,21 @@ func (d *Doc) Failure(err error) {
 	if known.Step != "" {
 		d.Heading("Failed step: " + known.Step)
 	}
+	d.BadRows(bad)
 	if known.SQL != "" {
 		d.Gap()
+		d.Stop()
 		d.Code(PlainCode(known.SQL))
+	}
+}
+
+// BadRows adds each row's key and reason.
+func (d *Doc) BadRows(rows []engine.BadRow) {
+	if len(rows) > 0 {
+		d.Heading("Bad rows")
+	}
+	for _, row := range rows {
+		d.Item(theme.Bad.Paint(text.Head(BadKey(row), d.Width/2))+"  ", theme.Plain, row.Reason)
 	}
 }
 

@@ -32,6 +32,16 @@ func KeyTexts(key []engine.Cell) []string {
 	return values
 }
 
+// BadKey names a bad row by its key.
+func BadKey(row engine.BadRow) string {
+	parts := make([]string, len(row.Key))
+	for i, c := range row.Key {
+		value, _ := CellText(c, 30, theme.Plain)
+		parts[i] = row.Columns[i] + " " + value
+	}
+	return strings.Join(parts, ", ")
+}
+
 // Counts draws how many rows a run changed, or would change.
 func Counts(inserted, updated, deleted int64) string {
 	part := func(style theme.Style, sign string, n int64, word string) string {

@@ -30,6 +30,9 @@ type Dialog interface {
 // TextDialog is a Dialog with text fields. It gets the messages that no command takes.
 type TextDialog interface{ Update(tea.Msg) }
 
+// Pager is a Dialog that reads more as its cursor moves.
+type Pager interface{ Sync() }
+
 // Worker is a Dialog with work to stop when it closes.
 type Worker interface{ Stop() }
 

@@ -201,3 +201,18 @@ func TestTheGrantsSufficeForEveryWayOfFollowingHardDeletes(t *testing.T) {
 		})
 	})
 }
+
+func TestThePrintedGrantsCoverTheJournalAnUndoAndRejects(t *testing.T) {
+	where(t, within(engine.Postgres), func(f *fixture) {
+		f.table.Journal, f.table.OnBadRow = week, engine.RejectBadRow
+		f.seed(3)
+		f.strictTarget()
+		f.load()
+		f.ok(f.engine().Pause(f.Context(), f.table.Name, ""))
+		etl := f.newcomer()
+		etl.getGrants()
+		etl.ok(etl.engine().Resume(f.Context(), f.table.Name))
+		f.add(row{4, "Inês", -1, day(4)}, sale(5, day(5)))
+		etl.undoes(func() { equal(f, "the rejects", etl.load().Rejected, 1) })
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"tidemark/engine"
 )
@@ -250,6 +251,23 @@ func TestTheProcedureBuildsADimensionFromAQuery(t *testing.T) {
 	p.fails(s.call(), "check")
 	if last := p.history()[0]; last.Status != engine.Failed || last.Inserted != 1 {
 		t.Errorf("after_sql failed, and the log has %+v", last)
+	}
+}
+
+func TestTheProcedureKeepsTheJournalAndTheChecks(t *testing.T) {
+	p := onServer(t, sales)
+	p.table.Journal, p.table.Checks = time.Hour, []string{"customer <> 'test'"}
+	p.sell(1, 2)
+	s := p.install()
+	s.calls(changes{insert: 2})
+	p.db.Exec("UPDATE {src} SET customer = 'test', modified = ? WHERE id = 1", day(3))
+	p.fails(s.call(), "id = 1 has values that fail the check")
+	p.db.Exec("UPDATE {src} SET customer = 'Rui' WHERE id = 1")
+	s.calls(changes{update: 1})
+	for key, want := range map[string]int{"1": 1, "2": 0} {
+		if answer, err := p.engine().Why(t.Context(), p.table.Name, []string{key}); err != nil || len(answer.Timeline) != want {
+			t.Errorf("sale %s has the timeline %+v, and the error %v", key, answer.Timeline, err)
+		}
 	}
 }
 

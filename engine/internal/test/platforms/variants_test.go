@@ -185,6 +185,28 @@ func variants(d sqlgen.Dialect) []variant {
 		missing(j)
 		j.RemoveWhen, j.TargetTable.Indexes = removed, []schema.Index{{Columns: []string{"id", "valid_from"}, Unique: true}}
 	})
+	journalled := func(j *load.Job) {
+		j.Store.Journal, j.Config.Journal, j.TargetFilled = &schema.Table{Name: schema.Name{Schema: "dw", Table: "tidemark_journal_sales"}}, time.Hour, true
+	}
+	vary("a new journal, with hard deletes", staged, func(j *load.Job) {
+		missing(j)
+		journalled(j)
+	})
+	vary("a journal of versions that gains columns", staged, func(j *load.Job) {
+		versions(j)
+		journalled(j)
+		j.Store.Journal.Exists, j.Store.Journal.Columns = true, j.TargetColumns()
+	})
+	rejecting := func(j *load.Job) {
+		missing(j)
+		j.Store.Rejects = &schema.Table{Name: schema.Name{Schema: "dw", Table: config.RejectsTable}}
+		j.Config.OnBadRow, j.Config.Checks, j.SetsAside, j.Retries = config.RejectBadRow, []string{"customer <> ''"}, true, true
+	}
+	vary("checks, with bad rows set aside", staged, rejecting)
+	rehearsal := delta(d, "dw")
+	rejecting(&rehearsal)
+	rehearsal.Rehearsal, rehearsal.Writer = true, write.For(rehearsal.Mapping, false)
+	all = append(all, variant{"a rehearsal", load.RehearsalSteps(rehearsal)})
 	all = append(all, variant{"a reset", load.ResetSteps(delta(d, "dw").Store)})
 	if _, counts := d.(sqlgen.RowCounters); counts {
 		vary("a delta in one pass", load.OnePass{}, func(*load.Job) {})

@@ -64,7 +64,7 @@ func (p *project) killAtRandom(agreement func()) {
 		if kills++; kills > 50*wanted {
 			p.Fatalf("only %d of %d kills came in the middle of a load", midway, kills)
 		}
-		p.Drop(Written()...)
+		p.Drop(p.Written()...)
 		process := p.start("run", "sales")
 		time.Sleep(time.Duration(random.Float64() * float64(span)))
 		p.Check(process.Process.Kill())

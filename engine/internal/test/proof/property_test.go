@@ -27,6 +27,9 @@ func TestTheTargetFollowsTheModel(t *testing.T) {
 			if w.mode != engine.ModeReplace {
 				actions["repair"] = w.repair
 			}
+			if w.Table.Journal > 0 {
+				actions["take back"] = w.takeBack
+			}
 			if w.mode == engine.ModeWatermark {
 				actions["backfill"], actions["reset"], actions["undo"] = w.backfill, w.reset, w.undo
 			}
@@ -50,6 +53,8 @@ type world struct {
 	undoTo *int
 	// history is every version in the target, if it keeps them.
 	history []period
+	// moments has the target as each run found it, unless that run has been taken back.
+	moments []moment
 }
 
 func newWorld(t *rapid.T, r *Rig) *world {
@@ -76,11 +81,14 @@ func newWorld(t *rapid.T, r *Rig) *world {
 	if rapid.Bool().Draw(t, "audit") {
 		r.Table.Audit = engine.Audit{UpdatedAt: "written", RunID: "run"}
 	}
+	if w.mode != engine.ModeReplace && rapid.IntRange(0, 2).Draw(t, "journal") != 2 {
+		r.Table.Journal = time.Hour
+	}
 	markType := "{:bigint}"
 	if r.Table.Lookback = fmt.Sprint(lookback); w.dated {
 		markType, r.Table.Lookback = "{:timestamp}", fmt.Sprint(lookback, "h")
 	}
-	r.Drop(Written()...)
+	r.Drop(r.Written()...)
 	r.CreateSource("id {:bigint} NOT NULL, total {:bigint}, modified "+markType+", gone {:int}", w.keyed)
 	w.engine = r.Open()
 	return w
@@ -200,15 +208,21 @@ func crashPoint(t *rapid.T, p *engine.Plan) int {
 	return events - rapid.IntRange(0, events-1).Draw(t, "events before the end")
 }
 
-// run runs a plan, and holds the databases and the counts against what the model wants.
-func (w *world) run(p *engine.Plan, crashAt int, want outcome) engine.Run {
-	ctx, cancel := context.WithCancel(w.Context())
+func (r *Rig) runUntil(e *engine.Engine, p *engine.Plan, crashAt int) (engine.Run, error) {
+	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	run, err := w.engine.Run(ctx, p, func(engine.Event) {
+	return e.Run(ctx, p, func(engine.Event) {
 		if crashAt--; crashAt == 0 {
 			cancel()
 		}
 	})
+}
+
+// run runs a plan, and holds the databases and the counts against what the model wants.
+func (w *world) run(p *engine.Plan, crashAt int, want outcome) engine.Run {
+	before := w.moment()
+	run, err := w.runUntil(w.engine, p, crashAt)
+	w.remember(before, run)
 	if want.apply == nil {
 		want.apply = func(done []version) map[int]stored { return w.merged(w.target, done) }
 	}

@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"tidemark/engine"
+	"tidemark/engine/internal/config"
 	"tidemark/engine/internal/test/testdb"
 )
 
@@ -146,8 +147,12 @@ func (r *Rig) History(e *engine.Engine) []engine.Run {
 }
 
 // Written lists the tables that a run may create or change.
-func Written() []string {
-	return []string{"dst", "stg", "tidemark_state", "tidemark_runs", "tidemark_version", "tidemark_delete_checks"}
+func (r *Rig) Written() []string {
+	return []string{"dst", "stg", config.StateTable, config.RunsTable, config.VersionTable, config.DeleteChecksTable, config.PausesTable, config.RejectsTable, r.journal()}
+}
+
+func (r *Rig) journal() string {
+	return config.Table{Name: r.Table.Name, Target: r.Table.Target, Journal: time.Hour}.JournalName()
 }
 
 // Drop drops those of the target database's tables that exist.
@@ -190,6 +195,9 @@ func (r *Rig) AddSales(first, last int) {
 type Snapshot struct {
 	Watermark string
 	Rows      [][]string
+	// SetAside lists the keys of the rejects. Images counts the rows of the journal.
+	SetAside       []string
+	Images, Pauses int64
 }
 
 // Snapshot reads the stored watermark, and the given columns of the target in the order of its key.
@@ -202,6 +210,14 @@ func (r *Rig) Snapshot(columns string) (s Snapshot) {
 	if slices.Contains(tables, "tidemark_state") {
 		s.Watermark = r.Target.Text("SELECT COALESCE(MAX(watermark), '') FROM {tidemark_state}")
 	}
+	if slices.Contains(tables, config.RejectsTable) {
+		s.SetAside = slices.Concat(r.Target.Rows("SELECT row_key FROM {tidemark_rejects} WHERE cleared_by IS NULL ORDER BY row_key")...)
+	}
+	for table, count := range map[string]*int64{r.journal(): &s.Images, config.PausesTable: &s.Pauses} {
+		if slices.Contains(tables, table) {
+			*count = r.Target.Int("SELECT COUNT(*) FROM {" + table + "}")
+		}
+	}
 	return s
 }
 
@@ -213,7 +229,7 @@ func (r *Rig) current() string {
 	return "{dst}"
 }
 
-// Agreement fails unless the target has every sale that its watermark has passed.
+// Agreement fails unless the target has every sale that its watermark has passed, and that is not set aside.
 func (r *Rig) Agreement() Snapshot {
 	r.Helper()
 	const columns = "id, total"
@@ -226,7 +242,7 @@ func (r *Rig) Agreement() Snapshot {
 		totals[row[0]] = row[1]
 	}
 	for _, row := range r.Source.Rows("SELECT "+columns+" FROM {src} WHERE modified <= ?", s.Watermark) {
-		if totals[row[0]] != row[1] {
+		if totals[row[0]] != row[1] && !slices.Contains(s.SetAside, "id="+row[0]) {
 			r.Fatalf("the watermark is %s, but sale %s has the total %q in the target and %s in the source", s.Watermark, row[0], totals[row[0]], row[1])
 		}
 	}

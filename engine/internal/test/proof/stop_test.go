@@ -21,7 +21,7 @@ const (
 
 // stalling makes a project whose target has a trigger that hangs on sale 10, until unstall.
 func stalling(r *Rig) *project {
-	r.Drop(append(Written(), "stall")...)
+	r.Drop(append(r.Written(), "stall")...)
 	r.CreateSource(Sales, true)
 	r.AddSales(1, stalledRows)
 	r.Table.BatchRows = stalledBatch

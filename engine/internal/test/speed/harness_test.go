@@ -132,10 +132,10 @@ func (p project) with(keys string) project {
 type counts struct{ Inserted, Updated, Insert, Update, Pending int }
 
 // call times a command on the table, and fails unless it reports these counts.
-func (p project) call(s *series, command string, want counts) {
+func (p project) call(s *series, command string, want counts, more ...string) {
 	p.b.Helper()
 	var reply struct{ Tables []counts }
-	output := s.time(p.b, exec.Command(p.binary, command, "t", "--json", "--config", p.config))
+	output := s.time(p.b, exec.Command(p.binary, append([]string{command, "t", "--json", "--config", p.config}, more...)...))
 	if err := json.Unmarshal(output, &reply); err != nil {
 		p.b.Fatal(err)
 	}

@@ -5,6 +5,7 @@ package speed
 import (
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,7 +46,10 @@ func BenchmarkFeatures(b *testing.B) {
 		project
 		series
 	}
-	variants := []*variant{{name: "plain"}, {name: "audit", keys: "audit: {updated_at: written, run_id: run}"}, {name: "scd2", keys: "scd2: true"}}
+	variants := []*variant{
+		{name: "plain"}, {name: "audit", keys: "audit: {updated_at: written, run_id: run}"}, {name: "scd2", keys: "scd2: true"},
+		{name: "journal", keys: "journal: 7d"}, {name: "checked", keys: "on_bad_row: reject"}, {name: "refused", keys: "on_bad_row: reject"},
+	}
 	for _, v := range variants {
 		v.project = newProject(b, binary, db, db, db.URL()).with("target: " + db.Name(v.name) + ", " + v.keys)
 		v.call(new(series), "run", counts{Inserted: rows})
@@ -56,14 +60,55 @@ func BenchmarkFeatures(b *testing.B) {
 		change(db, rows, round)
 		db.Exec("VACUUM ANALYZE {src}")
 		for _, v := range variants {
+			want := counts{Inserted: deltaRows, Updated: deltaRows}
+			// Ten of the round's new rows are bad, and the ten of the round before are loaded.
+			good := fmt.Sprintf("id <= %d OR id %% %d <> 0", rows+deltaRows*round, deltaRows/10)
+			switch v.name {
+			case "checked":
+				v.project = newProject(b, binary, db, db, db.URL()).with(fmt.Sprintf("target: %s, %s, checks: %q", db.Name(v.name), v.keys, good))
+			case "refused":
+				db.Exec("ALTER TABLE {refused} DROP CONSTRAINT IF EXISTS good, ADD CONSTRAINT good CHECK (" + good + ") NOT VALID")
+			}
+			if round == 0 && strings.Contains(v.keys, "reject") {
+				want.Inserted -= 10
+			}
 			level(db, db, v.name)
-			v.call(&v.series, "run", counts{Inserted: deltaRows, Updated: deltaRows})
+			v.call(&v.series, "run", want)
 		}
 	}
 	fmt.Println()
 	for _, v := range variants {
 		report("delta, "+v.name, &v.series, &variants[0].series)
 	}
+}
+
+// BenchmarkJournal reads a journal of ten million images, of which 500 runs have each written 20,000.
+func BenchmarkJournal(b *testing.B) {
+	const rows, runs = 1_000_000, 500
+	db := testdb.NewDurable(b, engine.Postgres)
+	fillSource(db, rows)
+	p := newProject(b, build(b), db, db, db.URL()).with("target: " + db.Name("dst") + ", journal: 7d")
+	p.call(new(series), "run", counts{Inserted: rows})
+	tables := db.Tables()
+	journal := db.Table(tables[slices.IndexFunc(tables, func(name string) bool { return strings.HasPrefix(name, "tidemark_journal_") })])
+	db.Exec(`INSERT INTO {tidemark_runs} (table_name, target_table, run_id, kind, status, started_at, rows_read, rows_inserted, rows_updated, rows_deleted, rows_unchanged, token)
+		SELECT table_name, target_table, n + 1, kind, status, started_at, ?, 0, ?, 0, 0, token FROM {tidemark_runs}, generate_series(1, ?) AS n`, deltaRows, deltaRows, runs)
+	db.Exec("INSERT INTO "+journal+` SELECT n + 1, side, 'update', t.* FROM generate_series(1, ?) AS n
+		JOIN {dst} AS t ON t.id % 100 = n % 100 CROSS JOIN (VALUES ('old'), ('new')) AS sides (side) ORDER BY n`, runs)
+	change(db, rows, 0)
+	db.Exec("VACUUM ANALYZE")
+	var load, changes, why, undo series
+	p.call(&load, "run", counts{Inserted: deltaRows, Updated: deltaRows})
+	for range rounds {
+		p.call(&changes, "changes", counts{Insert: deltaRows, Update: deltaRows})
+		p.call(&why, "why", counts{}, "101")
+	}
+	p.call(&undo, "undo", counts{Updated: deltaRows}, "--yes", fmt.Sprint("--run=", runs+2))
+	fmt.Println()
+	report("a delta", &load, nil)
+	report("changes", &changes, nil)
+	report("why", &why, nil)
+	report("undo", &undo, nil)
 }
 
 // flush keeps one job from paying for the dirty pages and the vacuum of the one before.

@@ -553,7 +553,7 @@ FROM (
 -- Check keys and values
 SELECT CAST(fault AS integer) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS text) || ' rows, more than a quarter of the target>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS n) AS c
   WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
   LIMIT 1
 ) AS g;
@@ -584,10 +584,10 @@ SET status = 'ok',
   rows_deleted = rows_deleted + c.more_rows_deleted,
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS more_rows_read,
     COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS more_rows_deleted,
     COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM pg_temp.tidemark_delta AS s
 ) AS c
@@ -647,13 +647,13 @@ FROM (
 -- Check keys and values
 SELECT CAST(fault AS integer) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS text) || ')>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS n) AS c
   WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM pg_temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
   LIMIT 1
 ) AS g;
 SELECT CAST(fault AS integer) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS text) || ' rows, more than a quarter of the target>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS n) AS c
   WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
   LIMIT 1
 ) AS g;
@@ -686,10 +686,10 @@ SET status = 'ok',
   rows_deleted = rows_deleted + c.more_rows_deleted,
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS more_rows_read,
     COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS more_rows_deleted,
     COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM pg_temp.tidemark_delta AS s
 ) AS c
@@ -719,13 +719,13 @@ CREATE TEMP TABLE tidemark_extra (
 -- Check keys and values
 SELECT CAST(fault AS integer) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS text) || ')>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_extra WHERE 1 = 1) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s WHERE 1 = 1) AS n) AS c
   WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM pg_temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
   LIMIT 1
 ) AS g;
 SELECT CAST(fault AS integer) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS text) || ' rows, more than a quarter of the target>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra WHERE 1 = 1) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s WHERE 1 = 1) AS n) AS c
   WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
   LIMIT 1
 ) AS g;
@@ -763,10 +763,10 @@ SET status = 'ok',
   rows_deleted = rows_deleted + c.more_rows_deleted,
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra WHERE 1 = 1) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s WHERE 1 = 1) AS more_rows_read,
     COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra WHERE 1 = 1) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s WHERE 1 = 1) AS more_rows_deleted,
     COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM pg_temp.tidemark_delta AS s
   WHERE (s.tidemark_mark >= CAST('2025-01-01 09:55:00' AS timestamp) AND s.tidemark_mark <= CAST('2025-01-02 10:00:00' AS timestamp) AND (s.tidemark_mark > CAST('2025-01-01 09:55:00' AS timestamp) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
@@ -844,10 +844,10 @@ SET status = 'ok',
   rows_deleted = rows_deleted + c.more_rows_deleted,
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS more_rows_read,
     COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS more_rows_deleted,
     COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END AS more_rows_unchanged
   FROM pg_temp.tidemark_delta AS s
 ) AS c
@@ -1362,13 +1362,13 @@ SELECT CAST(fault AS integer) AS stop FROM (
 ) AS g;
 SELECT CAST(fault AS integer) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS text) || ')>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS n) AS c
   WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM pg_temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t WHERE t."is_current" = TRUE) THEN 1 END = 1
   LIMIT 1
 ) AS g;
 SELECT CAST(fault AS integer) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS text) || ' rows, more than a quarter of the target>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s) AS n) AS c
   WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst" AS t WHERE t."is_current" = TRUE) THEN 1 END = 1
   LIMIT 1
 ) AS g;
@@ -1393,6 +1393,386 @@ SET "valid_to" = CASE WHEN "valid_from" > CAST(statement_timestamp() AT TIME ZON
 FROM pg_temp.tidemark_extra AS s
 WHERE t."id" = s."id"
   AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND "is_current" = TRUE;
+
+-- ==== a new journal, with hard deletes ====
+
+-- Create the journal
+CREATE TABLE IF NOT EXISTS "dw"."tidemark_journal_sales" (
+  "tidemark_run" bigint NOT NULL,
+  "tidemark_side" character varying(10) NOT NULL,
+  "tidemark_change" character varying(10) NOT NULL,
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL
+);
+CREATE INDEX IF NOT EXISTS tidemark_20dea3b0 ON "dw"."tidemark_journal_sales" ("tidemark_run", "id");
+
+-- Journal the old values
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified")
+SELECT CAST(2 AS bigint),
+  'old', s.tidemark_action, t."id", t."customer", t."modified"
+FROM pg_temp.tidemark_delta AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+WHERE NOT s.tidemark_action = 'insert'
+  AND t."id" IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified")
+SELECT CAST(2 AS bigint), 'old', 'delete', t."id", t."customer", t."modified"
+FROM pg_temp.tidemark_extra AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+WHERE t."id" IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+
+-- Journal the new values
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified")
+SELECT CAST(2 AS bigint),
+  'new', s.tidemark_action, s."id", s."customer", s."modified"
+FROM pg_temp.tidemark_delta AS s
+WHERE NOT s.tidemark_action = 'delete'
+  AND s.tidemark_action <> 'unchanged';
+
+-- ==== a journal of versions that gains columns ====
+
+-- Copy the journal
+CREATE TEMP TABLE tidemark_images (
+  "tidemark_run" bigint NOT NULL,
+  "tidemark_side" character varying(10) NOT NULL,
+  "tidemark_change" character varying(10) NOT NULL,
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL
+);
+INSERT INTO pg_temp.tidemark_images ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified")
+SELECT "tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified"
+FROM "dw"."tidemark_journal_sales";
+
+-- Drop the outdated journal
+DROP TABLE "dw"."tidemark_journal_sales";
+
+-- Create the journal
+CREATE TABLE IF NOT EXISTS "dw"."tidemark_journal_sales" (
+  "tidemark_run" bigint NOT NULL,
+  "tidemark_side" character varying(10) NOT NULL,
+  "tidemark_change" character varying(10) NOT NULL,
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "valid_from" timestamp without time zone NULL,
+  "valid_to" timestamp without time zone NULL,
+  "is_current" boolean NULL
+);
+CREATE INDEX IF NOT EXISTS tidemark_20dea3b0 ON "dw"."tidemark_journal_sales" ("tidemark_run");
+
+-- Fill the journal again
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified",
+  "valid_from", "valid_to", "is_current")
+SELECT s."tidemark_run", s."tidemark_side", s."tidemark_change", s."id", s."customer",
+  s."modified", t."valid_from", t."valid_to", t."is_current"
+FROM pg_temp.tidemark_images AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id" AND t."is_current" = TRUE;
+DROP TABLE pg_temp.tidemark_images;
+
+-- Expire the journal
+DELETE FROM "dw"."tidemark_journal_sales"
+WHERE tidemark_run <= (SELECT MAX(run_id) FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= (SELECT MIN(tidemark_run) FROM "dw"."tidemark_journal_sales") AND GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)) > 3600000)
+  AND tidemark_run >= (SELECT MIN(tidemark_run) FROM "dw"."tidemark_journal_sales");
+DELETE FROM "dw"."tidemark_journal_sales"
+WHERE tidemark_run >= 2;
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "tidemark_start", "tidemark_versions",
+  "tidemark_action")
+SELECT s."id", s."customer", s."modified",
+  CASE
+    WHEN t."id" IS NULL THEN COALESCE(s.tidemark_mark, CAST(statement_timestamp() AT TIME ZONE 'UTC' AS timestamp without time zone))
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+    THEN CASE WHEN t."valid_from" > COALESCE(s.tidemark_mark, CAST(statement_timestamp() AT TIME ZONE 'UTC' AS timestamp without time zone)) THEN t."valid_from" ELSE COALESCE(s.tidemark_mark, CAST(statement_timestamp() AT TIME ZONE 'UTC' AS timestamp without time zone)) END
+  END AS tidemark_start,
+  1 AS tidemark_versions,
+  CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+      OR t."modified" IS DISTINCT FROM s."modified" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified", "modified" AS "tidemark_mark"
+  FROM "dw"."src"
+  WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp)
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id" AND t."is_current" = TRUE;
+
+-- Check keys and values
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/target-duplicate: <<the target has several rows with ' || 'id = ' || COALESCE(CAST(s."id" AS text) COLLATE "C", 'NULL') || '>>' AS fault
+  FROM (
+    SELECT s."id"
+    FROM pg_temp.tidemark_delta AS s
+    GROUP BY s."id" HAVING COUNT(*) > 1
+  ) AS s
+  LIMIT 1
+) AS g;
+
+-- Journal the old values
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified",
+  "valid_from", "valid_to", "is_current")
+SELECT CAST(2 AS bigint),
+  'old',
+  CASE WHEN s.tidemark_action = 'update' AND s.tidemark_start IS NOT NULL THEN 'version' ELSE s.tidemark_action END,
+  t."id", t."customer", t."modified", t."valid_from", t."valid_to", t."is_current"
+FROM pg_temp.tidemark_delta AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id" AND t."is_current" = TRUE
+WHERE NOT s.tidemark_action = 'insert'
+  AND t."id" IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+
+-- Journal the new values
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified",
+  "valid_from", "valid_to", "is_current")
+SELECT CAST(2 AS bigint),
+  'new',
+  CASE WHEN s.tidemark_action = 'update' AND s.tidemark_start IS NOT NULL THEN 'version' ELSE s.tidemark_action END,
+  t."id", t."customer", t."modified", t."valid_from", t."valid_to", t."is_current"
+FROM pg_temp.tidemark_delta AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id" AND t."is_current" = TRUE
+WHERE NOT s.tidemark_action = 'delete'
+  AND t."id" IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+
+-- ==== checks, with bad rows set aside ====
+
+-- Create the control tables
+BEGIN;
+SELECT pg_advisory_xact_lock(875750763642731442);
+SELECT FROM pg_namespace LIMIT 0;
+CREATE TABLE IF NOT EXISTS "dw"."tidemark_delete_checks" (
+  "table_name" character varying(128) NOT NULL,
+  "target_table" character varying(300) NOT NULL,
+  "run_id" bigint NOT NULL,
+  "checked_at" timestamp(3) with time zone NOT NULL,
+  PRIMARY KEY ("table_name", "target_table", "run_id")
+);
+COMMIT;
+BEGIN;
+SELECT pg_advisory_xact_lock(875750763642731442);
+SELECT FROM pg_namespace LIMIT 0;
+CREATE TABLE IF NOT EXISTS "dw"."tidemark_rejects" (
+  "table_name" character varying(128) NOT NULL,
+  "target_table" character varying(300) NOT NULL,
+  "row_key" text NOT NULL,
+  "reason" text NOT NULL,
+  "run_id" bigint NOT NULL,
+  "cleared_by" bigint NULL
+);
+COMMIT;
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" bigint NULL,
+  "customer" character varying(50) NULL,
+  "modified" timestamp without time zone NULL,
+  "tidemark_broken" bigint NULL,
+  "tidemark_versions" bigint NULL,
+  "tidemark_action" character varying(10) NULL,
+  "tidemark_fault" text NULL,
+  "tidemark_row" bigint NULL
+);
+CREATE TEMP TABLE tidemark_extra (
+  "id" bigint NULL,
+  "tidemark_action" character varying(10) NULL,
+  "tidemark_fault" text NULL,
+  "tidemark_row" bigint NULL
+);
+
+-- Stage the delta
+INSERT INTO pg_temp.tidemark_delta ("id", "customer", "modified", "tidemark_broken", "tidemark_versions",
+  "tidemark_action", "tidemark_fault", "tidemark_row")
+SELECT s."id", s."customer", s."modified", s."tidemark_broken", s."tidemark_versions",
+  CASE WHEN s.tidemark_fault IS NULL THEN s.tidemark_action ELSE 'unchanged' END,
+  s.tidemark_fault,
+  ROW_NUMBER() OVER (ORDER BY s."id")
+FROM (
+  SELECT s.*,
+    CASE
+      WHEN (s.tidemark_action = 'insert' OR s.tidemark_action = 'update') AND s.tidemark_broken = 1 THEN 'values that fail the check `customer <> ''''`'
+    END AS tidemark_fault
+  FROM (
+    SELECT s."id", s."customer", s."modified",
+      (
+        SELECT CASE WHEN NOT (customer <> '') THEN 1 END
+        FROM (SELECT s."id" AS "id", s."customer" AS "customer") AS c
+      ) AS tidemark_broken,
+      1 AS tidemark_versions,
+      CASE
+        WHEN t."id" IS NULL THEN 'insert'
+        WHEN t."customer" COLLATE "C" IS DISTINCT FROM s."customer" COLLATE "C"
+          OR t."modified" IS DISTINCT FROM s."modified" THEN 'update'
+        ELSE 'unchanged'
+      END AS tidemark_action
+    FROM (
+      SELECT "id", "customer", "modified"
+      FROM "dw"."src"
+      WHERE "modified" >= CAST('2025-01-01 09:55:00' AS timestamp)
+    ) AS s
+    LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+  ) AS s
+) AS s;
+
+-- Find the keys that have left the source
+INSERT INTO pg_temp.tidemark_extra ("id", "tidemark_action", "tidemark_fault", "tidemark_row")
+SELECT s.*, 'delete',
+  CAST(NULL AS text),
+  (SELECT COALESCE(MAX(tidemark_row), 0) FROM pg_temp.tidemark_delta) + ROW_NUMBER() OVER (ORDER BY s."id")
+FROM (
+  SELECT t."id"
+  FROM "dw"."dst" AS t
+  EXCEPT
+  SELECT s."id"
+  FROM (
+    SELECT "id"
+    FROM "dw"."src"
+  ) AS s
+  EXCEPT
+  SELECT s."id"
+  FROM pg_temp.tidemark_delta AS s
+) AS s;
+
+-- Check keys and values
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS text) || ')>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+  WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM pg_temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
+  LIMIT 1
+) AS g;
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/max-rejects: <<more rows are bad than `max_rejects` allows (100)>>' AS fault
+  WHERE (
+    SELECT COUNT(*)
+    FROM (
+      SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS text) COLLATE "C", '%', '%25'), ',', '%2C'), '') AS row_key,
+        s.tidemark_fault AS reason,
+        s.tidemark_row
+      FROM pg_temp.tidemark_delta AS s
+      WHERE s.tidemark_fault IS NOT NULL
+      UNION ALL
+      SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS text) COLLATE "C", '%', '%25'), ',', '%2C'), '') AS row_key,
+        s.tidemark_fault AS reason,
+        s.tidemark_row
+      FROM pg_temp.tidemark_extra AS s
+      WHERE s.tidemark_fault IS NOT NULL
+    ) AS s
+  ) > 100
+  LIMIT 1
+) AS g;
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS text) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
+  LIMIT 1
+) AS g;
+
+-- Record the rows that are set aside
+DELETE FROM "dw"."tidemark_rejects"
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+DELETE FROM "dw"."tidemark_rejects"
+WHERE table_name = 'sales' AND target_table = 'dw.dst'
+  AND row_key IN (
+  SELECT b.row_key
+  FROM (
+    SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS text) COLLATE "C", '%', '%25'), ',', '%2C'), '') AS row_key,
+      s.tidemark_fault AS reason,
+      s.tidemark_row
+    FROM pg_temp.tidemark_delta AS s
+    WHERE s.tidemark_fault IS NOT NULL
+    UNION ALL
+    SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS text) COLLATE "C", '%', '%25'), ',', '%2C'), '') AS row_key,
+      s.tidemark_fault AS reason,
+      s.tidemark_row
+    FROM pg_temp.tidemark_extra AS s
+    WHERE s.tidemark_fault IS NOT NULL
+  ) AS b
+);
+INSERT INTO "dw"."tidemark_rejects" (table_name, target_table, row_key, reason, run_id)
+SELECT 'sales', 'dw.dst', b.row_key, b.reason, 2
+FROM (
+  SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS text) COLLATE "C", '%', '%25'), ',', '%2C'), '') AS row_key,
+    s.tidemark_fault AS reason,
+    s.tidemark_row
+  FROM pg_temp.tidemark_delta AS s
+  WHERE s.tidemark_fault IS NOT NULL
+  UNION ALL
+  SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS text) COLLATE "C", '%', '%25'), ',', '%2C'), '') AS row_key,
+    s.tidemark_fault AS reason,
+    s.tidemark_row
+  FROM pg_temp.tidemark_extra AS s
+  WHERE s.tidemark_fault IS NOT NULL
+) AS b;
+UPDATE "dw"."tidemark_runs"
+SET warnings = COALESCE(warnings || '
+', '') || 'Rows set aside: ' || CAST((SELECT COUNT(*) FROM "dw"."tidemark_rejects" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND cleared_by IS NULL) AS text)
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND 'ok' = 'ok' AND (SELECT COUNT(*) FROM "dw"."tidemark_rejects" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND cleared_by IS NULL) > 0;
+
+-- Advance the watermark
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+) AS g;
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = clock_timestamp()
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = GREATEST(0, 1000 * EXTRACT(EPOCH FROM clock_timestamp() - started_at)),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) - COUNT(CASE WHEN s.tidemark_fault IS NOT NULL THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) - COUNT(CASE WHEN s.tidemark_fault IS NOT NULL THEN 1 END) AS more_rows_unchanged
+  FROM pg_temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+INSERT INTO "dw"."tidemark_delete_checks" (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM "dw"."tidemark_runs"
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND status = 'ok';
+
+-- ==== a rehearsal ====
+
+-- Check keys and values
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS text) || ')>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+  WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM pg_temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
+  LIMIT 1
+) AS g;
+SELECT CAST(fault AS integer) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS text) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM pg_temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM pg_temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
+  LIMIT 1
+) AS g;
+
+-- Check the deferred constraints
+SET CONSTRAINTS ALL IMMEDIATE;
 
 -- ==== a reset ====
 

@@ -560,7 +560,7 @@ FROM (
 -- Check keys and values
 SELECT json_extract('{}', fault) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS TEXT) || ' rows, more than a quarter of the target>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS n) AS c
   WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
   LIMIT 1
 );
@@ -594,10 +594,10 @@ SET status = 'ok',
   rows_deleted = rows_deleted + c.more_rows_deleted,
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM temp.tidemark_extra) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS more_rows_read,
     COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS more_rows_deleted,
     COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM temp.tidemark_delta AS s
 ) AS c
@@ -654,13 +654,13 @@ FROM (
 -- Check keys and values
 SELECT json_extract('{}', fault) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS TEXT) || ')>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS n) AS c
   WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
   LIMIT 1
 );
 SELECT json_extract('{}', fault) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS TEXT) || ' rows, more than a quarter of the target>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS n) AS c
   WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
   LIMIT 1
 );
@@ -693,10 +693,10 @@ SET status = 'ok',
   rows_deleted = rows_deleted + c.more_rows_deleted,
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM temp.tidemark_extra) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS more_rows_read,
     COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS more_rows_deleted,
     COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM temp.tidemark_delta AS s
 ) AS c
@@ -726,13 +726,13 @@ CREATE TEMP TABLE tidemark_extra (
 -- Check keys and values
 SELECT json_extract('{}', fault) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS TEXT) || ')>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra WHERE 1 = 1) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra AS s WHERE 1 = 1) AS n) AS c
   WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
   LIMIT 1
 );
 SELECT json_extract('{}', fault) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS TEXT) || ' rows, more than a quarter of the target>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra WHERE 1 = 1) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra AS s WHERE 1 = 1) AS n) AS c
   WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
   LIMIT 1
 );
@@ -773,10 +773,10 @@ SET status = 'ok',
   rows_deleted = rows_deleted + c.more_rows_deleted,
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM temp.tidemark_extra WHERE 1 = 1) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT(*) FROM temp.tidemark_extra AS s WHERE 1 = 1) AS more_rows_read,
     COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra WHERE 1 = 1) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra AS s WHERE 1 = 1) AS more_rows_deleted,
     COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM temp.tidemark_delta AS s
   WHERE (s.tidemark_mark >= '2025-01-01 09:55:00' AND s.tidemark_mark <= '2025-01-02 10:00:00' AND (s.tidemark_mark > '2025-01-01 09:55:00' OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
@@ -853,10 +853,10 @@ SET status = 'ok',
   rows_deleted = rows_deleted + c.more_rows_deleted,
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END + (SELECT COUNT(*) FROM temp.tidemark_extra) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END + (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS more_rows_read,
     COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra) AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS more_rows_deleted,
     COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END AS more_rows_unchanged
   FROM temp.tidemark_delta AS s
 ) AS c
@@ -1389,13 +1389,13 @@ SELECT json_extract('{}', fault) AS stop FROM (
 );
 SELECT json_extract('{}', fault) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS TEXT) || ')>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS n) AS c
   WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t WHERE t."is_current" = 1) THEN 1 END = 1
   LIMIT 1
 );
 SELECT json_extract('{}', fault) AS stop FROM (
   SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS TEXT) || ' rows, more than a quarter of the target>>' AS fault
-  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra) AS n) AS c
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra AS s) AS n) AS c
   WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst" AS t WHERE t."is_current" = 1) THEN 1 END = 1
   LIMIT 1
 );
@@ -1420,6 +1420,400 @@ SET "valid_to" = CASE WHEN "valid_from" > strftime('%Y-%m-%d %H:%M:%f', 'now') T
 FROM temp.tidemark_extra AS s
 WHERE t."id" = s."id"
   AND (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND "is_current" = 1;
+
+-- ==== a new journal, with hard deletes ====
+
+-- Create the journal
+CREATE TABLE IF NOT EXISTS "dw"."tidemark_journal_sales" (
+  "tidemark_run" INTEGER NOT NULL,
+  "tidemark_side" TEXT NOT NULL,
+  "tidemark_change" TEXT NOT NULL,
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL
+);
+CREATE INDEX IF NOT EXISTS tidemark_20dea3b0 ON "tidemark_journal_sales" ("tidemark_run", "id");
+
+-- Journal the old values
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified")
+SELECT CAST(2 AS bigint),
+  'old', s.tidemark_action, t."id", t."customer", t."modified"
+FROM temp.tidemark_delta AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+WHERE NOT s.tidemark_action = 'insert'
+  AND t."id" IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified")
+SELECT CAST(2 AS bigint), 'old', 'delete', t."id", t."customer", t."modified"
+FROM temp.tidemark_extra AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+WHERE t."id" IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+
+-- Journal the new values
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified")
+SELECT CAST(2 AS bigint),
+  'new', s.tidemark_action, s."id", s."customer", s."modified"
+FROM temp.tidemark_delta AS s
+WHERE NOT s.tidemark_action = 'delete'
+  AND s.tidemark_action <> 'unchanged';
+
+-- ==== a journal of versions that gains columns ====
+
+-- Copy the journal
+CREATE TEMP TABLE tidemark_images (
+  "tidemark_run" INTEGER NOT NULL,
+  "tidemark_side" TEXT NOT NULL,
+  "tidemark_change" TEXT NOT NULL,
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL
+);
+INSERT INTO temp.tidemark_images ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified")
+SELECT "tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified"
+FROM "dw"."tidemark_journal_sales";
+
+-- Drop the outdated journal
+DROP TABLE "dw"."tidemark_journal_sales";
+
+-- Create the journal
+CREATE TABLE IF NOT EXISTS "dw"."tidemark_journal_sales" (
+  "tidemark_run" INTEGER NOT NULL,
+  "tidemark_side" TEXT NOT NULL,
+  "tidemark_change" TEXT NOT NULL,
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL,
+  "valid_from" TIMESTAMP NULL,
+  "valid_to" TIMESTAMP NULL,
+  "is_current" BOOLEAN NULL
+);
+CREATE INDEX IF NOT EXISTS tidemark_20dea3b0 ON "tidemark_journal_sales" ("tidemark_run");
+
+-- Fill the journal again
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified",
+  "valid_from", "valid_to", "is_current")
+SELECT s."tidemark_run", s."tidemark_side", s."tidemark_change", s."id", s."customer",
+  s."modified", t."valid_from", t."valid_to", t."is_current"
+FROM temp.tidemark_images AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id" AND t."is_current" = 1;
+DROP TABLE temp.tidemark_images;
+
+-- Expire the journal
+DELETE FROM "dw"."tidemark_journal_sales"
+WHERE tidemark_run <= (SELECT MAX(run_id) FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= (SELECT MIN(tidemark_run) FROM "dw"."tidemark_journal_sales") AND CAST(round((julianday('now') - julianday(started_at)) * 86400000) AS INTEGER) > 3600000)
+  AND tidemark_run >= (SELECT MIN(tidemark_run) FROM "dw"."tidemark_journal_sales");
+DELETE FROM "dw"."tidemark_journal_sales"
+WHERE tidemark_run >= 2;
+
+-- Stage the delta
+INSERT INTO temp.tidemark_delta ("id", "customer", "modified", "tidemark_start", "tidemark_versions",
+  "tidemark_action")
+SELECT s."id", s."customer", s."modified",
+  CASE
+    WHEN t."id" IS NULL THEN COALESCE(s.tidemark_mark, strftime('%Y-%m-%d %H:%M:%f', 'now'))
+    WHEN t."customer" COLLATE BINARY IS NOT s."customer"
+    THEN CASE WHEN t."valid_from" > COALESCE(s.tidemark_mark, strftime('%Y-%m-%d %H:%M:%f', 'now')) THEN t."valid_from" ELSE COALESCE(s.tidemark_mark, strftime('%Y-%m-%d %H:%M:%f', 'now')) END
+  END AS tidemark_start,
+  1 AS tidemark_versions,
+  CASE
+    WHEN t."id" IS NULL THEN 'insert'
+    WHEN t."customer" COLLATE BINARY IS NOT s."customer"
+      OR t."modified" IS NOT s."modified" THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT "id", "customer", "modified",
+    iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+        datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+        datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+        || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') AS "tidemark_mark"
+  FROM "dw"."src"
+  WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+    AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+      datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+      datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+      || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+      NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
+) AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id" AND t."is_current" = 1;
+
+-- Check keys and values
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/target-duplicate: <<the target has several rows with ' || 'id = ' || COALESCE(CAST(s."id" AS TEXT) COLLATE BINARY, 'NULL') || '>>' AS fault
+  FROM (
+    SELECT s."id"
+    FROM temp.tidemark_delta AS s
+    GROUP BY s."id" HAVING COUNT(*) > 1
+  ) AS s
+  LIMIT 1
+);
+
+-- Journal the old values
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified",
+  "valid_from", "valid_to", "is_current")
+SELECT CAST(2 AS bigint),
+  'old',
+  CASE WHEN s.tidemark_action = 'update' AND s.tidemark_start IS NOT NULL THEN 'version' ELSE s.tidemark_action END,
+  t."id", t."customer", t."modified", t."valid_from", t."valid_to", t."is_current"
+FROM temp.tidemark_delta AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id" AND t."is_current" = 1
+WHERE NOT s.tidemark_action = 'insert'
+  AND t."id" IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+
+-- Journal the new values
+INSERT INTO "dw"."tidemark_journal_sales" ("tidemark_run", "tidemark_side", "tidemark_change", "id", "customer", "modified",
+  "valid_from", "valid_to", "is_current")
+SELECT CAST(2 AS bigint),
+  'new',
+  CASE WHEN s.tidemark_action = 'update' AND s.tidemark_start IS NOT NULL THEN 'version' ELSE s.tidemark_action END,
+  t."id", t."customer", t."modified", t."valid_from", t."valid_to", t."is_current"
+FROM temp.tidemark_delta AS s
+LEFT JOIN "dw"."dst" AS t ON t."id" = s."id" AND t."is_current" = 1
+WHERE NOT s.tidemark_action = 'delete'
+  AND t."id" IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+
+-- ==== checks, with bad rows set aside ====
+
+-- Create the control tables
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS "dw"."tidemark_delete_checks" (
+  "table_name" TEXT NOT NULL,
+  "target_table" TEXT NOT NULL,
+  "run_id" INTEGER NOT NULL,
+  "checked_at" TIMESTAMPTZ NOT NULL,
+  PRIMARY KEY ("table_name", "target_table", "run_id")
+);
+COMMIT;
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS "dw"."tidemark_rejects" (
+  "table_name" TEXT NOT NULL,
+  "target_table" TEXT NOT NULL,
+  "row_key" TEXT NOT NULL,
+  "reason" TEXT NOT NULL,
+  "run_id" INTEGER NOT NULL,
+  "cleared_by" INTEGER NULL
+);
+COMMIT;
+
+-- Create the staging
+CREATE TEMP TABLE tidemark_delta (
+  "id" INTEGER NULL,
+  "customer" TEXT NULL,
+  "modified" TIMESTAMP NULL,
+  "tidemark_broken" INTEGER NULL,
+  "tidemark_versions" INTEGER NULL,
+  "tidemark_action" TEXT NULL,
+  "tidemark_fault" TEXT NULL,
+  "tidemark_row" INTEGER NULL
+);
+CREATE TEMP TABLE tidemark_extra (
+  "id" INTEGER NULL,
+  "tidemark_action" TEXT NULL,
+  "tidemark_fault" TEXT NULL,
+  "tidemark_row" INTEGER NULL
+);
+
+-- Stage the delta
+INSERT INTO temp.tidemark_delta ("id", "customer", "modified", "tidemark_broken", "tidemark_versions",
+  "tidemark_action", "tidemark_fault", "tidemark_row")
+SELECT s."id", s."customer", s."modified", s."tidemark_broken", s."tidemark_versions",
+  CASE WHEN s.tidemark_fault IS NULL THEN s.tidemark_action ELSE 'unchanged' END,
+  s.tidemark_fault,
+  ROW_NUMBER() OVER (ORDER BY s."id")
+FROM (
+  SELECT s.*,
+    CASE
+      WHEN (s.tidemark_action = 'insert' OR s.tidemark_action = 'update') AND s.tidemark_broken = 1 THEN 'values that fail the check `customer <> ''''`'
+    END AS tidemark_fault
+  FROM (
+    SELECT s."id", s."customer", s."modified",
+      (
+        SELECT CASE WHEN NOT (customer <> '') THEN 1 END
+        FROM (SELECT s."id" AS "id", s."customer" AS "customer") AS c
+      ) AS tidemark_broken,
+      1 AS tidemark_versions,
+      CASE
+        WHEN t."id" IS NULL THEN 'insert'
+        WHEN t."customer" COLLATE BINARY IS NOT s."customer"
+          OR t."modified" IS NOT s."modified" THEN 'update'
+        ELSE 'unchanged'
+      END AS tidemark_action
+    FROM (
+      SELECT "id", "customer", "modified"
+      FROM "dw"."src"
+      WHERE "modified" >= ifnull(date('2025-01-01 09:55:00', '-15 hours'), '')
+        AND ifnull(iif(substr("modified", 5, 1) = '-', coalesce(datetime("modified"), datetime("modified" || ':00'),
+          datetime(substr("modified", 1, length("modified") - 2) || ':' || substr("modified", -2)),
+          datetime(replace(replace("modified", ' +0000', ''), 'UTC', ''))), NULL)
+          || iif(instr("modified", '.'), rtrim(substr(printf('%.9f', substr("modified", instr("modified", '.'), 10)), 2), '0.'), '') >= '2025-01-01 09:55:00',
+          NOT ("modified" < '2000-' AND ("modified" < '0001-' OR "modified" NOT GLOB '[0-9][0-9][0-9][0-9]-*')))
+    ) AS s
+    LEFT JOIN "dw"."dst" AS t ON t."id" = s."id"
+  ) AS s
+) AS s;
+
+-- Find the keys that have left the source
+INSERT INTO temp.tidemark_extra ("id", "tidemark_action", "tidemark_fault", "tidemark_row")
+SELECT s.*, 'delete',
+  CAST(NULL AS TEXT),
+  (SELECT COALESCE(MAX(tidemark_row), 0) FROM temp.tidemark_delta) + ROW_NUMBER() OVER (ORDER BY s."id")
+FROM (
+  SELECT t."id"
+  FROM "dw"."dst" AS t
+  EXCEPT
+  SELECT s."id"
+  FROM (
+    SELECT "id"
+    FROM "dw"."src"
+  ) AS s
+  EXCEPT
+  SELECT s."id"
+  FROM temp.tidemark_delta AS s
+) AS s;
+
+-- Check keys and values
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS TEXT) || ')>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+  WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
+  LIMIT 1
+);
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/max-rejects: <<more rows are bad than `max_rejects` allows (100)>>' AS fault
+  WHERE (
+    SELECT COUNT(*)
+    FROM (
+      SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS TEXT) COLLATE BINARY, '%', '%25'), ',', '%2C'), '') AS row_key,
+        s.tidemark_fault AS reason,
+        s.tidemark_row
+      FROM temp.tidemark_delta AS s
+      WHERE s.tidemark_fault IS NOT NULL
+      UNION ALL
+      SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS TEXT) COLLATE BINARY, '%', '%25'), ',', '%2C'), '') AS row_key,
+        s.tidemark_fault AS reason,
+        s.tidemark_row
+      FROM temp.tidemark_extra AS s
+      WHERE s.tidemark_fault IS NOT NULL
+    ) AS s
+  ) > 100
+  LIMIT 1
+);
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS TEXT) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
+  LIMIT 1
+);
+
+-- Record the rows that are set aside
+DELETE FROM "dw"."tidemark_rejects"
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+DELETE FROM "dw"."tidemark_rejects"
+WHERE table_name = 'sales' AND target_table = 'dw.dst'
+  AND row_key IN (
+  SELECT b.row_key
+  FROM (
+    SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS TEXT) COLLATE BINARY, '%', '%25'), ',', '%2C'), '') AS row_key,
+      s.tidemark_fault AS reason,
+      s.tidemark_row
+    FROM temp.tidemark_delta AS s
+    WHERE s.tidemark_fault IS NOT NULL
+    UNION ALL
+    SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS TEXT) COLLATE BINARY, '%', '%25'), ',', '%2C'), '') AS row_key,
+      s.tidemark_fault AS reason,
+      s.tidemark_row
+    FROM temp.tidemark_extra AS s
+    WHERE s.tidemark_fault IS NOT NULL
+  ) AS b
+);
+INSERT INTO "dw"."tidemark_rejects" (table_name, target_table, row_key, reason, run_id)
+SELECT 'sales', 'dw.dst', b.row_key, b.reason, 2
+FROM (
+  SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS TEXT) COLLATE BINARY, '%', '%25'), ',', '%2C'), '') AS row_key,
+    s.tidemark_fault AS reason,
+    s.tidemark_row
+  FROM temp.tidemark_delta AS s
+  WHERE s.tidemark_fault IS NOT NULL
+  UNION ALL
+  SELECT 'id' || COALESCE('=' || REPLACE(REPLACE(CAST(s."id" AS TEXT) COLLATE BINARY, '%', '%25'), ',', '%2C'), '') AS row_key,
+    s.tidemark_fault AS reason,
+    s.tidemark_row
+  FROM temp.tidemark_extra AS s
+  WHERE s.tidemark_fault IS NOT NULL
+) AS b;
+UPDATE "dw"."tidemark_runs"
+SET warnings = COALESCE(warnings || '
+', '') || 'Rows set aside: ' || CAST((SELECT COUNT(*) FROM "dw"."tidemark_rejects" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND cleared_by IS NULL) AS TEXT)
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND 'ok' = 'ok' AND (SELECT COUNT(*) FROM "dw"."tidemark_rejects" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND cleared_by IS NULL) > 0;
+
+-- Advance the watermark
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+  WHERE EXISTS (SELECT 1 FROM "dw"."tidemark_runs" WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id >= 2 AND token <> 'token')
+  LIMIT 1
+);
+UPDATE "dw"."tidemark_state"
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM "dw"."dst") THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = '2025-01-03 10:00:00',
+  watermark_column = 'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = strftime('%Y-%m-%d %H:%M:%f', 'now')
+WHERE table_name = 'sales' AND target_table = 'dw.dst';
+UPDATE "dw"."tidemark_runs"
+SET status = 'ok',
+  timings = NULL,
+  duration_ms = CAST(round((julianday('now') - julianday(started_at)) * 86400000) AS INTEGER),
+  watermark_after = '2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) - COUNT(CASE WHEN s.tidemark_fault IS NOT NULL THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS more_rows_read,
+    COUNT(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT(*) FROM temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS more_rows_deleted,
+    COUNT(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) - COUNT(CASE WHEN s.tidemark_fault IS NOT NULL THEN 1 END) AS more_rows_unchanged
+  FROM temp.tidemark_delta AS s
+) AS c
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token';
+INSERT INTO "dw"."tidemark_delete_checks" (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM "dw"."tidemark_runs"
+WHERE table_name = 'sales' AND target_table = 'dw.dst' AND run_id = 2 AND token = 'token'
+  AND status = 'ok';
+
+-- ==== a rehearsal ====
+
+-- Check keys and values
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' || CAST(c.n AS TEXT) || ')>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+  WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM temp.tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT(*) FROM "dw"."dst" AS t) THEN 1 END = 1
+  LIMIT 1
+);
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/mass-delete: <<this would remove ' || CAST(c.n AS TEXT) || ' rows, more than a quarter of the target>>' AS fault
+  FROM (SELECT (SELECT COUNT(*) FROM temp.tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT(*) FROM temp.tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+  WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT(*) FROM "dw"."dst") THEN 1 END = 1
+  LIMIT 1
+);
+
+-- Check the deferred constraints
+SELECT json_extract('{}', fault) AS stop FROM (
+  SELECT 'tidemark/orphan: <<FOREIGN KEY constraint failed>>' AS fault
+  WHERE CASE WHEN EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'dst' AND sql LIKE '%INITIALLY%DEFERRED%') THEN EXISTS (SELECT 1 FROM pragma_foreign_key_check('dst')) END
+  LIMIT 1
+);
 
 -- ==== a reset ====
 

@@ -522,7 +522,7 @@ DECLARE @fault_mass_delete nvarchar(2048);
 SET @fault_mass_delete = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
     SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS nvarchar(max)) + N' rows, more than a quarter of the target>>' AS fault
-    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS n) AS c
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS n) AS c
     WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst]) THEN 1 END = 1
   ) AS g
 );
@@ -565,10 +565,10 @@ SET status = N'ok',
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM [dw].[tidemark_runs]
 JOIN (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS more_rows_read,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS more_rows_deleted,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM #tidemark_delta AS s
 ) AS c ON 1 = 1
@@ -639,7 +639,7 @@ DECLARE @fault_emptied nvarchar(2048);
 SET @fault_emptied = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
     SELECT N'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' + CAST(c.n AS nvarchar(max)) + N')>>' AS fault
-    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS n) AS c
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS n) AS c
     WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t) THEN 1 END = 1
   ) AS g
 );
@@ -648,7 +648,7 @@ DECLARE @fault_mass_delete nvarchar(2048);
 SET @fault_mass_delete = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
     SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS nvarchar(max)) + N' rows, more than a quarter of the target>>' AS fault
-    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS n) AS c
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS n) AS c
     WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst]) THEN 1 END = 1
   ) AS g
 );
@@ -689,10 +689,10 @@ SET status = N'ok',
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM [dw].[tidemark_runs]
 JOIN (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS more_rows_read,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS more_rows_deleted,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM #tidemark_delta AS s
 ) AS c ON 1 = 1
@@ -738,7 +738,7 @@ DECLARE @fault_emptied nvarchar(2048);
 SET @fault_emptied = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
     SELECT N'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' + CAST(c.n AS nvarchar(max)) + N')>>' AS fault
-    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra WHERE 1 = 1) AS n) AS c
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s WHERE 1 = 1) AS n) AS c
     WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t) THEN 1 END = 1
   ) AS g
 );
@@ -747,7 +747,7 @@ DECLARE @fault_mass_delete nvarchar(2048);
 SET @fault_mass_delete = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
     SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS nvarchar(max)) + N' rows, more than a quarter of the target>>' AS fault
-    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra WHERE 1 = 1) AS n) AS c
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s WHERE 1 = 1) AS n) AS c
     WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst]) THEN 1 END = 1
   ) AS g
 );
@@ -797,10 +797,10 @@ SET status = N'ok',
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM [dw].[tidemark_runs]
 JOIN (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT_BIG(*) FROM #tidemark_extra WHERE 1 = 1) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s WHERE 1 = 1) AS more_rows_read,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra WHERE 1 = 1) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s WHERE 1 = 1) AS more_rows_deleted,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) AS more_rows_unchanged
   FROM #tidemark_delta AS s
   WHERE (s.tidemark_mark >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) AND s.tidemark_mark <= CONVERT(datetime2(6), N'2025-01-02 10:00:00', 121) AND (s.tidemark_mark > CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121) OR 1 = 1) OR s.tidemark_mark IS NULL AND 1 = 1)
@@ -880,10 +880,10 @@ SET status = N'ok',
   rows_unchanged = rows_unchanged + c.more_rows_unchanged
 FROM [dw].[tidemark_runs]
 JOIN (
-  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_read,
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS more_rows_read,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
-    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS more_rows_deleted,
     COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) + CASE WHEN CAST(3 AS bigint) > COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) THEN CAST(3 AS bigint) - COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) ELSE 0 END AS more_rows_unchanged
   FROM #tidemark_delta AS s
 ) AS c ON 1 = 1
@@ -1417,7 +1417,7 @@ DECLARE @fault_emptied nvarchar(2048);
 SET @fault_emptied = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
     SELECT N'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' + CAST(c.n AS nvarchar(max)) + N')>>' AS fault
-    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS n) AS c
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS n) AS c
     WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t WHERE t.[is_current] = CAST(1 AS bit)) THEN 1 END = 1
   ) AS g
 );
@@ -1426,7 +1426,7 @@ DECLARE @fault_mass_delete nvarchar(2048);
 SET @fault_mass_delete = (
   SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
     SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS nvarchar(max)) + N' rows, more than a quarter of the target>>' AS fault
-    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra) AS n) AS c
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s) AS n) AS c
     WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t WHERE t.[is_current] = CAST(1 AS bit)) THEN 1 END = 1
   ) AS g
 );
@@ -1452,6 +1452,420 @@ SET [valid_to] = CASE WHEN [valid_from] > CAST(SYSUTCDATETIME() AS datetime2(6))
 FROM [dw].[dst] AS t
 JOIN #tidemark_extra AS s ON t.[id] = s.[id]
 WHERE (s.tidemark_action = 'update' OR s.tidemark_action = 'delete') AND [is_current] = CAST(1 AS bit);
+
+-- ==== a new journal, with hard deletes ====
+
+-- Create the journal
+IF OBJECT_ID(N'[dw].[tidemark_journal_sales]') IS NULL
+CREATE TABLE [dw].[tidemark_journal_sales] (
+  [tidemark_run] bigint NOT NULL,
+  [tidemark_side] nvarchar(10) NOT NULL,
+  [tidemark_change] nvarchar(10) NOT NULL,
+  [id] bigint NULL,
+  [customer] nvarchar(50) NULL,
+  [modified] datetime2(6) NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN, HEAP);
+
+-- Journal the old values
+INSERT INTO [dw].[tidemark_journal_sales] ([tidemark_run], [tidemark_side], [tidemark_change], [id], [customer], [modified])
+SELECT CAST(2 AS bigint),
+  'old', s.tidemark_action, t.[id], t.[customer], t.[modified]
+FROM #tidemark_delta AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+WHERE NOT s.tidemark_action = 'insert'
+  AND t.[id] IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+INSERT INTO [dw].[tidemark_journal_sales] ([tidemark_run], [tidemark_side], [tidemark_change], [id], [customer], [modified])
+SELECT CAST(2 AS bigint), 'old', 'delete', t.[id], t.[customer], t.[modified]
+FROM #tidemark_extra AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+WHERE t.[id] IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+
+-- Journal the new values
+INSERT INTO [dw].[tidemark_journal_sales] ([tidemark_run], [tidemark_side], [tidemark_change], [id], [customer], [modified])
+SELECT CAST(2 AS bigint),
+  'new', s.tidemark_action, s.[id], s.[customer], s.[modified]
+FROM #tidemark_delta AS s
+WHERE NOT s.tidemark_action = 'delete'
+  AND s.tidemark_action <> 'unchanged';
+
+-- ==== a journal of versions that gains columns ====
+
+-- Copy the journal
+CREATE TABLE #tidemark_images (
+  [tidemark_run] bigint NOT NULL,
+  [tidemark_side] nvarchar(10) COLLATE DATABASE_DEFAULT NOT NULL,
+  [tidemark_change] nvarchar(10) COLLATE DATABASE_DEFAULT NOT NULL,
+  [id] bigint NULL,
+  [customer] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
+  [modified] datetime2(6) NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN, HEAP);
+INSERT INTO #tidemark_images ([tidemark_run], [tidemark_side], [tidemark_change], [id], [customer], [modified])
+SELECT [tidemark_run], [tidemark_side], [tidemark_change], [id], [customer], [modified]
+FROM [dw].[tidemark_journal_sales];
+
+-- Drop the outdated journal
+DROP TABLE [dw].[tidemark_journal_sales];
+
+-- Create the journal
+IF OBJECT_ID(N'[dw].[tidemark_journal_sales]') IS NULL
+CREATE TABLE [dw].[tidemark_journal_sales] (
+  [tidemark_run] bigint NOT NULL,
+  [tidemark_side] nvarchar(10) NOT NULL,
+  [tidemark_change] nvarchar(10) NOT NULL,
+  [id] bigint NULL,
+  [customer] nvarchar(50) NULL,
+  [modified] datetime2(6) NULL,
+  [valid_from] datetime2(6) NULL,
+  [valid_to] datetime2(6) NULL,
+  [is_current] bit NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN, HEAP);
+
+-- Fill the journal again
+INSERT INTO [dw].[tidemark_journal_sales] ([tidemark_run], [tidemark_side], [tidemark_change], [id], [customer], [modified],
+  [valid_from], [valid_to], [is_current])
+SELECT s.[tidemark_run], s.[tidemark_side], s.[tidemark_change], s.[id], s.[customer],
+  s.[modified], t.[valid_from], t.[valid_to], t.[is_current]
+FROM #tidemark_images AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id] AND t.[is_current] = CAST(1 AS bit);
+IF OBJECT_ID(N'tempdb..#tidemark_images') IS NOT NULL DROP TABLE #tidemark_images;
+
+-- Expire the journal
+DELETE FROM [dw].[tidemark_journal_sales]
+WHERE tidemark_run <= (SELECT MAX(run_id) FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= (SELECT MIN(tidemark_run) FROM [dw].[tidemark_journal_sales]) AND (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME())) > 3600000)
+  AND tidemark_run >= (SELECT MIN(tidemark_run) FROM [dw].[tidemark_journal_sales]);
+DELETE FROM [dw].[tidemark_journal_sales]
+WHERE tidemark_run >= 2;
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_start], [tidemark_versions],
+  [tidemark_action])
+SELECT s.[id], s.[customer], s.[modified],
+  CASE
+    WHEN t.[id] IS NULL THEN COALESCE(s.tidemark_mark, CAST(SYSUTCDATETIME() AS datetime2(6)))
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
+    THEN CASE WHEN t.[valid_from] > COALESCE(s.tidemark_mark, CAST(SYSUTCDATETIME() AS datetime2(6))) THEN t.[valid_from] ELSE COALESCE(s.tidemark_mark, CAST(SYSUTCDATETIME() AS datetime2(6))) END
+  END AS tidemark_start,
+  1 AS tidemark_versions,
+  CASE
+    WHEN t.[id] IS NULL THEN 'insert'
+    WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
+      OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+    ELSE 'unchanged'
+  END AS tidemark_action
+FROM (
+  SELECT [id], [customer], [modified], [modified] AS [tidemark_mark]
+  FROM [dw].[src]
+  WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+) AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id] AND t.[is_current] = CAST(1 AS bit);
+
+-- Journal the old values
+INSERT INTO [dw].[tidemark_journal_sales] ([tidemark_run], [tidemark_side], [tidemark_change], [id], [customer], [modified],
+  [valid_from], [valid_to], [is_current])
+SELECT CAST(2 AS bigint),
+  'old',
+  CASE WHEN s.tidemark_action = 'update' AND s.tidemark_start IS NOT NULL THEN 'version' ELSE s.tidemark_action END,
+  t.[id], t.[customer], t.[modified], t.[valid_from], t.[valid_to], t.[is_current]
+FROM #tidemark_delta AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id] AND t.[is_current] = CAST(1 AS bit)
+WHERE NOT s.tidemark_action = 'insert'
+  AND t.[id] IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+
+-- Journal the new values
+INSERT INTO [dw].[tidemark_journal_sales] ([tidemark_run], [tidemark_side], [tidemark_change], [id], [customer], [modified],
+  [valid_from], [valid_to], [is_current])
+SELECT CAST(2 AS bigint),
+  'new',
+  CASE WHEN s.tidemark_action = 'update' AND s.tidemark_start IS NOT NULL THEN 'version' ELSE s.tidemark_action END,
+  t.[id], t.[customer], t.[modified], t.[valid_from], t.[valid_to], t.[is_current]
+FROM #tidemark_delta AS s
+LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id] AND t.[is_current] = CAST(1 AS bit)
+WHERE NOT s.tidemark_action = 'delete'
+  AND t.[id] IS NOT NULL
+  AND s.tidemark_action <> 'unchanged';
+
+-- ==== checks, with bad rows set aside ====
+
+-- Create the control tables
+IF OBJECT_ID(N'[dw].[tidemark_delete_checks]') IS NULL
+CREATE TABLE [dw].[tidemark_delete_checks] (
+  [table_name] nvarchar(128) NOT NULL,
+  [target_table] nvarchar(300) NOT NULL,
+  [run_id] bigint NOT NULL,
+  [checked_at] datetimeoffset(3) NOT NULL
+)
+WITH (DISTRIBUTION = HASH([table_name]), CLUSTERED COLUMNSTORE INDEX);
+IF OBJECT_ID(N'[dw].[tidemark_rejects]') IS NULL
+CREATE TABLE [dw].[tidemark_rejects] (
+  [table_name] nvarchar(128) NOT NULL,
+  [target_table] nvarchar(300) NOT NULL,
+  [row_key] nvarchar(max) NOT NULL,
+  [reason] nvarchar(max) NOT NULL,
+  [run_id] bigint NOT NULL,
+  [cleared_by] bigint NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN, HEAP);
+
+-- Create the staging
+CREATE TABLE #tidemark_delta (
+  [id] bigint NULL,
+  [customer] nvarchar(50) COLLATE DATABASE_DEFAULT NULL,
+  [modified] datetime2(6) NULL,
+  [tidemark_broken] bigint NULL,
+  [tidemark_versions] bigint NULL,
+  [tidemark_action] nvarchar(10) COLLATE DATABASE_DEFAULT NULL,
+  [tidemark_fault] nvarchar(max) COLLATE DATABASE_DEFAULT NULL,
+  [tidemark_row] bigint NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN, HEAP);
+CREATE TABLE #tidemark_extra (
+  [id] bigint NULL,
+  [tidemark_action] nvarchar(10) COLLATE DATABASE_DEFAULT NULL,
+  [tidemark_fault] nvarchar(max) COLLATE DATABASE_DEFAULT NULL,
+  [tidemark_row] bigint NULL
+)
+WITH (DISTRIBUTION = ROUND_ROBIN, HEAP);
+
+-- Stage the delta
+INSERT INTO #tidemark_delta ([id], [customer], [modified], [tidemark_broken], [tidemark_versions],
+  [tidemark_action], [tidemark_fault], [tidemark_row])
+SELECT s.[id], s.[customer], s.[modified], s.[tidemark_broken], s.[tidemark_versions],
+  CASE WHEN s.tidemark_fault IS NULL THEN s.tidemark_action ELSE 'unchanged' END,
+  s.tidemark_fault,
+  ROW_NUMBER() OVER (ORDER BY s.[id])
+FROM (
+  SELECT s.*,
+    CASE
+      WHEN (s.tidemark_action = 'insert' OR s.tidemark_action = 'update') AND s.tidemark_broken = 1 THEN N'values that fail the check `customer <> ''''`'
+    END AS tidemark_fault
+  FROM (
+    SELECT s.[id], s.[customer], s.[modified],
+      (
+        SELECT CASE WHEN NOT (customer <> '') THEN 1 END
+        FROM (SELECT s.[id] AS [id], s.[customer] AS [customer]) AS c
+      ) AS tidemark_broken,
+      1 AS tidemark_versions,
+      CASE
+        WHEN t.[id] IS NULL THEN 'insert'
+        WHEN (t.[customer] <> s.[customer] COLLATE Latin1_General_100_BIN2 OR ISNULL(DATALENGTH(t.[customer]), -1) <> ISNULL(DATALENGTH(s.[customer]), -1))
+          OR (t.[modified] <> s.[modified] OR t.[modified] IS NULL AND s.[modified] IS NOT NULL OR t.[modified] IS NOT NULL AND s.[modified] IS NULL) THEN 'update'
+        ELSE 'unchanged'
+      END AS tidemark_action
+    FROM (
+      SELECT [id], [customer], [modified]
+      FROM [dw].[src]
+      WHERE [modified] >= CONVERT(datetime2(6), N'2025-01-01 09:55:00', 121)
+    ) AS s
+    LEFT JOIN [dw].[dst] AS t ON t.[id] = s.[id]
+  ) AS s
+) AS s;
+
+-- Find the keys that have left the source
+INSERT INTO #tidemark_extra ([id], [tidemark_action], [tidemark_fault], [tidemark_row])
+SELECT s.*, 'delete',
+  CAST(NULL AS nvarchar(max)),
+  (SELECT COALESCE(MAX(tidemark_row), 0) FROM #tidemark_delta) + ROW_NUMBER() OVER (ORDER BY s.[id])
+FROM (
+  SELECT t.[id]
+  FROM [dw].[dst] AS t
+  EXCEPT
+  SELECT s.[id]
+  FROM (
+    SELECT [id]
+    FROM [dw].[src]
+  ) AS s
+  EXCEPT
+  SELECT s.[id]
+  FROM #tidemark_delta AS s
+) AS s;
+
+-- Check keys and values
+DECLARE @fault_target_duplicate nvarchar(2048);
+SET @fault_target_duplicate = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/target-duplicate: <<the target has several rows with ' + N'id = ' + COALESCE(CAST(s.[id] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2, 'NULL') + N'>>' AS fault
+    FROM (
+      SELECT s.[id]
+      FROM #tidemark_delta AS s
+      WHERE s.tidemark_fault IS NULL
+      GROUP BY s.[id] HAVING COUNT(*) > 1
+    ) AS s
+  ) AS g
+);
+IF @fault_target_duplicate IS NOT NULL BEGIN; THROW 50000, @fault_target_duplicate, 1; END;
+DECLARE @fault_emptied nvarchar(2048);
+SET @fault_emptied = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' + CAST(c.n AS nvarchar(max)) + N')>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+    WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_emptied IS NOT NULL BEGIN; THROW 50000, @fault_emptied, 1; END;
+DECLARE @fault_max_rejects nvarchar(2048);
+SET @fault_max_rejects = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/max-rejects: <<more rows are bad than `max_rejects` allows (100)>>' AS fault
+    WHERE (
+      SELECT COUNT_BIG(*)
+      FROM (
+        SELECT N'id' + COALESCE('=' + REPLACE(REPLACE(CAST(s.[id] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2, '%', '%25'), ',', '%2C'), '') AS row_key,
+          s.tidemark_fault AS reason,
+          s.tidemark_row
+        FROM #tidemark_delta AS s
+        WHERE s.tidemark_fault IS NOT NULL
+        UNION ALL
+        SELECT N'id' + COALESCE('=' + REPLACE(REPLACE(CAST(s.[id] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2, '%', '%25'), ',', '%2C'), '') AS row_key,
+          s.tidemark_fault AS reason,
+          s.tidemark_row
+        FROM #tidemark_extra AS s
+        WHERE s.tidemark_fault IS NOT NULL
+      ) AS s
+    ) > 100
+  ) AS g
+);
+IF @fault_max_rejects IS NOT NULL BEGIN; THROW 50000, @fault_max_rejects, 1; END;
+DECLARE @fault_mass_delete nvarchar(2048);
+SET @fault_mass_delete = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS nvarchar(max)) + N' rows, more than a quarter of the target>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+    WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst]) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_mass_delete IS NOT NULL BEGIN; THROW 50000, @fault_mass_delete, 1; END;
+
+-- Record the rows that are set aside
+DELETE FROM [dw].[tidemark_rejects]
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+DELETE FROM [dw].[tidemark_rejects]
+WHERE table_name = N'sales' AND target_table = N'dw.dst'
+  AND row_key IN (
+  SELECT b.row_key
+  FROM (
+    SELECT N'id' + COALESCE('=' + REPLACE(REPLACE(CAST(s.[id] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2, '%', '%25'), ',', '%2C'), '') AS row_key,
+      s.tidemark_fault AS reason,
+      s.tidemark_row
+    FROM #tidemark_delta AS s
+    WHERE s.tidemark_fault IS NOT NULL
+    UNION ALL
+    SELECT N'id' + COALESCE('=' + REPLACE(REPLACE(CAST(s.[id] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2, '%', '%25'), ',', '%2C'), '') AS row_key,
+      s.tidemark_fault AS reason,
+      s.tidemark_row
+    FROM #tidemark_extra AS s
+    WHERE s.tidemark_fault IS NOT NULL
+  ) AS b
+);
+INSERT INTO [dw].[tidemark_rejects] (table_name, target_table, row_key, reason, run_id)
+SELECT N'sales', N'dw.dst', b.row_key, b.reason, 2
+FROM (
+  SELECT N'id' + COALESCE('=' + REPLACE(REPLACE(CAST(s.[id] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2, '%', '%25'), ',', '%2C'), '') AS row_key,
+    s.tidemark_fault AS reason,
+    s.tidemark_row
+  FROM #tidemark_delta AS s
+  WHERE s.tidemark_fault IS NOT NULL
+  UNION ALL
+  SELECT N'id' + COALESCE('=' + REPLACE(REPLACE(CAST(s.[id] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2, '%', '%25'), ',', '%2C'), '') AS row_key,
+    s.tidemark_fault AS reason,
+    s.tidemark_row
+  FROM #tidemark_extra AS s
+  WHERE s.tidemark_fault IS NOT NULL
+) AS b;
+UPDATE [dw].[tidemark_runs]
+SET warnings = COALESCE(warnings + N'
+', '') + N'Rows set aside: ' + CAST((SELECT COUNT_BIG(*) FROM [dw].[tidemark_rejects] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND cleared_by IS NULL) AS nvarchar(max))
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token'
+  AND N'ok' = 'ok' AND (SELECT COUNT_BIG(*) FROM [dw].[tidemark_rejects] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND cleared_by IS NULL) > 0;
+
+-- Advance the watermark
+UPDATE [dw].[tidemark_state]
+SET revision = revision
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+DECLARE @fault_overtaken nvarchar(2048);
+SET @fault_overtaken = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/overtaken: <<another run of this table started meanwhile>>' AS fault
+    WHERE EXISTS (SELECT 1 FROM [dw].[tidemark_runs] WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id >= 2 AND token <> N'token')
+  ) AS g
+);
+IF @fault_overtaken IS NOT NULL BEGIN; THROW 50000, @fault_overtaken, 1; END;
+UPDATE [dw].[tidemark_state]
+SET target_had_rows = CASE WHEN EXISTS (SELECT 1 FROM [dw].[dst]) THEN 1 ELSE 0 END,
+  definition = NULL,
+  watermark = N'2025-01-03 10:00:00',
+  watermark_column = N'dw.src.modified (time)',
+  resume_from = NULL,
+  held_watermark = NULL,
+  held_by = NULL,
+  revision = revision + 1,
+  updated_at = SYSUTCDATETIME()
+WHERE table_name = N'sales' AND target_table = N'dw.dst';
+UPDATE [dw].[tidemark_runs]
+SET status = N'ok',
+  timings = NULL,
+  duration_ms = (CAST(DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()) AS bigint) * 86400000 + DATEDIFF(millisecond, DATEADD(day, DATEDIFF(day, CAST(started_at AS datetime2(3)), SYSUTCDATETIME()), CAST(started_at AS datetime2(3))), SYSUTCDATETIME())),
+  watermark_after = N'2025-01-03 10:00:00',
+  rows_read = rows_read + c.more_rows_read,
+  rows_inserted = rows_inserted + c.more_rows_inserted,
+  rows_updated = rows_updated + c.more_rows_updated,
+  rows_deleted = rows_deleted + c.more_rows_deleted,
+  rows_unchanged = rows_unchanged + c.more_rows_unchanged
+FROM [dw].[tidemark_runs]
+JOIN (
+  SELECT COALESCE(SUM(CAST(s.tidemark_versions AS bigint)), 0) - COUNT_BIG(CASE WHEN s.tidemark_fault IS NOT NULL THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS more_rows_read,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'insert' THEN 1 END) AS more_rows_inserted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'update' THEN 1 END) AS more_rows_updated,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'delete' THEN 1 END) + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS more_rows_deleted,
+    COUNT_BIG(CASE WHEN s.tidemark_action = 'unchanged' THEN 1 END) - COUNT_BIG(CASE WHEN s.tidemark_fault IS NOT NULL THEN 1 END) AS more_rows_unchanged
+  FROM #tidemark_delta AS s
+) AS c ON 1 = 1
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token';
+INSERT INTO [dw].[tidemark_delete_checks] (table_name, target_table, run_id, checked_at)
+SELECT table_name, target_table, run_id, started_at
+FROM [dw].[tidemark_runs]
+WHERE table_name = N'sales' AND target_table = N'dw.dst' AND run_id = 2 AND token = N'token'
+  AND status = 'ok';
+
+-- ==== a rehearsal ====
+
+-- Check keys and values
+DECLARE @fault_target_duplicate nvarchar(2048);
+SET @fault_target_duplicate = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/target-duplicate: <<the target has several rows with ' + N'id = ' + COALESCE(CAST(s.[id] AS nvarchar(max)) COLLATE Latin1_General_100_BIN2, 'NULL') + N'>>' AS fault
+    FROM (
+      SELECT s.[id]
+      FROM #tidemark_delta AS s
+      WHERE s.tidemark_fault IS NULL
+      GROUP BY s.[id] HAVING COUNT(*) > 1
+    ) AS s
+  ) AS g
+);
+IF @fault_target_duplicate IS NOT NULL BEGIN; THROW 50000, @fault_target_duplicate, 1; END;
+DECLARE @fault_emptied nvarchar(2048);
+SET @fault_emptied = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<the source is empty, and this would delete every row of the target (' + CAST(c.n AS nvarchar(max)) + N')>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+    WHERE CASE WHEN c.n = 0 OR EXISTS (SELECT 1 FROM #tidemark_delta AS s WHERE (s.tidemark_action = 'insert' OR s.tidemark_action = 'update')) THEN 0 WHEN c.n >= (SELECT COUNT_BIG(*) FROM [dw].[dst] AS t) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_emptied IS NOT NULL BEGIN; THROW 50000, @fault_emptied, 1; END;
+DECLARE @fault_mass_delete nvarchar(2048);
+SET @fault_mass_delete = (
+  SELECT TOP (1) REPLACE(fault, '%', '%%') FROM (
+    SELECT N'tidemark/mass-delete: <<this would remove ' + CAST(c.n AS nvarchar(max)) + N' rows, more than a quarter of the target>>' AS fault
+    FROM (SELECT (SELECT COUNT_BIG(*) FROM #tidemark_delta AS s WHERE s.tidemark_action = 'delete') + (SELECT COUNT_BIG(*) FROM #tidemark_extra AS s WHERE s.tidemark_action <> 'unchanged') AS n) AS c
+    WHERE CASE WHEN c.n <= 100 THEN 0 WHEN c.n * 4 > (SELECT COUNT_BIG(*) FROM [dw].[dst]) THEN 1 END = 1
+  ) AS g
+);
+IF @fault_mass_delete IS NOT NULL BEGIN; THROW 50000, @fault_mass_delete, 1; END;
 
 -- ==== a reset ====
 
