@@ -82,11 +82,10 @@ func (a *app) undo(ctx context.Context, p *project, plan *engine.Plan, run int64
 		}
 		a.printPreview(plan.Table, preview, page)
 	}
-	job := engine.Job{Plan: plan, Table: plan.Table}
-	if err := a.confirm(ctx, p, []engine.Planned{{Job: job}}); err != nil {
+	if err := a.confirm(ctx, p, []engine.Planned{{Table: plan.Table, Plan: plan}}); err != nil {
 		return err
 	}
-	results := a.runAll(ctx, p, []engine.Job{job}, runOptions{}, func(r *runReport) { a.logResult(r, false) })
+	results := a.runAll(ctx, p, []engine.Job{{Table: plan.Table, Plan: plan}}, runOptions{}, func(r *runReport) { a.logResult(r, false) })
 	if a.report.Tables = append(a.report.Tables, results[0]); results[0].Status == engine.OK {
 		a.say("%s is paused. `tidemark resume %[1]s` lets it load again.", plan.Table)
 	}

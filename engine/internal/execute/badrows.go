@@ -15,20 +15,19 @@ import (
 func rehearsalVerdict(table config.Table, bad state.BadRows) error {
 	switch {
 	case table.Rejects() && bad.Count > int64(table.RejectLimit()):
-		return withBadRows(problem.Failure("a run would fail: %s", reject.TooMany(table.RejectLimit())).Advise("%s", problem.FaultHint(sqlgen.TooManyRejects)), bad)
+		return problem.Failure("a run would fail: %s; %s", reject.TooMany(table.RejectLimit()), describeBadRows(bad)).Advise("%s", problem.FaultHint(sqlgen.TooManyRejects))
 	case !table.Rejects() && bad.Count > 0:
-		return withBadRows(problem.Failure("a run would fail").Advise("Correct them in the source, or load the others with `on_bad_row: reject`."), bad)
+		return problem.Failure("a run would fail: %s", describeBadRows(bad)).Advise("Correct them in the source, or load the others with `on_bad_row: reject`.")
 	default:
 		return nil
 	}
 }
 
-// withBadRows adds their number, and the first keys, to an error.
-func withBadRows(err *problem.Error, bad state.BadRows) *problem.Error {
+// describeBadRows gives their number, and the first keys.
+func describeBadRows(bad state.BadRows) string {
 	keys := db.FirstFew(sqlgen.Each(bad.Rows, state.BadRow.String))
-	if named := int64(db.NamedFew); bad.Count > named {
-		keys += fmt.Sprintf("; and %d more", bad.Count-min(named, int64(len(bad.Rows))))
+	if unnamed := bad.Count - int64(min(db.NamedFew, len(bad.Rows))); unnamed > 0 {
+		keys += fmt.Sprintf("; and %d more", unnamed)
 	}
-	err.Message += fmt.Sprintf("; %s%s (%s)", sqlgen.If(bad.More, "at least "), problem.Count(bad.Count, "row is bad", "rows are bad"), keys)
-	return err
+	return fmt.Sprintf("%s%s (%s)", sqlgen.If(bad.More, "at least "), problem.Count(bad.Count, "row is bad", "rows are bad"), keys)
 }

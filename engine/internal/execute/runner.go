@@ -207,7 +207,7 @@ func (r *runner) nameBadRows(ctx context.Context) {
 		}
 	}
 	if bad := last.run.BadRows; bad.Count > 0 {
-		withBadRows(last.err, bad)
+		last.err.Message += "; " + describeBadRows(bad)
 		if bad.Count > 1 && last.plan.Kind == plan.Load {
 			last.err.Hint = problem.Say("%s %s says why each is bad.", last.err.Hint, problem.Rehearse.For(last.plan.Table))
 		}

@@ -30,7 +30,8 @@ type pending struct {
 
 // findPast compares the journal's images: those before a run with those after, or for an undo with the target.
 func findPast(ctx context.Context, t *table.Table, page Page, filter compare.Filter) (*pending, error) {
-	p, id, seek := &pending{filter: filter}, max(0, page.Run), false
+	p, id := &pending{filter: filter}, max(0, page.Run)
+	var seek bool
 	if page.Undo {
 		undo, err := journal.FindUndo(ctx, t, id)
 		if err != nil {

@@ -147,7 +147,7 @@ func (j Journal) record(side, change, labelled string, key func(mapping.Field) s
 func (j Journal) insert(side, change string, values []string, from string, conditions ...string) string {
 	values = slices.Concat([]string{sqlgen.Cast(sqlgen.RunID.SQL(), "bigint"), "'" + side + "'", change}, values)
 	conditions = append(conditions, sqlgen.IsChange, sqlgen.If(j.Repeatable, j.Store.Stored().TargetHadRows+" = 1"))
-	return sqlgen.InsertInto(j.name(), sqlgen.ColumnNames(j.Target, j.withOwn(j.wanted())), "", sqlgen.Select(values, from, conditions...))
+	return sqlgen.InsertInto(j.name(), sqlgen.ColumnNames(j.Target, j.Columns()), "", sqlgen.Select(values, from, conditions...))
 }
 
 // lookup joins the rows s to the target's row t with their key, or to its open version.

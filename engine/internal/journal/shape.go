@@ -45,6 +45,9 @@ func (j Journal) withOwn(columns []schema.Column) []schema.Column {
 	return all
 }
 
+// Columns are those that the journal's table should have.
+func (j Journal) Columns() []schema.Column { return j.withOwn(j.wanted()) }
+
 // Outdated reports whether the journal exists, with other columns than are wanted.
 func (j Journal) Outdated() bool {
 	kept, wanted := j.kept(), j.wanted()
@@ -52,7 +55,7 @@ func (j Journal) Outdated() bool {
 		return f.Type.Native != f.Target.Type.Native || f.Type.Collation != f.Target.Type.Collation
 	}
 	return j.Store.Journal.Exists &&
-		(j.Rekeyed || len(kept) != len(wanted) || len(j.Store.Journal.Columns) != len(j.withOwn(wanted)) || slices.ContainsFunc(kept, retyped))
+		(j.Rekeyed || len(kept) != len(wanted) || len(j.Store.Journal.Columns) != len(j.Columns()) || slices.ContainsFunc(kept, retyped))
 }
 
 // lost reports whether the images that the journal holds are of no use for the table as it is now.
@@ -78,7 +81,7 @@ func (j Journal) Define() plan.Part {
 }
 
 func (j Journal) create() plan.Step {
-	table := schema.Table{Name: j.Store.Journal.Name, Columns: j.withOwn(j.wanted())}
+	table := schema.Table{Name: j.Store.Journal.Name, Columns: j.Columns()}
 	statements, indexed := j.Target.CreateTable(table, nil), []string{runColumn}
 	// A key that the target does not index may be too long for an index.
 	if j.KeyIndexed() || !j.TargetTable.Exists {

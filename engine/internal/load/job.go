@@ -42,7 +42,10 @@ type Job struct {
 // In gives the job as it would be on a target of another dialect. People ask for that to see the
 // usual MERGE, so the job takes neither the Append nor the OnePass shortcut.
 func (j Job) In(d sqlgen.Dialect) Job {
-	j.Mapping, j.Store.Tables = j.Mapping.In(d), j.Store.In(d)
+	journalFits := j.Store.Journal != nil && !j.journal().Outdated()
+	if j.Mapping, j.Store.Tables = j.Mapping.In(d), j.Store.In(d); journalFits {
+		j.Store.Journal.Columns = j.journal().Columns()
+	}
 	j.Changes.Allows, j.Changes.Extract.Landing, j.Retyped = j.Changes.Allows&plan.DirectRanges, nil, nil
 	return j.landingKeysIn(nil)
 }

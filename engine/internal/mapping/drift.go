@@ -64,9 +64,6 @@ func (l LastLoad) drift(m *Mapping) (found problem.Assessment) {
 		found.Hazards.Add(problem.Changed, "`mode` changed from %s to %s since the last run, so every row is compared with the source.%s", was, m.Config.EffectiveMode(),
 			sqlgen.If(m.Config.FollowsMissing(), " The target's rows that the source lacks are deleted."))
 	}
-	if was := l.Definition.Journal; was != "" && was != now.Journal {
-		found.Hazards.Add(problem.Changed, "The journal %s is no longer kept, so its rows no longer expire. Drop that table unless you still want them.", was)
-	}
 	// Only a watermark leaves rows as they were.
 	l.HasWatermark = l.HasWatermark && m.Config.Incremental()
 	changed, backfill := l.changedKeys(now), problem.ResetFull.For(name)
@@ -93,6 +90,14 @@ func (l LastLoad) drift(m *Mapping) (found problem.Assessment) {
 		}
 	}
 	return found
+}
+
+// abandonedJournal warns of deleted data that nothing would ever remove.
+func (l LastLoad) abandonedJournal(m *Mapping) (hazards problem.Hazards) {
+	if last := l.Definition; last != nil && last.Journal != "" && last.Journal != m.Config.JournalName() {
+		hazards.Add(problem.Changed, "The journal %s is no longer kept, so its rows no longer expire. Drop that table unless you still want them.", last.Journal)
+	}
+	return hazards
 }
 
 // lostRows describes the rows that a change of the configuration may have left out, if there can be any.

@@ -62,7 +62,7 @@ func Resolve(ctx context.Context, t config.Table, c Catalogs, last LastLoad) (*M
 	}
 	m.Siblings, m.Rekeyed = findSiblings(m, c.Siblings), last.Definition != nil && !slices.Equal(last.Definition.Key, slices.Sorted(slices.Values(m.KeyNames())))
 	found := target.found.And(last.drift(m)).And(assessMissing(m))
-	found.Hazards = append(found.Hazards, reading...)
+	found.Hazards = slices.Concat(found.Hazards, last.abandonedJournal(m), reading)
 	for _, table := range []schema.Table{m.SourceTable, m.TargetTable} {
 		if table.RowSecurity {
 			found.Hazards.Add(problem.Unseen, "Row security applies to %s, so this login may not see all its rows. What a policy hides is neither loaded nor verified.", table.Name)

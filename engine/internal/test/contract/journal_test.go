@@ -18,7 +18,7 @@ func (f *fixture) tryPlanUndo(run int64) (*engine.Plan, error) {
 }
 
 // undo takes back a run, which must make the changes that its preview has shown, and then resumes the table.
-func (f *fixture) undo(run int64) changes {
+func (f *fixture) undo(run int64) {
 	f.Helper()
 	preview := f.preview(engine.Page{Run: run, Undo: true})
 	plan, err := f.tryPlanUndo(run)
@@ -28,7 +28,6 @@ func (f *fixture) undo(run int64) changes {
 	equal(f, "the kind", f.history()[0].Kind, engine.KindUndo)
 	f.mentions([]string{f.status().Pause.Reason}, fmt.Sprint("before run ", run))
 	f.ok(f.engine().Resume(f.Context(), f.table.Name))
-	return changesOf(result)
 }
 
 // undoes checks that the target and its watermark are as they were before some loads, once those are taken back.
