@@ -74,7 +74,7 @@ await 'as SQL Server'
 until tmux capture-pane -p | head -12 | grep -q 'MERGE '; do press J; done
 shoot plan 'MERGE'
 
-press Escape G v
+press Escape j j j j j v
 shoot health 'P-1013'
 press j j Enter
 shoot why 'BEHIND THE WATERMARK'

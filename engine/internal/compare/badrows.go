@@ -106,20 +106,23 @@ func (c Comparison) convertible() string {
 	if c.Preparations() == nil {
 		return c.From
 	}
-	var columns []string
+	var kept, columns []string
 	unfit := "CASE"
 	for _, f := range c.Extract.Columns(c.Mapping) {
 		switch condition, _ := c.convertibleIf(f); {
 		case f.Name == mapping.UnfitColumn:
 			unfit += "\n  WHEN " + c.Staged(f) + " IS NOT NULL THEN " + c.Staged(f)
+			continue
 		case condition == "" || f.Name == WatermarkColumn:
 			columns = append(columns, c.Staged(f))
 		default:
-			columns = append(columns, "CASE WHEN "+condition+" THEN "+c.Staged(f)+" END AS "+c.Quoted(f))
+			columns = append(columns, "CASE WHEN s."+mapping.UnfitColumn+" IS NULL OR "+condition+" THEN "+c.Staged(f)+" END AS "+c.Quoted(f))
 			shown := "SUBSTRING(" + c.Target.AsText(c.Staged(f), f.Type) + ", 1, 60)"
 			unfit += "\n  WHEN NOT " + condition + " THEN " + c.Target.Concat(c.Target.Literal(doesNotFit(f)+`: "`), shown, c.Target.Literal(`"`))
 		}
+		kept = append(kept, c.Staged(f))
 	}
 	// The limit keeps the server from asking again wherever a column is used.
-	return sqlgen.Nest(c.Target.Page(sqlgen.Select(append(columns, unfit+"\nEND AS "+mapping.UnfitColumn), c.From+" AS s"), 0, math.MaxInt))
+	judged := c.Target.Page(sqlgen.Select(append(kept, unfit+"\nEND AS "+mapping.UnfitColumn), c.From+" AS s"), 0, math.MaxInt)
+	return sqlgen.Nest(sqlgen.Select(append(columns, "s."+mapping.UnfitColumn), sqlgen.Nest(judged)+" AS s"))
 }

@@ -152,8 +152,7 @@ func keys(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
 	key := strings.Join(m.KeyNames(), ", ")
 	nulls, err := t.Source.Count(ctx, nil, m.CountNullKeys())
 	if nulls > 0 {
-		findings = append(findings, found("null-key", Error, "%s NULL in the key (%s). A run that reads one stops.",
-			problem.Count(nulls, "source row has", "source rows have"), key).advise("%s", problem.FaultHint(sqlgen.NullKey)))
+		findings = append(findings, badRows(t, sqlgen.NullKey, problem.Count(nulls, "source row has", "source rows have")+" NULL in the key ("+key+")"))
 	}
 	var repeated int64
 	if err == nil && !m.UniqueKey {
@@ -207,7 +206,7 @@ func values(ctx context.Context, t *table.Table) (findings []Finding, _ error) {
 	counts, err := delta.Counts(ctx, compare.Filter{})
 	for _, f := range counts.Failures {
 		if f.Keys > 0 && reported(f.Check) {
-			findings = append(findings, found(string(f.Code), Error, "%s. A run that reads one stops.", f.Describe(f.Keys)).advise("%s", problem.FaultHint(f.Code)))
+			findings = append(findings, badRows(t, f.Code, f.Describe(f.Keys)))
 		}
 	}
 	if err != nil {
@@ -231,4 +230,13 @@ func checksums(ctx context.Context, t *table.Table) ([]Finding, error) {
 	}
 	return []Finding{found("unhashed", Info, "%s", compare.UnhashedNote(scheme.Unhashed)).
 		advise("Runs move less if the target's types are those that Tidemark would give it, or if an `expr` converts the column to its target's type.")}, nil
+}
+
+// badRows is an error only where such a row would stop a run.
+func badRows(t *table.Table, code sqlgen.FaultCode, fault string) Finding {
+	finding := found(string(code), Error, "%s. A run that reads one stops.", fault)
+	if t.Config.Rejects() && code.BlamesRows() {
+		finding = found(string(code), Warning, "%s. A run that reads one sets it aside.", fault)
+	}
+	return finding.advise("%s", problem.FaultHint(code))
 }

@@ -71,7 +71,10 @@ func Why(ctx context.Context, t *table.Table, key []string) (Answer, error) {
 	if err == nil {
 		answer.Timeline, err = timelineOf(ctx, t, w.Values)
 	}
-	answer.noteReject(t, key)
+	if answer.noteReject(t, key); answer.Reason == SetAside && err == nil {
+		// The comparison has NULL for a value that it could not read.
+		answer.Source, err = t.Source.First(ctx, w.Values, unfilteredRow(t.Mapping))
+	}
 	if answer.Reason == NotFound && answer.Timeline != nil {
 		answer.Reason, answer.Hint = Deleted, problem.Advice{}
 		answer.Detail = fmt.Sprintf("Neither side has this key now. Run %d was the last to change it.", answer.Timeline[0].Run.ID)

@@ -111,7 +111,7 @@ func (o ResetOptions) earlierRun(ctx context.Context, t *table.Table) (run *stat
 	case !o.Undo:
 		return run, fmt.Sprint("back to before run ", run.ID), nil
 	case run.Kind != plan.Reset:
-		return nil, "", problem.NotApplicable("there is no reset to undo: the last thing to move the watermark of %s was load %d", name, run.ID).
+		return nil, "", problem.NotApplicable("there is no reset to undo: the last thing to move the watermark of %s was %s %d", name, run.Kind, run.ID).
 			Advise("Move the watermark %s instead.", problem.ToValueOrRun)
 	default:
 		return run, fmt.Sprint("undo of reset ", run.ID), nil

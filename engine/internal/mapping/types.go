@@ -85,8 +85,8 @@ func (r *typeResolver) noteNarrowing(f Field, declared schema.Type) {
 	if was, loaded := r.last.column(f.Name); loaded && was.Type == f.Origin.Native && was.Narrow == f.Lossy {
 		say = r.found.Hazards.Note
 	}
-	say(problem.Narrowing, "The column %s narrows from %s to %s. A value that does not fit stops the run.",
-		f.Name, cmp.Or(declared.Native, "any type"), f.Target.Type.Native)
+	say(problem.Narrowing, "The column %s narrows from %s to %s. A value that does not fit %s.",
+		f.Name, cmp.Or(declared.Native, "any type"), f.Target.Type.Native, cmp.Or(sqlgen.If(r.Config.Rejects(), "sets its row aside"), "stops the run"))
 }
 
 // carry gives the type in which a field is staged, and the type of a column that is made for it. A

@@ -103,7 +103,7 @@ func FaultHint(code sqlgen.FaultCode) Advice {
 	case sqlgen.TargetDuplicate:
 		return Say("Delete the copies, and add the unique index that %s suggests.", Doctor)
 	case sqlgen.FailedCheck:
-		return Say("Correct the row, or the check. `on_bad_row: reject` sets such rows aside, and loads the others.")
+		return Say("Correct the row, or the entry of `checks`.")
 	case sqlgen.TooManyRejects:
 		return Say("So many usually have one cause. Mend that, or raise `max_rejects`.")
 	case sqlgen.Orphan:

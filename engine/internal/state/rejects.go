@@ -18,7 +18,7 @@ import (
 	"tidemark/engine/internal/sqlgen"
 )
 
-// This file holds the side table of the rows that are set aside. It keeps their keys, and none of their values.
+// This file holds the side table of the rows that are set aside. It keeps their keys and the reasons.
 
 // BadRow is a row that cannot be loaded.
 type BadRow struct {

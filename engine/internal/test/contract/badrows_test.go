@@ -155,6 +155,7 @@ func TestValuesThatTheTargetCannotReadAreSetAside(t *testing.T) {
 		equal(f, "a row that has gone bad stays as it was", changesOf(f.load()), changes{})
 		equal(f, "the keys", keysOf(f.setAside()), "1, 2, 4")
 		f.mentions([]string{f.why("2").Detail}, "a value of born that does not fit")
+		equal(f, "the value in the source", f.why("2").Source[1], text("unknown"))
 		f.src.Exec("UPDATE {src} SET born = '2000-02-03'")
 		f.loads(changes{insert: 2, update: 1})
 	})
