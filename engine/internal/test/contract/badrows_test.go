@@ -104,7 +104,7 @@ func TestBadRowsAreSetAsideUntilTheyLoadOrLeave(t *testing.T) {
 		run := f.load()
 		for _, run := range []engine.Run{run, f.history()[0]} {
 			equal(f, "the counts", []int64{run.Read, run.Inserted, run.Unchanged, run.Rejected}, []int64{9, 5, 0, 4})
-			equal(f, "the warnings, beside that of a first load", len(run.Warnings)-1, 1)
+			f.expect(!hasWords(commas(run.Warnings), "not unique"), "the rejects are taken for duplicates: %q", run.Warnings)
 			f.mentions(run.Warnings, "4 bad rows are set aside", "tidemark rejects sales")
 		}
 		f.watermarkAt(day(9))

@@ -97,15 +97,14 @@ func BenchmarkJournal(b *testing.B) {
 		JOIN {dst} AS t ON t.id % 100 = n % 100 CROSS JOIN (VALUES ('old'), ('new')) AS sides (side) ORDER BY n`, runs)
 	change(db, rows, 0)
 	db.Exec("VACUUM ANALYZE")
-	var load, changes, why, undo series
-	p.call(&load, "run", counts{Inserted: deltaRows, Updated: deltaRows})
+	var changes, why, undo series
+	p.call(new(series), "run", counts{Inserted: deltaRows, Updated: deltaRows})
 	for range rounds {
 		p.call(&changes, "changes", counts{Insert: deltaRows, Update: deltaRows})
 		p.call(&why, "why", counts{}, "101")
 	}
 	p.call(&undo, "undo", counts{Updated: deltaRows}, "--yes", fmt.Sprint("--run=", runs+2))
 	fmt.Println()
-	report("a delta", &load, nil)
 	report("changes", &changes, nil)
 	report("why", &why, nil)
 	report("undo", &undo, nil)
