@@ -34,7 +34,7 @@ func load(r *proof.Rig, e *engine.Engine) engine.Run {
 
 func wantChanges(r *proof.Rig, run engine.Run, want proof.Changes) {
 	r.Helper()
-	if got := proof.ChangesOf(run); got != want || run.Read != run.Inserted+run.Updated+run.Deleted+run.Unchanged {
+	if got := proof.ChangesOf(run); got != want || run.Read != run.Inserted+run.Updated+run.Deleted+run.Unchanged+run.Rejected {
 		r.Fatalf("the run is %+v, want %+v and no row counted twice", run, want)
 	}
 }

@@ -26,7 +26,7 @@ func RehearsalSteps(job Job) plan.Program {
 func rehearsed(t *table.Table) (*table.Table, error) {
 	copied, m := *t, *t.Mapping
 	m.SetsAside, copied.Mapping = true, &m
-	if m.Target.Traits().LocksTables && write.DefineInTransaction(&m) != nil {
+	if m.Target.Traits().LocksTables && len(write.DefineInTransaction(&m)) > 0 {
 		return nil, problem.Misuse("%s cannot be rehearsed now, because %s cannot roll back the creation of a table or a column", t.Config.Name, t.Conn.Driver.Title).
 			Advise("Create them with the statements that %s shows, and rehearse then.", problem.Plan.For(t.Config.Name))
 	}
