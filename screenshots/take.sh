@@ -82,8 +82,6 @@ shoot why 'BEHIND THE WATERMARK'
 press Escape Escape k 5 l
 await 'commits'
 press y
-await 'rows/s'
-sleep 1
 shoot run 'rows/s'
 await '+400,000 new'
 

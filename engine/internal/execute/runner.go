@@ -208,7 +208,10 @@ func (r *runner) nameBadRows(ctx context.Context) {
 	}
 	if bad := last.run.BadRows; bad.Count > 0 {
 		last.err.Message += "; " + describeBadRows(bad)
-		if bad.Count > 1 && last.plan.Kind == plan.Load {
+		if last.err.Hint.Remedy == problem.Plan {
+			last.err.Hint = problem.Say("Correct the source, or what the target demands.") // The SQL is not at fault.
+		}
+		if bad.Count > 1 && last.plan.Kind == plan.Load && last.err.Hint.Remedy == "" {
 			last.err.Hint = problem.Say("%s %s says why each is bad.", last.err.Hint, problem.Rehearse.For(last.plan.Table))
 		}
 	}
